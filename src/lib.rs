@@ -1,0 +1,1 @@
+//! A bounded, elastic thread pool for blocking work.
