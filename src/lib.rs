@@ -1,1 +1,56 @@
-//! A bounded, elastic thread pool for blocking work.
+//! A thread pool for blocking work, which grows under load and ebbs when idle.
+//!
+//! ```
+//! use ebbpool::{OnFull, Pool, Queue};
+//!
+//! let pool = Pool::builder()
+//!     .name("mail")
+//!     .core_threads(4)
+//!     .max_threads(32)
+//!     .queue(Queue::Bounded(100))
+//!     .on_full(OnFull::Reject)
+//!     .build()?;
+//!
+//! pool.execute(|| println!("sent"))?; // fire and forget
+//! let size = pool.submit(|| "a report".len())?; // with a result
+//! assert_eq!(size.join()?, 8);
+//! // Dropping the pool finishes every accepted task, then joins the threads.
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Build a [`Pool`] with a [`Builder`]. Its methods are listed under [`SharedPool`].
+//!
+//! # Promises
+//!
+//! 1. **No task is lost.** It runs once, or comes back to you, or is dropped because you asked for
+//!    that, and is counted.
+//! 2. **Every [`TaskHandle`] resolves**, whatever becomes of its task.
+//! 3. **Limits are exact.** There are never more threads or queued tasks than you set, but just
+//!    after you lower a limit, and for the subtasks described under [`OnFull::Block`].
+//! 4. **Your code cannot break the pool.** Tasks, hooks, wakers and destructors may panic, block or
+//!    call the pool. None runs under one of its locks.
+//! 5. **No setting panics.** A bad one is a [`ConfigError`], and any `Duration` works.
+
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+mod batch;
+mod engine;
+mod error;
+mod executor;
+mod invoke;
+mod pool;
+mod queue;
+mod settings;
+mod sync;
+mod task;
+
+pub use engine::{State, Stats, TaskInfo, Worker};
+pub use error::{Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitError, SubmitErrorKind};
+pub use executor::{Executor, Inline};
+pub use invoke::AllFailed;
+pub use pool::{Builder, Pool, SharedPool};
+pub use settings::{FullHandler, Growth, OnFull, Queue};
+pub use task::{
+    CancelGuard, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel, sleep,
+};

@@ -1,0 +1,177 @@
+//! The slow path: decide under both locks, restore the invariants, and act once they are released.
+
+use std::mem;
+use std::task::Waker;
+
+use super::hooks::Hooks;
+use super::intake::Intake;
+use super::outlet::Outlet;
+use super::roster::Purpose;
+use super::{Engine, State};
+use crate::error::ConfigError;
+use crate::settings::Settings;
+use crate::sync::{Arc, MutexGuard, Parker, discard, wake};
+use crate::task::Job;
+
+/// The whole pool, held still.
+pub(super) struct Control<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) intake: MutexGuard<'a, Intake>,
+    pub(super) outlet: MutexGuard<'a, Outlet>,
+    pub(super) later: Later,
+    /// The submitters' credit, which is withdrawn unless [`Self::keep_credit`] is called.
+    credit: usize,
+}
+
+/// What was decided under the locks, and may not be done there.
+#[derive(Default)]
+pub(super) struct Later {
+    searcher: Option<Arc<Parker>>,
+    called: [Option<Waker>; 2],
+    pub(super) wake: Vec<Waker>,
+    /// A waker that is no longer wanted.
+    pub(super) stale: Option<Waker>,
+    /// Jobs that have failed, to drop.
+    pub(super) failed: Vec<Job>,
+    /// How many threads to start, at most, for the jobs that are ready.
+    pub(super) hire: usize,
+    idle_hook: Option<Arc<Hooks>>,
+    tidy: bool,
+}
+
+impl Engine {
+    /// Runs `decide`, which must run no user code, with the pool held still.
+    #[inline]
+    pub(super) fn control<R>(&self, decide: impl FnOnce(&mut Control<'_>) -> R) -> R {
+        let (result, later) = self.decide(decide);
+        self.act(later);
+        result
+    }
+
+    /// The first half of [`Self::control`], for a caller with something to do before the second.
+    #[inline]
+    pub(super) fn decide<R>(&self, decide: impl FnOnce(&mut Control<'_>) -> R) -> (R, Later) {
+        let mut intake = self.intake.lock();
+        let credit = mem::take(&mut intake.credit);
+        let outlet = self.outlet.lock();
+        let mut control = Control { engine: self, intake, outlet, later: Later::default(), credit };
+        let result = decide(&mut control);
+        control.reconcile();
+        let Control { mut later, intake, outlet, .. } = control;
+        drop((outlet, intake));
+        if let Some(searcher) = later.searcher.take() {
+            searcher.unpark();
+        }
+        later.called.iter_mut().filter_map(Option::take).for_each(wake);
+        later.wake.drain(..).for_each(wake);
+        (result, later)
+    }
+
+    /// The second half of [`Self::control`]: what may take long.
+    #[inline]
+    pub(super) fn act(&self, later: Later) {
+        let Later { stale, failed, hire, idle_hook, tidy, .. } = later;
+        if hire > 0 {
+            self.hire(hire, Purpose::Queue);
+        }
+        // Every waiter hears before the first destructor runs.
+        failed.iter().filter_map(Job::task).for_each(|task| task.notify());
+        drop(failed);
+        stale.into_iter().for_each(discard);
+        if let Some(hooks) = idle_hook {
+            hooks.call(&hooks.on_idle);
+        }
+        if tidy {
+            self.tidy();
+        }
+    }
+
+    /// Changes the settings, all or nothing.
+    pub(crate) fn configure(&self, change: impl Fn(&mut Settings)) -> Result<(), ConfigError> {
+        // The settings that lose come out of the lock, since they may hold the user's handler.
+        let (result, unused) = self.control(|control| {
+            let mut settings = control.intake.settings.clone();
+            change(&mut settings);
+            let result = settings.validate();
+            if result.is_ok() {
+                let before = control.intake.settings.eager_threads();
+                control.later.hire = settings.eager_threads().saturating_sub(before);
+                mem::swap(&mut control.intake.settings, &mut settings);
+                control.wake_everyone();
+            }
+            (result, settings)
+        });
+        discard(unused);
+        result
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        self.intake.lock().settings.clone()
+    }
+
+    pub(crate) fn hooks(&self) -> Arc<Hooks> {
+        Arc::clone(&self.intake.lock().hooks)
+    }
+}
+
+impl Control<'_> {
+    /// For a decision that changes nothing that a submit depends on.
+    pub(super) fn keep_credit(&mut self) {
+        self.intake.credit = self.credit;
+    }
+
+    /// Threads with no task, awake, asleep or starting, that are not about to retire.
+    pub(super) fn free_threads(&self) -> usize {
+        let Intake { roster, settings, .. } = &*self.intake;
+        roster.len().min(settings.max).saturating_sub(roster.spoken_for() + self.outlet.busy())
+    }
+
+    /// The rules have changed, so every sleeping worker and every waiter looks again.
+    pub(super) fn wake_everyone(&mut self) {
+        let Intake { roster, line, .. } = &mut *self.intake;
+        self.later.wake.extend(roster.sleepers().chain(line.call_all()));
+        self.wake_watchers();
+    }
+
+    pub(super) fn wake_watchers(&mut self) {
+        self.later.wake.extend(self.outlet.watchers.call_all());
+    }
+
+    /// Restores the invariants, whatever was changed.
+    fn reconcile(&mut self) {
+        let news = self.outlet.take_news().unwrap_or_default();
+        if news.idle {
+            self.wake_watchers();
+            self.later.idle_hook =
+                self.outlet.has_idle_hook.then(|| Arc::clone(&self.intake.hooks));
+        }
+        if news.unblocked {
+            self.later.wake.append(&mut self.outlet.joiners);
+            if self.is_short_of_threads() {
+                self.later.hire = usize::MAX;
+            }
+        }
+        if news.room || news.unblocked {
+            self.later.called = self.intake.line.call_first();
+            if self.outlet.watchers.has_insiders() {
+                self.wake_watchers();
+            }
+        }
+        if self.intake.roster.needs_searcher() && self.outlet.ready() > 0 {
+            self.later.searcher = self.intake.roster.appoint_searcher();
+        }
+        if self.intake.draining || self.intake.state != State::Running {
+            self.later.tidy = self.wind_down();
+        }
+        let outlet = &mut *self.outlet;
+        outlet.surplus = self.intake.roster.len() > self.intake.settings.max;
+        outlet.heeds_idle =
+            outlet.has_idle_hook || self.intake.draining || !outlet.watchers.is_empty();
+    }
+
+    /// Whether a ready job has no free thread, while the pool would rather grow than let it wait.
+    pub(super) fn is_short_of_threads(&mut self) -> bool {
+        self.intake.roster.len() < self.intake.settings.eager_threads()
+            && self.outlet.ready() > self.free_threads()
+    }
+}

@@ -1,0 +1,208 @@
+//! Setting a pool up.
+
+use std::any::Any;
+use std::num::NonZero;
+use std::time::Duration;
+use std::{fmt, io};
+
+use super::{Pool, SharedPool};
+use crate::engine::{Engine, Hooks, TaskInfo, Worker};
+use crate::error::ConfigError;
+use crate::settings::{Growth, OnFull, Queue, Settings};
+use crate::sync::Mutex;
+use crate::sync::thread::JoinHandle;
+
+/// The settings of a [`Pool`] to be.
+///
+/// A hook may panic, block or call the pool. A panic is caught, and goes to [`on_panic`](Self::on_panic).
+///
+/// ```
+/// use ebbpool::{OnFull, Pool, Queue};
+///
+/// let pool = Pool::builder()
+///     .name("mail")
+///     .core_threads(4)
+///     .max_threads(32)
+///     .queue(Queue::Bounded(100))
+///     .on_full(OnFull::Reject)
+///     .build()?;
+/// # Ok::<(), ebbpool::ConfigError>(())
+/// ```
+#[derive(Default)]
+#[must_use = "a builder does nothing until `build` is called"]
+pub struct Builder {
+    name: Option<String>,
+    core: Option<usize>,
+    max: Option<usize>,
+    /// Its thread counts are filled in by `build`, since each has a default that depends on the other.
+    pub(crate) settings: Settings,
+    pub(crate) hooks: Hooks,
+}
+
+impl Builder {
+    /// The threads that stay when the pool is idle. They start on demand.
+    ///
+    /// The default is [`max_threads`](Self::max_threads) if that is set, and otherwise the CPUs available.
+    pub fn core_threads(mut self, threads: usize) -> Self {
+        self.core = Some(threads);
+        self
+    }
+
+    /// The most threads. The default is [`core_threads`](Self::core_threads), and at least 1.
+    ///
+    /// With more than the core, also choose when to start them: set [`growth`](Self::growth) or
+    /// [`queue`](Self::queue).
+    pub fn max_threads(mut self, threads: usize) -> Self {
+        self.max = Some(threads);
+        self
+    }
+
+    /// How long a thread beyond the core stays idle before it ends. The default is 60 seconds.
+    pub fn keep_alive(mut self, keep_alive: Duration) -> Self {
+        self.settings.keep_alive = keep_alive;
+        self
+    }
+
+    /// Whether core threads also end after [`keep_alive`](Self::keep_alive). The default is `false`.
+    pub fn core_timeout(mut self, allow: bool) -> Self {
+        self.settings.core_timeout = allow;
+        self
+    }
+
+    /// How many tasks may wait. The default is `Queue::Bounded(1024)`.
+    pub fn queue(mut self, queue: Queue) -> Self {
+        self.settings.queue = Some(queue);
+        self
+    }
+
+    /// When threads beyond the core start. The default is [`Growth::QueueFirst`].
+    pub fn growth(mut self, growth: Growth) -> Self {
+        self.settings.growth = Some(growth);
+        self
+    }
+
+    /// What a submit does when the pool is full. The default is [`OnFull::Block`].
+    pub fn on_full(mut self, on_full: OnFull) -> Self {
+        self.settings.on_full = on_full;
+        self
+    }
+
+    /// The pool's name. Its threads are `name-1`, `name-2` and so on. The default is `ebbpool`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Each thread's stack, in bytes. The default is that of [`std::thread`].
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.hooks.stack_size = Some(bytes);
+        self
+    }
+
+    /// Starts each thread in place of [`std::thread`]. The new thread must call [`Worker::run`].
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::builder()
+    ///     .thread_factory(|worker| {
+    ///         let name = format!("app/{}", worker.name());
+    ///         std::thread::Builder::new().name(name).spawn(|| worker.run())
+    ///     })
+    ///     .build()?;
+    /// let name = pool.submit(|| std::thread::current().name().map(String::from))?.join()?;
+    /// assert_eq!(name.as_deref(), Some("app/ebbpool-1"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn thread_factory(
+        mut self,
+        factory: impl Fn(Worker) -> io::Result<JoinHandle<()>> + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.thread_factory = Some(Box::new(factory));
+        self
+    }
+
+    /// Runs on each new thread, before its first task.
+    pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.hooks.on_thread_start = Some(Box::new(hook));
+        self
+    }
+
+    /// Runs on each thread as it ends. By then it no longer counts against `max_threads`.
+    pub fn on_thread_stop(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.hooks.on_thread_stop = Some(Box::new(hook));
+        self
+    }
+
+    /// Runs before each task, on its thread.
+    pub fn before_task(mut self, hook: impl Fn(&TaskInfo) + Send + Sync + 'static) -> Self {
+        self.hooks.before_task = Some(Box::new(hook));
+        self
+    }
+
+    /// Runs after each task, on its thread, before its handle resolves.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::builder()
+    ///     .after_task(|task| {
+    ///         if task.panicked() {
+    ///             eprintln!("{} failed", task.name().unwrap_or("a task"));
+    ///         }
+    ///     })
+    ///     .build()?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn after_task(mut self, hook: impl Fn(&TaskInfo) + Send + Sync + 'static) -> Self {
+        self.hooks.after_task = Some(Box::new(hook));
+        self
+    }
+
+    /// Is shown each panic of a task or a hook, whether or not a handle sees it too.
+    pub fn on_panic(mut self, hook: impl Fn(&(dyn Any + Send)) + Send + Sync + 'static) -> Self {
+        self.hooks.on_panic = Some(Box::new(hook));
+        self
+    }
+
+    /// Runs each time the last outstanding task ends, on the thread that ran or removed that task.
+    pub fn on_idle(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.hooks.on_idle = Some(Box::new(hook));
+        self
+    }
+
+    /// Runs once, in [`State::Tidying`](crate::State::Tidying), after every task and every stop hook.
+    pub fn on_terminated(mut self, hook: impl FnOnce() + Send + 'static) -> Self {
+        self.hooks.on_terminated = Mutex::new(Some(Box::new(hook)));
+        self
+    }
+
+    /// Makes the pool. It starts no thread yet.
+    ///
+    /// # Errors
+    /// - `max_threads` is 0, or below `core_threads`.
+    /// - The name has a NUL in it.
+    /// - [`OnFull::DiscardOldest`] is set with a hand-off, which has no oldest task.
+    /// - The pool would never grow to `max_threads`, or only at a queue length that nobody chose.
+    pub fn build(self) -> Result<Pool, ConfigError> {
+        let cpus = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        let core = self.core.or(self.max).unwrap_or_else(cpus);
+        let settings = Settings { core, max: self.max.unwrap_or(core.max(1)), ..self.settings };
+        settings.validate()?;
+        let name = self.name.unwrap_or_else(|| "ebbpool".to_owned());
+        if name.contains('\0') {
+            let message = format!("{name:?} has a NUL, which no thread's name can hold: remove it");
+            return Err(ConfigError::new("name", message));
+        }
+        Ok(Pool(SharedPool { engine: Engine::new(name, settings, self.hooks) }))
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("name", &self.name)
+            .field("core_threads", &self.core)
+            .field("max_threads", &self.max)
+            .field("queue", &self.settings.queue)
+            .field("growth", &self.settings.growth)
+            .field("on_full", &self.settings.on_full)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,188 @@
+//! Changing a running pool, waiting for it, and ending it.
+
+use std::time::Duration;
+
+use super::SharedPool;
+use crate::engine::{Goal, State, Stats};
+use crate::error::ConfigError;
+use crate::settings::{OnFull, Queue, Settings};
+use crate::task::Job;
+
+/// # Changing the settings
+///
+/// Each change is checked as [`Builder::build`](crate::Builder::build) checks it, and on an error
+/// nothing changes. Blocked submitters follow the new settings.
+impl SharedPool {
+    /// Sets the core and the maximum number of threads, in one step.
+    ///
+    /// A higher core starts threads for the tasks that are queued. A lower maximum ends idle threads
+    /// at once, and busy ones as they finish.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::fixed(2).build()?;
+    /// pool.resize(8, 8)?;
+    /// assert!(pool.resize(8, 4).is_err());
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn resize(&self, core: usize, max: usize) -> Result<(), ConfigError> {
+        self.engine.configure(|settings| (settings.core, settings.max) = (core, max))
+    }
+
+    /// Sets the queue's capacity. A smaller one drops no task: the queue drains down to it.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// pool.set_queue(ebbpool::Queue::Bounded(10))?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn set_queue(&self, queue: Queue) -> Result<(), ConfigError> {
+        self.engine.configure(|settings| settings.queue = Some(queue))
+    }
+
+    /// Sets what a submit does when the pool is full.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// pool.set_on_full(ebbpool::OnFull::CallerRuns)?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn set_on_full(&self, on_full: OnFull) -> Result<(), ConfigError> {
+        let result = self.engine.configure(|settings| settings.on_full = on_full.clone());
+        crate::sync::discard(on_full);
+        result
+    }
+
+    /// Sets how long a spare thread stays idle. It applies to threads that are idle already.
+    ///
+    /// ```
+    /// ebbpool::Pool::new().set_keep_alive(std::time::Duration::from_secs(5));
+    /// ```
+    pub fn set_keep_alive(&self, keep_alive: Duration) {
+        self.set(|settings| settings.keep_alive = keep_alive);
+    }
+
+    /// Sets whether core threads end after the keep-alive too.
+    ///
+    /// ```
+    /// ebbpool::Pool::new().set_core_timeout(true);
+    /// ```
+    pub fn set_core_timeout(&self, allow: bool) {
+        self.set(|settings| settings.core_timeout = allow);
+    }
+
+    fn set(&self, change: impl Fn(&mut Settings)) {
+        self.engine.configure(change).expect("no value of this setting is invalid");
+    }
+
+    /// Starts the core threads that do not exist yet, and returns how many it started.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::fixed(3).build()?;
+    /// assert_eq!(pool.prestart(), 3);
+    /// assert_eq!(pool.prestart(), 0);
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn prestart(&self) -> usize {
+        self.engine.prestart()
+    }
+}
+
+/// # Waiting and shutting down
+impl SharedPool {
+    /// Waits until no task is queued or running. By then their handles have resolved.
+    ///
+    /// A task that calls it cannot wait for itself: there it returns once every busy thread is in it.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let handle = pool.submit(|| 42)?;
+    /// pool.wait_idle();
+    /// assert!(handle.is_finished());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn wait_idle(&self) {
+        self.engine.wait(Goal::Idle, None);
+    }
+
+    /// As [`wait_idle`](Self::wait_idle), for up to `timeout`. It returns whether the pool went idle.
+    ///
+    /// ```
+    /// assert!(ebbpool::Pool::new().wait_idle_timeout(std::time::Duration::ZERO));
+    /// ```
+    pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
+        self.engine.wait(Goal::Idle, Some(timeout))
+    }
+
+    /// Refuses every later task, even from the pool's own tasks, and lets the accepted ones finish.
+    ///
+    /// It does not wait; [`wait_terminated`](Self::wait_terminated) does.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let accepted = pool.submit(|| 42)?;
+    /// pool.shutdown();
+    /// assert!(pool.execute(|| ()).is_err());
+    /// assert_eq!(accepted.join()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn shutdown(&self) {
+        self.engine.shutdown();
+    }
+
+    /// As [`shutdown`](Self::shutdown), but it also signals the running tasks, and returns those
+    /// that have not started, oldest first.
+    ///
+    /// Their handles resolve to [`Shutdown`](crate::JoinErrorKind::Shutdown) at once. A returned job
+    /// can still be run, for its effects. Tasks that borrow from a scope are dropped, not returned.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let pool = ebbpool::Pool::single().build()?;
+    /// pool.execute(|| _ = ebbpool::sleep(Duration::MAX))?;
+    /// pool.execute(|| println!("never started"))?;
+    /// assert_eq!(pool.shutdown_now().len(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn shutdown_now(&self) -> Vec<Job> {
+        self.engine.shutdown_now()
+    }
+
+    /// Waits until the pool has shut down, its threads have ended and their thread-locals are gone.
+    ///
+    /// On one of the pool's own threads it returns at once.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// pool.shutdown();
+    /// pool.wait_terminated();
+    /// assert_eq!(pool.state(), ebbpool::State::Terminated);
+    /// ```
+    pub fn wait_terminated(&self) {
+        self.engine.wait(Goal::Terminated, None);
+    }
+
+    /// As [`wait_terminated`](Self::wait_terminated), for up to `timeout`. It returns whether the pool
+    /// has terminated. The timeout does not cover a thread-local's destructor that blocks.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// pool.shutdown();
+    /// if !pool.wait_terminated_timeout(std::time::Duration::from_secs(30)) {
+    ///     pool.shutdown_now();
+    /// }
+    /// ```
+    pub fn wait_terminated_timeout(&self, timeout: Duration) -> bool {
+        self.engine.wait(Goal::Terminated, Some(timeout))
+    }
+
+    /// Where the pool is in its life.
+    pub fn state(&self) -> State {
+        self.engine.state()
+    }
+
+    /// The pool's counts, all taken at one instant.
+    pub fn stats(&self) -> Stats {
+        self.engine.stats()
+    }
+}

@@ -1,0 +1,146 @@
+//! The public face of a pool: its owner, its shared handle, and their methods.
+
+mod builder;
+mod control;
+mod submit;
+
+use std::fmt;
+use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+pub use builder::Builder;
+
+use crate::engine::Engine;
+use crate::settings::Queue;
+use crate::sync::Arc;
+
+/// A thread pool, and the one owner of its threads.
+///
+/// Its methods are those of [`SharedPool`], to which it dereferences.
+///
+/// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
+/// subtasks that those submit, and joins the threads. On one of the pool's own threads the drop
+/// returns at once, and the rest follows without it.
+///
+/// ```
+/// let pool = ebbpool::Pool::new();
+/// pool.execute(|| println!("fire and forget"))?;
+/// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Pool(SharedPool);
+
+/// A handle to a [`Pool`] that can be cloned and sent anywhere. It does not keep the pool running.
+///
+/// ```
+/// let pool = ebbpool::Pool::single().build()?;
+/// let shared = pool.share();
+/// let outer = pool.submit(move || shared.submit(|| 21).unwrap().join().unwrap() * 2)?;
+/// assert_eq!(outer.join()?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct SharedPool {
+    pub(crate) engine: Arc<Engine>,
+}
+
+impl Pool {
+    /// A pool with every default: a thread for each CPU, a queue of 1,024, and blocking when full.
+    #[must_use]
+    pub fn new() -> Pool {
+        Self::builder().build().expect("the defaults are valid")
+    }
+
+    /// A builder with every default.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// A builder for a pool of exactly `threads` threads, started on demand.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::fixed(8).name("db").build()?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn fixed(threads: usize) -> Builder {
+        Self::builder().core_threads(threads).max_threads(threads)
+    }
+
+    /// A builder for a pool of one thread, which runs its tasks in order.
+    ///
+    /// ```
+    /// let log_writer = ebbpool::Pool::single().build()?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn single() -> Builder {
+        Self::fixed(1)
+    }
+
+    /// A builder for a pool with no queue, which grows to `max` threads and ebbs back to none.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::cached(256).build()?;
+    /// assert_eq!(pool.stats().threads, 0);
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn cached(max: usize) -> Builder {
+        Self::builder().core_threads(0).max_threads(max).queue(Queue::HandOff)
+    }
+}
+
+impl SharedPool {
+    /// Another handle to this pool.
+    #[must_use]
+    pub fn share(&self) -> SharedPool {
+        self.clone()
+    }
+
+    /// The pool's [name](Builder::name).
+    pub fn name(&self) -> &str {
+        self.engine.name()
+    }
+
+    fn describe(&self, type_name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(type_name)
+            .field("name", &self.name())
+            .field("state", &self.state())
+            .field("stats", &self.stats())
+            .finish()
+    }
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Deref for Pool {
+    type Target = SharedPool;
+
+    fn deref(&self) -> &SharedPool {
+        &self.0
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.engine.drain();
+    }
+}
+
+// No user code runs under the pool's locks, so no panic can leave it half changed.
+impl UnwindSafe for SharedPool {}
+impl RefUnwindSafe for SharedPool {}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Pool", f)
+    }
+}
+
+impl fmt::Debug for SharedPool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("SharedPool", f)
+    }
+}

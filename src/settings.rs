@@ -1,0 +1,203 @@
+//! The settings that may change while a pool runs, and the one place that validates them.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::error::ConfigError;
+use crate::task::Job;
+
+/// How many tasks may wait for a thread.
+///
+/// ```
+/// use ebbpool::{Pool, Queue};
+///
+/// let pool = Pool::fixed(4).queue(Queue::Bounded(100)).build()?;
+/// # Ok::<(), ebbpool::ConfigError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Queue {
+    /// At most this many. Memory is taken as tasks arrive, not in advance.
+    Bounded(usize),
+    /// Any number, until memory runs out.
+    Unbounded,
+    /// None: a task is accepted only if a thread is free or can start. The same as `Bounded(0)`.
+    HandOff,
+}
+
+impl Queue {
+    pub(crate) fn capacity(self) -> usize {
+        match self {
+            Self::Bounded(capacity) => capacity,
+            Self::Unbounded => usize::MAX,
+            Self::HandOff => 0,
+        }
+    }
+}
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self::Bounded(1024)
+    }
+}
+
+/// When a pool starts threads beyond its core.
+///
+/// ```
+/// use ebbpool::{Growth, Pool};
+///
+/// let pool = Pool::builder().core_threads(2).max_threads(64).growth(Growth::ThreadsFirst).build()?;
+/// # Ok::<(), ebbpool::ConfigError>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Growth {
+    /// Once the queue is full, as the JDK does. It uses the fewest threads.
+    #[default]
+    QueueFirst,
+    /// Whenever no thread is free. Tasks wait only at the maximum, so they wait the least.
+    ThreadsFirst,
+}
+
+/// What `execute` and `submit` do when the queue is full and no more threads may start.
+///
+/// After a shutdown they fail with [`Shutdown`](crate::SubmitErrorKind::Shutdown) under every policy.
+///
+/// ```
+/// use ebbpool::{OnFull, Pool};
+///
+/// let pool = Pool::fixed(4).on_full(OnFull::Reject).build()?;
+/// # Ok::<(), ebbpool::ConfigError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum OnFull {
+    /// Wait for room. Submitters are served in order of arrival.
+    ///
+    /// The pool's own threads cannot wait, since all of them might: their tasks are queued beyond
+    /// the capacity.
+    #[default]
+    Block,
+    /// Fail with [`Full`](crate::SubmitErrorKind::Full), and hand the closure back.
+    Reject,
+    /// Run the task on the submitter, with the hooks and the panic handling of a worker.
+    ///
+    /// It acts as `Block` where running there would do harm: for a task with a key, in a paused
+    /// pool, and once 32 such tasks are nested on one stack.
+    CallerRuns,
+    /// Drop the task and return `Ok`. Its handle is [`Discarded`](crate::JoinErrorKind::Discarded).
+    Discard,
+    /// Drop the oldest queued task, whose handle is `Discarded`, and queue this one.
+    DiscardOldest,
+    /// Give the task to a handler. [`OnFull::custom`] makes one.
+    Custom(FullHandler),
+}
+
+impl OnFull {
+    /// Gives each task that finds the pool full to `handler`, on the submitter, and returns `Ok`.
+    ///
+    /// The handler may run the job, pass it on or drop it. If it submits to the same pool and that
+    /// is still full, the submit fails with [`Full`](crate::SubmitErrorKind::Full). A task with a key
+    /// must keep its turn, so it waits for room instead.
+    ///
+    /// ```
+    /// use ebbpool::{Executor, OnFull, Pool};
+    ///
+    /// let spare = Pool::new();
+    /// let overflow = spare.share();
+    /// let pool = Pool::fixed(4)
+    ///     .on_full(OnFull::custom(move |job| {
+    ///         if let Err(refused) = overflow.execute_job(job) {
+    ///             refused.into_inner().run();
+    ///         }
+    ///     }))
+    ///     .build()?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn custom(handler: impl Fn(Job) + Send + Sync + 'static) -> Self {
+        Self::Custom(FullHandler(Arc::new(handler)))
+    }
+}
+
+/// The handler inside [`OnFull::Custom`].
+#[derive(Clone)]
+pub struct FullHandler(pub(crate) Arc<dyn Fn(Job) + Send + Sync>);
+
+impl fmt::Debug for FullHandler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("FullHandler")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) core: usize,
+    pub(crate) max: usize,
+    pub(crate) keep_alive: Duration,
+    pub(crate) core_timeout: bool,
+    /// `None` until the user chooses, which validation must know.
+    pub(crate) queue: Option<Queue>,
+    pub(crate) growth: Option<Growth>,
+    pub(crate) on_full: OnFull,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            core: 1,
+            max: 1,
+            keep_alive: Duration::from_secs(60),
+            core_timeout: false,
+            queue: None,
+            growth: None,
+            on_full: OnFull::Block,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn capacity(&self) -> usize {
+        self.queue.unwrap_or_default().capacity()
+    }
+
+    pub(crate) fn threads_first(&self) -> bool {
+        self.growth == Some(Growth::ThreadsFirst)
+    }
+
+    /// How many threads the pool starts before it lets a task wait.
+    pub(crate) fn eager_threads(&self) -> usize {
+        if self.threads_first() || self.capacity() == 0 { self.max } else { self.core.max(1) }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), ConfigError> {
+        let Self { core, max, .. } = *self;
+        let grows_late = max > core.max(1) && !self.threads_first();
+        let (setting, message) = if max == 0 {
+            ("max_threads", "is 0, so no task could run: set it to 1 or more".to_owned())
+        } else if core > max {
+            let message = format!(
+                "is {core}, above max_threads ({max}): lower core_threads or raise max_threads"
+            );
+            ("core_threads", message)
+        } else if self.capacity() == 0 && matches!(self.on_full, OnFull::DiscardOldest) {
+            let message = "is DiscardOldest, but a hand-off queue (HandOff or Bounded(0)) holds no \
+                task to discard: use Discard, or a queue with room";
+            ("on_full", message.to_owned())
+        } else if grows_late && self.queue == Some(Queue::Unbounded) {
+            let message = format!(
+                "is Unbounded and never fills, so the pool would never grow from core_threads \
+                ({core}) to max_threads ({max}): set growth to ThreadsFirst, or bound the queue"
+            );
+            ("queue", message)
+        } else if grows_late && self.queue.is_none() && self.growth.is_none() {
+            let message = format!(
+                "is {max}, but the pool would not grow past core_threads ({core}) until {} tasks \
+                were waiting: set growth to ThreadsFirst, or set the queue that should fill first",
+                self.capacity()
+            );
+            ("max_threads", message)
+        } else {
+            return Ok(());
+        };
+        Err(ConfigError::new(setting, message))
+    }
+}

@@ -1,0 +1,100 @@
+//! The primitives of a normal build.
+
+use std::hint;
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+pub(crate) use std::thread;
+use std::time::{Duration, Instant};
+
+pub(crate) use parking_lot::{Mutex, MutexGuard};
+
+use super::{Deadline, Ordering};
+
+/// The slots in a block of the queue.
+pub(crate) const BLOCK_SLOTS: usize = 256;
+
+/// Declares a thread-local whose initial value is a constant.
+macro_rules! local {
+    ($(#[$doc:meta])* static $name:ident: $type:ty = $value:expr;) => {
+        std::thread_local!($(#[$doc])* static $name: $type = const { $value });
+    };
+}
+pub(crate) use local;
+
+pub(crate) fn now() -> Instant {
+    Instant::now()
+}
+
+/// Whether the thread's main function has returned. Its thread-locals may still be dropping.
+pub(crate) fn has_returned(thread: &thread::JoinHandle<()>) -> bool {
+    thread.is_finished()
+}
+
+/// Polls `ready`, once every `gap`, for up to `budget`.
+pub(super) fn spin(budget: Duration, gap: Duration, mut ready: impl FnMut() -> bool) -> bool {
+    let start = now();
+    let mut next = gap;
+    loop {
+        hint::spin_loop();
+        let spent = start.elapsed();
+        if spent >= next {
+            if ready() {
+                return true;
+            }
+            if spent >= budget {
+                return false;
+            }
+            next = spent + gap;
+        }
+    }
+}
+
+/// std's `UnsafeCell` with the interface of loom's.
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+impl<T> UnsafeCell<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(std::cell::UnsafeCell::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn with<R>(&self, f: impl FnOnce(*const T) -> R) -> R {
+        f(self.0.get())
+    }
+
+    #[inline]
+    pub(crate) fn with_mut<R>(&self, f: impl FnOnce(*mut T) -> R) -> R {
+        f(self.0.get())
+    }
+}
+
+/// Puts one thread to sleep until another wakes it. A wake-up that comes first is kept.
+pub(crate) struct Parker {
+    /// Separate from std's token, which a task may take or leave behind.
+    woken: AtomicBool,
+    thread: thread::Thread,
+}
+
+impl Parker {
+    pub(super) fn for_this_thread() -> Self {
+        Self { woken: AtomicBool::new(false), thread: thread::current() }
+    }
+
+    pub(crate) fn is_woken(&self) -> bool {
+        self.woken.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn park(&self, deadline: Deadline) {
+        while !self.woken.swap(false, Ordering::Acquire) {
+            match deadline.remaining() {
+                None => thread::park(),
+                Some(Duration::ZERO) => return,
+                Some(left) => thread::park_timeout(left),
+            }
+        }
+    }
+
+    pub(crate) fn unpark(&self) {
+        self.woken.swap(true, Ordering::Release);
+        self.thread.unpark();
+    }
+}

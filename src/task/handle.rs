@@ -1,0 +1,174 @@
+//! The handle to a task's result.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
+
+use super::cell::{Receiver, Task};
+use super::header::{CALLBACK, DONE};
+use super::listeners::Role;
+use super::reach::CancelOutcome;
+use super::signal::Callback;
+use crate::error::JoinError;
+
+const TAKEN: &str = "the result of this task was already taken by awaiting its handle";
+
+/// The result of a task: wait for it, await it, or cancel it.
+///
+/// A handle always resolves, whatever becomes of its task. Dropping it lets the task run on. Any
+/// number of threads may wait on one handle, through `&` or an `Arc`.
+///
+/// It is also a [`Future`], on any runtime. Awaiting `&mut handle` takes the result, so the handle
+/// panics if it is asked for it again.
+///
+/// ```
+/// let pool = ebbpool::Pool::new();
+/// let handle = pool.submit(|| "report".len())?;
+/// assert_eq!(handle.join()?, 6);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct TaskHandle<T>(Option<Receiver<T>>);
+
+impl<T> TaskHandle<T> {
+    #[inline]
+    pub(super) fn new(receiver: Receiver<T>) -> Self {
+        Self(Some(receiver))
+    }
+
+    #[inline]
+    fn receiver(&self) -> &Receiver<T> {
+        self.0.as_ref().expect(TAKEN)
+    }
+
+    #[inline]
+    pub(crate) fn task(&self) -> &Task {
+        self.receiver().task()
+    }
+
+    #[inline]
+    fn wait_done(&self) {
+        if !self.task().is_done() {
+            self.task().wait_for(DONE, Role::Handle, None);
+        }
+    }
+
+    /// Waits for the task to end, and takes its result.
+    ///
+    /// A worker that joins a task still queued in its own pool runs that task itself, so a task
+    /// may join its subtasks on a pool of any size.
+    ///
+    /// # Errors
+    /// The task panicked, or never ran. [`JoinError::kind`] tells which.
+    #[inline]
+    pub fn join(self) -> Result<T, JoinError> {
+        self.wait_done();
+        self.0.expect(TAKEN).take()
+    }
+
+    /// As [`join`](Self::join), but lends the result, so that many may wait for it.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let greeting = pool.submit(|| String::from("hello"))?;
+    /// std::thread::scope(|threads| {
+    ///     for _ in 0..3 {
+    ///         threads.spawn(|| assert_eq!(greeting.wait().unwrap(), "hello"));
+    ///     }
+    /// });
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn wait(&self) -> Result<&T, JoinError> {
+        self.wait_done();
+        self.receiver().get()
+    }
+
+    /// As [`wait`](Self::wait), but gives `None` if the task has not ended within `timeout`.
+    ///
+    /// It never runs the task itself, and the task goes on after a timeout.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let (job, answer) = ebbpool::Job::with_handle(|| 42);
+    /// assert!(answer.wait_timeout(Duration::from_millis(1)).is_none());
+    /// job.run();
+    /// assert!(matches!(answer.wait_timeout(Duration::ZERO), Some(Ok(42))));
+    /// ```
+    pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<&T, JoinError>> {
+        self.task().wait_for(DONE, Role::Handle, Some(timeout)).then(|| self.receiver().get())
+    }
+
+    /// Whether the handle has resolved, so that a wait would return at once.
+    pub fn is_finished(&self) -> bool {
+        self.0.as_ref().is_none_or(|receiver| receiver.task().is_done())
+    }
+
+    /// Removes the task if it has not started, and signals it if it is running.
+    ///
+    /// A running task sees the signal through [`is_cancelled`](crate::is_cancelled),
+    /// [`sleep`](crate::sleep) and [`on_cancel`](crate::on_cancel).
+    ///
+    /// ```
+    /// use ebbpool::{CancelOutcome, Job, JoinErrorKind};
+    ///
+    /// let (_job, handle) = Job::with_handle(|| 42);
+    /// assert_eq!(handle.cancel(), CancelOutcome::Removed);
+    /// assert_eq!(handle.join().unwrap_err().kind(), JoinErrorKind::Cancelled);
+    /// ```
+    pub fn cancel(&self) -> CancelOutcome {
+        self.0.as_ref().map_or(CancelOutcome::Finished, |receiver| receiver.task().cancel())
+    }
+
+    /// Calls `callback` with the result: on the thread that ends the task, or here if it has ended.
+    ///
+    /// On a worker the callback counts as part of the task, so `wait_idle` waits for it. A panic in
+    /// it is caught.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let (results, inbox) = std::sync::mpsc::channel();
+    /// pool.submit(|| 6 * 7)?.on_done(move |result| results.send(result).unwrap());
+    /// assert_eq!(inbox.recv()??, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_done(self, callback: impl FnOnce(Result<T, JoinError>) + Send + 'static)
+    where
+        T: Send + 'static,
+    {
+        let task = self.task().clone();
+        task.set_unless(CALLBACK, 0);
+        let waker = Waker::from(Callback::new(move || callback(self.join())));
+        if task.poll_done(&waker).is_ready() {
+            waker.wake();
+        }
+    }
+
+    /// Ready once the handle has resolved. It leaves the result where it is.
+    pub(crate) fn poll_finished(&mut self, waker: &Waker) -> Poll<()> {
+        self.task().poll_done(waker)
+    }
+}
+
+impl<T> Future for TaskHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        ready!(self.poll_finished(context.waker()));
+        Poll::Ready(self.0.take().expect(TAKEN).take())
+    }
+}
+
+// The output lives in the cell, and is never pinned.
+impl<T> Unpin for TaskHandle<T> {}
+
+// A panic cannot leave a handle half changed.
+impl<T> UnwindSafe for TaskHandle<T> {}
+impl<T: RefUnwindSafe> RefUnwindSafe for TaskHandle<T> {}
+
+impl<T> fmt::Debug for TaskHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskHandle").field("finished", &self.is_finished()).finish()
+    }
+}

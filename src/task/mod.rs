@@ -1,0 +1,31 @@
+//! A task apart from any pool: its closure, its result, who waits for it, and its cancel signal.
+
+#[allow(unsafe_code)]
+mod cell;
+#[allow(unsafe_code)]
+mod current;
+mod extras;
+mod handle;
+mod header;
+mod job;
+mod listeners;
+#[allow(unsafe_code)]
+mod offer;
+mod outcome;
+#[allow(unsafe_code)]
+mod packed;
+mod reach;
+mod signal;
+
+pub(crate) use cell::Task;
+pub(crate) use current::Stop;
+pub use extras::Priority;
+pub(crate) use extras::{Extras, Lane, LaneId, Wrap};
+pub use handle::TaskHandle;
+pub(crate) use header::{Address, Help, Home};
+pub use job::Job;
+pub(crate) use job::Observer;
+pub(crate) use offer::{Offer, Slot};
+pub(crate) use outcome::{Fate, Outcome};
+pub use reach::CancelOutcome;
+pub use signal::{CancelGuard, is_cancelled, on_cancel, sleep};
