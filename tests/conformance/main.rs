@@ -1,0 +1,71 @@
+//! Replays traces of the JDK's `ThreadPoolExecutor`, line for line. README.md has the format.
+
+#![cfg(not(ebbpool_loom))]
+
+mod replay;
+#[path = "../support/mod.rs"]
+mod support;
+mod trace;
+
+use std::{env, fs};
+
+use replay::replay;
+use support::{BRIEF, PATIENCE, race, watched};
+
+const CLASSIC: &str = include_str!("classic.trace");
+const RANDOM: &str = include_str!("random.trace");
+
+/// A replay mostly waits, so several run side by side.
+const LANES: usize = 8;
+
+/// Replays a trace, and returns how many scenarios it holds.
+fn assert_matches(trace: &str) -> usize {
+    let scenarios = trace::parse(trace).unwrap();
+    assert!(!scenarios.is_empty(), "the trace holds no scenario");
+    let lanes = race(LANES, |lane| {
+        let mut share = scenarios.iter().skip(lane).step_by(LANES);
+        share.try_for_each(|scenario| replay(scenario, PATIENCE))
+    });
+    let mismatches: Vec<_> =
+        lanes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
+    assert!(mismatches.is_empty(), "{}", mismatches.join("\n\n"));
+    scenarios.len()
+}
+
+#[test]
+fn the_classic_scenarios_match_the_jdk() {
+    watched(|| assert_eq!(assert_matches(CLASSIC), 7));
+}
+
+#[test]
+fn the_random_scenarios_match_the_jdk() {
+    watched(|| match env::var_os("EBBPOOL_TRACE") {
+        None => assert_eq!(assert_matches(RANDOM), 120),
+        Some(path) => {
+            let trace = fs::read_to_string(&path)
+                .unwrap_or_else(|error| panic!("cannot read EBBPOOL_TRACE={path:?}: {error}"));
+            println!("{} scenarios of {path:?} match", assert_matches(&trace));
+        }
+    });
+}
+
+#[test]
+fn the_replay_notices_a_change_to_any_field() {
+    watched(|| {
+        for (right, wrong) in [
+            ("accepted", "full"),
+            ("state=running", "state=stop"),
+            ("threads=1", "threads=2"),
+            ("largest=1", "largest=2"),
+            ("queued=0", "queued=1"),
+            ("ran=0", "ran=1"),
+            ("running=1", "running=2"),
+            ("signalled=-", "signalled=1"),
+        ] {
+            let altered = CLASSIC.replacen(right, wrong, 1);
+            let error = replay(&trace::parse(&altered).unwrap()[0], BRIEF).unwrap_err();
+            let report = format!("{error:#}");
+            assert!(report.contains("line 2") && report.contains(wrong), "{report}");
+        }
+    });
+}

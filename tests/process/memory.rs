@@ -1,0 +1,219 @@
+//! What tasks cost in allocations, and that memory stays flat.
+
+use std::hint::black_box;
+use std::thread;
+
+use ebbpool::{Builder, CancelOutcome, OnFull, Pool, Queue};
+
+use crate::allocator::{count_this_thread, measure};
+use crate::alone;
+use crate::support::*;
+
+const KIB: isize = 1024;
+const BATCH: usize = 100;
+const BATCHES: usize = 50;
+
+fn counted(builder: Builder) -> Pool {
+    builder.on_thread_start(count_this_thread).build().unwrap()
+}
+
+/// The allocations, on the submitter and on the workers, of `BATCHES * BATCH` submits to a warm pool.
+fn steady_allocations(submit: impl Fn(&Pool)) -> usize {
+    let pool = counted(Pool::fixed(2));
+    // Warm means that the queue has been as deep as it will get, and that both workers have slept.
+    let gate = occupy(&pool, 2);
+    (0..8 * BATCH).for_each(|_| submit(&pool));
+    gate.open();
+    pool.wait_idle();
+    let run = || {
+        for _ in 0..BATCHES {
+            let target = pool.stats().completed + BATCH as u64;
+            (0..BATCH).for_each(|_| submit(&pool));
+            until("the batch is done", || pool.stats().completed == target);
+        }
+    };
+    run();
+    measure(run).allocations
+}
+
+fn closure_of<const BYTES: usize>() -> impl FnOnce() + Send {
+    let bytes = [1u8; BYTES];
+    let closure = move || {
+        black_box(bytes);
+    };
+    assert_eq!(size_of_val(&closure), BYTES);
+    closure
+}
+
+#[test]
+fn execute_of_up_to_24_bytes_allocates_nothing() {
+    alone(|| {
+        assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<0>()).unwrap()), 0);
+        assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<7>()).unwrap()), 0);
+        assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<24>()).unwrap()), 0);
+    });
+}
+
+#[test]
+fn execute_of_three_words_allocates_nothing_in_any_form() {
+    alone(|| {
+        let words = [1usize; 3];
+        let task = move || {
+            black_box(words);
+        };
+        assert_eq!(steady_allocations(|pool| pool.execute(task).unwrap()), 0);
+        assert_eq!(steady_allocations(|pool| pool.try_execute(task).unwrap()), 0);
+        assert_eq!(steady_allocations(|pool| pool.execute_timeout(HOUR, task).unwrap()), 0);
+        assert_eq!(steady_allocations(|pool| pool.share().execute(task).unwrap()), 0);
+    });
+}
+
+#[test]
+fn execute_of_a_larger_closure_allocates_once() {
+    alone(|| {
+        let allocations = steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap());
+        assert_eq!(allocations, BATCHES * BATCH);
+    });
+}
+
+#[test]
+fn submit_allocates_once_whatever_the_size_of_the_closure() {
+    alone(|| {
+        let small = steady_allocations(|pool| drop(pool.submit(closure_of::<8>()).unwrap()));
+        let large = steady_allocations(|pool| drop(pool.submit(closure_of::<500>()).unwrap()));
+        assert_eq!([small, large], [BATCHES * BATCH; 2]);
+    });
+}
+
+#[test]
+fn joining_adds_no_allocation_to_a_submit() {
+    alone(|| {
+        let pool = counted(Pool::single());
+        let run = || {
+            (0..1000).for_each(|n| assert_eq!(pool.submit(move || n).unwrap().join().unwrap(), n))
+        };
+        run();
+        assert_eq!(measure(run).allocations, 1000);
+    });
+}
+
+#[test]
+fn a_huge_limit_reserves_no_memory() {
+    alone(|| {
+        for huge in [1 << 24, usize::MAX] {
+            let usage = measure(|| still_works(&counted(sized(huge, huge, Queue::Bounded(huge)))));
+            assert!(usage.peak_bytes < 256 * KIB, "{usage:?}");
+        }
+    });
+}
+
+#[test]
+fn submitting_and_cancelling_behind_stuck_workers_keeps_memory_flat() {
+    alone(|| {
+        let pool = counted(Pool::fixed(2).queue(Queue::Unbounded));
+        let _gate = occupy(&pool, 2);
+        // A live task at the head keeps the queue from simply moving on.
+        pool.execute(|| ()).unwrap();
+        let usage = measure(|| {
+            for _ in 0..rounds(200_000, 10_000_000) {
+                assert_eq!(pool.submit(|| ()).unwrap().cancel(), CancelOutcome::Removed);
+            }
+        });
+        assert!(usage.peak_bytes < 512 * KIB, "{usage:?}");
+        assert_eq!(pool.stats().queued, 1);
+    });
+}
+
+#[test]
+fn cancelling_between_live_tasks_keeps_memory_flat() {
+    alone(|| {
+        let pool = counted(Pool::single());
+        let _gate = occupy(&pool, 1);
+        let usage = measure(|| {
+            for _ in 0..400 {
+                pool.execute(|| ()).unwrap();
+                for _ in 0..255 {
+                    assert_eq!(pool.submit(|| ()).unwrap().cancel(), CancelOutcome::Removed);
+                }
+            }
+        });
+        assert!(usage.peak_bytes < 512 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn evicting_behind_a_stuck_worker_keeps_memory_flat() {
+    alone(|| {
+        let pool = counted(tiny(OnFull::DiscardOldest));
+        let _gate = fill(&pool);
+        let usage = measure(|| (0..50_000).for_each(|_| drop(pool.submit(|| ()).unwrap())));
+        assert!(usage.peak_bytes < 256 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn waits_that_time_out_leave_nothing_behind() {
+    alone(|| {
+        let pool = counted(tiny(OnFull::Block));
+        let _gate = occupy(&pool, 1);
+        let handle = pool.submit(|| ()).unwrap();
+        let instant = std::time::Duration::from_micros(20);
+        let run = || {
+            for _ in 0..200 {
+                assert!(handle.wait_timeout(instant).is_none());
+                assert!(pool.execute_timeout(instant, || ()).is_err());
+                assert!(!pool.wait_idle_timeout(instant));
+                assert!(!pool.wait_terminated_timeout(instant));
+            }
+        };
+        run();
+        let usage = measure(run);
+        assert!(usage.kept_bytes < KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn dropped_cancel_guards_leave_nothing_behind() {
+    alone(|| {
+        let pool = counted(Pool::single());
+        let register = || (0..20_000).for_each(|_| drop(ebbpool::on_cancel(closure_of::<8>())));
+        let usage = pool.submit(move || measure(register)).unwrap().join().unwrap();
+        assert!(usage.peak_bytes < 16 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn the_queue_gives_memory_back_after_a_burst() {
+    alone(|| {
+        let pool = counted(Pool::single().queue(Queue::Unbounded));
+        let gate = occupy(&pool, 1);
+        let usage = measure(|| {
+            (0..100_000).for_each(|_| pool.execute(closure_of::<24>()).unwrap());
+            gate.open();
+            pool.wait_idle();
+        });
+        assert!(usage.peak_bytes > 2048 * KIB && usage.kept_bytes < 256 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn threads_that_come_and_go_leave_nothing_behind() {
+    alone(|| {
+        let factory = |worker: ebbpool::Worker| {
+            thread::Builder::new().spawn(move || {
+                count_this_thread();
+                worker.run();
+            })
+        };
+        let builder = Pool::cached(1).keep_alive(std::time::Duration::ZERO);
+        let pool = builder.thread_factory(factory).build().unwrap();
+        let usage = measure(|| {
+            for _ in 0..300 {
+                still_works(&pool);
+                until("the thread retires", || pool.stats().threads == 0);
+            }
+        });
+        // Each thread frees a little before it is counted, which looks like a leak of that much.
+        assert!(usage.kept_bytes < 300 * 128, "{usage:?}");
+    });
+}

@@ -1,0 +1,84 @@
+//! The pool leaves no thread behind, as the operating system counts them.
+
+use std::time::Duration;
+
+use ebbpool::{Pool, Queue};
+
+use crate::alone;
+use crate::support::procfs::threads_named;
+use crate::support::*;
+
+#[test]
+fn no_thread_is_left_when_wait_terminated_returns() {
+    alone(|| {
+        for round in 0..50 {
+            let pool = Pool::fixed(4).name("waited").build().unwrap();
+            let gate = occupy(&pool, 4);
+            assert_eq!(threads_named("waited-"), 4);
+            if round % 2 == 0 {
+                pool.shutdown();
+            } else {
+                assert!(pool.shutdown_now().is_empty());
+            }
+            gate.open();
+            pool.wait_terminated();
+            assert_eq!(threads_named("waited-"), 0);
+        }
+    });
+}
+
+#[test]
+fn every_one_of_many_waiters_sees_the_threads_gone() {
+    alone(|| {
+        for _ in 0..30 {
+            let pool = Pool::fixed(4).name("watched").build().unwrap();
+            drop(occupy(&pool, 4));
+            pool.shutdown();
+            let left = race(4, |_| {
+                assert!(pool.wait_terminated_timeout(HOUR));
+                threads_named("watched-")
+            });
+            assert_eq!(left, [0; 4]);
+        }
+    });
+}
+
+#[test]
+fn building_using_and_dropping_ten_thousand_pools_leaves_no_thread() {
+    alone(|| {
+        let (ran, each) = (Counter::new(), 1250);
+        race(8, |_| {
+            for round in 0..each {
+                let pool =
+                    sized(round % 3, 2, Queue::Bounded(round % 2)).name("dropped").build().unwrap();
+                pool.execute(ran.bumper()).unwrap();
+                pool.execute(ran.bumper()).unwrap();
+            }
+        });
+        assert_eq!(threads_named("dropped-"), 0);
+        assert_eq!(ran.get(), 8 * each * 2);
+    });
+}
+
+#[test]
+fn threads_that_time_out_really_end() {
+    alone(|| {
+        let pool = sized(1, 6, Queue::HandOff).name("ebbing").build().unwrap();
+        let gate = occupy(&pool, 6);
+        assert_eq!(threads_named("ebbing-"), 6);
+        pool.set_keep_alive(Duration::ZERO);
+        gate.open();
+        until("one thread is left", || threads_named("ebbing-") == 1);
+    });
+}
+
+#[test]
+fn a_pool_dropped_by_its_own_task_leaves_no_thread() {
+    alone(|| {
+        let pool = Pool::fixed(3).name("orphan").build().unwrap();
+        drop(occupy(&pool, 3));
+        assert_eq!(threads_named("orphan-"), 3);
+        pool.share().execute(move || drop(pool)).unwrap();
+        until("the threads end", || threads_named("orphan-") == 0);
+    });
+}

@@ -1,0 +1,23 @@
+//! What the test binaries share: gates, condition waits, probes and a watchdog.
+
+// Each binary uses its own part of this module.
+#![allow(dead_code, unused_imports)]
+
+mod gate;
+mod panics;
+mod pools;
+mod probes;
+#[cfg(target_os = "linux")]
+pub mod procfs;
+mod waiting;
+
+pub use gate::*;
+pub use panics::*;
+pub use pools::*;
+pub use probes::*;
+pub use waiting::*;
+
+/// The rounds of a long test: `release` in an optimised build, `debug` otherwise.
+pub const fn rounds(debug: usize, release: usize) -> usize {
+    if cfg!(debug_assertions) { debug } else { release }
+}
