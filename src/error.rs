@@ -61,6 +61,16 @@ pub(crate) enum Refusal {
     Spawn(Arc<io::Error>),
 }
 
+impl Refusal {
+    pub(crate) fn kind(&self) -> SubmitErrorKind {
+        match self {
+            Self::Full => SubmitErrorKind::Full,
+            Self::Shutdown => SubmitErrorKind::Shutdown,
+            Self::Spawn(_) => SubmitErrorKind::Spawn,
+        }
+    }
+}
+
 /// A task that the pool refused. It holds the closure, which has not run.
 ///
 /// ```
@@ -85,11 +95,7 @@ impl<F> SubmitError<F> {
 
     /// Why the task was refused.
     pub fn kind(&self) -> SubmitErrorKind {
-        match self.refusal {
-            Refusal::Full => SubmitErrorKind::Full,
-            Refusal::Shutdown => SubmitErrorKind::Shutdown,
-            Refusal::Spawn(_) => SubmitErrorKind::Spawn,
-        }
+        self.refusal.kind()
     }
 
     /// The closure, to run or to submit again.

@@ -39,10 +39,21 @@ impl Executor for Inline {
 }
 
 impl Executor for SharedPool {
-    fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
+    fn execute_job(&self, mut job: Job) -> Result<(), SubmitError<Job>> {
+        let ambient = self.ambient_extras();
+        if ambient.is_some() || job.extras().is_some() {
+            job = job.with_extras(|extras| {
+                // It may come from another pool's `shutdown_now`, and is due now whatever it was.
+                extras.due = None;
+                // What it carries already is entered last, and so prevails.
+                ambient
+                    .into_iter()
+                    .for_each(|mut ambient| _ = extras.wraps.splice(..0, ambient.wraps.drain(..)));
+            });
+        }
         job.task().inspect(|task| task.set_home(Some(self.engine.address())));
         Slot::offer(job, |slot| {
-            let answer = self.engine.admit(slot, Patience::Policy);
+            let answer = self.engine.admit(slot, Patience::Policy, &mut |_| false);
             answer.inspect_err(|_| _ = slot.job().task().inspect(|task| task.set_home(None)))
         })
     }

@@ -31,25 +31,31 @@
 //!    call the pool. None runs under one of its locks.
 //! 5. **No setting panics.** A bad one is a [`ConfigError`], and any `Duration` works.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
-mod batch;
+mod compose;
 mod engine;
 mod error;
+mod events;
 mod executor;
-mod invoke;
+mod observe;
 mod pool;
 mod queue;
+mod schedule;
 mod settings;
 mod sync;
 mod task;
 
+pub use compose::{AllFailed, Group, Map, Scope};
 pub use engine::{State, Stats, TaskInfo, Worker};
 pub use error::{Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitError, SubmitErrorKind};
 pub use executor::{Executor, Inline};
-pub use invoke::AllFailed;
-pub use pool::{Builder, Pool, SharedPool};
+#[cfg(feature = "timings")]
+pub use observe::{Percentiles, Timings};
+pub use observe::{RunningTask, SlowTask, Snapshot, ThreadSnapshot};
+pub use pool::{Builder, Pool, SharedPool, TaskBuilder};
 pub use settings::{FullHandler, Growth, OnFull, Queue};
 pub use task::{
     CancelGuard, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel, sleep,

@@ -138,6 +138,7 @@ pub(crate) struct Settings {
     pub(crate) queue: Option<Queue>,
     pub(crate) growth: Option<Growth>,
     pub(crate) on_full: OnFull,
+    pub(crate) max_delayed: usize,
 }
 
 impl Default for Settings {
@@ -150,6 +151,7 @@ impl Default for Settings {
             queue: None,
             growth: None,
             on_full: OnFull::Block,
+            max_delayed: 100_000,
         }
     }
 }

@@ -10,6 +10,7 @@ use super::overflow::{Overflow, WhenFull};
 use super::roster::{Purpose, Seat};
 use super::{Engine, State};
 use crate::error::Refusal;
+use crate::events::event;
 use crate::queue;
 use crate::sync::{Arc, Deadline, Spinner, with_parker};
 use crate::task::{Job, Slot};
@@ -33,6 +34,9 @@ pub(crate) enum Patience {
     None,
 }
 
+/// Asked before each wait for room. It is lent the waker that would end the wait.
+pub(crate) type GiveUp<'a> = &'a mut dyn FnMut(&Waker) -> bool;
+
 /// One submit that could not take the fast path. Dropping it gives up its place in line.
 pub(crate) struct Applicant<'a> {
     engine: &'a Engine,
@@ -49,14 +53,15 @@ enum Step {
 }
 
 impl Engine {
-    /// Takes the job from `slot`, or leaves it there and says why.
+    /// Takes the job from `slot`, or leaves it there and says why. Giving up counts as `Full`.
     #[inline]
-    pub(crate) fn admit(&self, slot: &mut Slot, patience: Patience) -> Result<(), Refusal> {
-        if self.admit_on_credit(slot) {
-            Ok(())
-        } else {
-            self.admit_unless(slot, patience, &mut |_| false)
-        }
+    pub(crate) fn admit(
+        &self,
+        slot: &mut Slot,
+        patience: Patience,
+        give_up: GiveUp<'_>,
+    ) -> Result<(), Refusal> {
+        if self.admit_on_credit(slot) { Ok(()) } else { self.admit_slowly(slot, patience, give_up) }
     }
 
     /// The fast path: step 2, for a plain job, with no look at the workers' side.
@@ -76,13 +81,22 @@ impl Engine {
         true
     }
 
-    /// As [`Self::admit`], but it stops waiting once `give_up` says so. That is given the waker.
+    pub(super) fn report_refusal(&self, refusal: &Refusal) {
+        event!(WARN, self.name, "refused a task", reason = format!("{:?}", refusal.kind()));
+    }
+
+    /// Counts a submit that failed before it could be offered.
+    pub(crate) fn count_refusal(&self, refusal: &Refusal) {
+        self.outlet.lock().counts.rejected += 1;
+        self.report_refusal(refusal);
+    }
+
     #[inline(never)]
-    pub(crate) fn admit_unless(
+    fn admit_slowly(
         &self,
         slot: &mut Slot,
         patience: Patience,
-        give_up: &mut dyn FnMut(&Waker) -> bool,
+        give_up: GiveUp<'_>,
     ) -> Result<(), Refusal> {
         let deadline =
             if let Patience::Until(deadline) = patience { deadline } else { Deadline::Never };
@@ -142,7 +156,7 @@ impl<'a> Applicant<'a> {
                 }
                 step
             });
-            return Poll::Ready(match step {
+            let answer = match step {
                 Step::Queued => Ok(()),
                 Step::Wait => return Poll::Pending,
                 Step::Refuse(refusal) => Err(refusal),
@@ -157,7 +171,8 @@ impl<'a> Applicant<'a> {
                     }
                     answer => answer,
                 },
-            });
+            };
+            return Poll::Ready(answer.inspect_err(|refusal| engine.report_refusal(refusal)));
         }
     }
 
@@ -278,7 +293,7 @@ impl Control<'_> {
     pub(super) fn enqueue(&mut self, job: Job) {
         let (intake, outlet) = (&mut *self.intake, &mut *self.outlet);
         outlet.backlog.push(&mut intake.tail, job);
-        let is_open = intake.state == State::Running && !intake.draining && !outlet.paused;
+        let is_open = !intake.is_closing() && !outlet.paused;
         if is_open
             && outlet.backlog.is_plain()
             && intake.roster.len() >= intake.settings.eager_threads()

@@ -3,11 +3,11 @@
 use std::mem;
 use std::task::Waker;
 
+use super::Engine;
 use super::hooks::Hooks;
 use super::intake::Intake;
 use super::outlet::Outlet;
 use super::roster::Purpose;
-use super::{Engine, State};
 use crate::error::ConfigError;
 use crate::settings::Settings;
 use crate::sync::{Arc, MutexGuard, Parker, discard, wake};
@@ -160,7 +160,7 @@ impl Control<'_> {
         if self.intake.roster.needs_searcher() && self.outlet.ready() > 0 {
             self.later.searcher = self.intake.roster.appoint_searcher();
         }
-        if self.intake.draining || self.intake.state != State::Running {
+        if self.intake.is_closing() {
             self.later.tidy = self.wind_down();
         }
         let outlet = &mut *self.outlet;

@@ -55,13 +55,14 @@ impl Home for Engine {
                     Membership::count_tasks(1);
                     Ok((job, control.intake.hooks.clone()))
                 }
-                Err(Unavailable::Gone) => Err(Help::No),
+                Err(Unavailable::Gone) => Err(Some(Help::No)),
+                Err(Unavailable::NotYet(Some(lane))) if lane.is_held_here() => Err(None),
                 Err(Unavailable::NotYet(_)) => {
                     // Only `block_on` offers help, so the waker is the crate's own.
                     if !outlet.joiners.iter().any(|other| is_same(other, waker)) {
                         outlet.joiners.push(waker.clone());
                     }
-                    Err(Help::Later)
+                    Err(Some(Help::Later))
                 }
             }
         });
@@ -70,7 +71,7 @@ impl Home for Engine {
                 self.finish(job.perform(&*hooks), Then::Return);
                 Help::Ran
             }
-            Err(help) => help,
+            Err(help) => help.expect("a task cannot wait for a later task that has its own key"),
         }
     }
 }

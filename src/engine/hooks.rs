@@ -7,6 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::start::Worker;
 use crate::error::panic_message;
+use crate::events::event;
 use crate::sync::{Mutex, contain, discard, thread};
 use crate::task::Observer;
 
@@ -37,6 +38,8 @@ type Factory = Box<dyn Fn(Worker) -> io::Result<thread::JoinHandle<()>> + Send +
 
 #[derive(Default)]
 pub(crate) struct Hooks {
+    /// The name of the pool.
+    pub(super) pool: String,
     pub(crate) stack_size: Option<usize>,
     pub(crate) thread_factory: Option<Factory>,
     pub(crate) on_thread_start: Option<Hook>,
@@ -97,6 +100,7 @@ impl Observer for Hooks {
 
     #[cold]
     fn panicked(&self, payload: &(dyn Any + Send)) {
+        event!(ERROR, self.pool, "a task or a hook panicked", panic = panic_message(payload));
         if let Some(hook) = &self.on_panic {
             contain(|| hook(payload));
         }

@@ -1,5 +1,6 @@
 //! What the submitters' lock guards.
 
+use super::aide::Aides;
 use super::hooks::Hooks;
 use super::lifecycle::State;
 use super::line::Line;
@@ -25,6 +26,7 @@ pub(super) struct Intake {
     pub(super) draining: bool,
     pub(super) line: Line,
     pub(super) visitors: Visitors,
+    pub(super) aides: Aides,
     /// Emptied at termination, since a hook often holds a handle to its own pool.
     pub(super) hooks: Arc<Hooks>,
 }
@@ -40,7 +42,12 @@ impl Intake {
             draining: false,
             line: Line::default(),
             visitors: Visitors::default(),
+            aides: Aides::default(),
             hooks: Arc::new(hooks),
         }
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        self.draining || self.state != State::Running
     }
 }

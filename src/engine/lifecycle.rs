@@ -4,9 +4,11 @@ use std::mem;
 
 use super::Engine;
 use super::control::Control;
+use super::intake::Intake;
 use super::membership::Visit;
 use super::watch::Goal;
 use crate::error::JoinErrorKind;
+use crate::events::event;
 use crate::settings::OnFull;
 use crate::sync::{Arc, discard};
 use crate::task::Job;
@@ -41,10 +43,12 @@ impl Engine {
     }
 
     pub(crate) fn shutdown(&self) {
+        event!(INFO, self.name, "shutting down", how = "shutdown");
         self.control(|control| control.close(State::Shutdown));
     }
 
     pub(crate) fn shutdown_now(&self) -> Vec<Job> {
+        event!(INFO, self.name, "shutting down", how = "shutdown_now");
         let ((jobs, stops), later) = self.decide(|control| {
             let outlet = &mut *control.outlet;
             let mut jobs = outlet.backlog.drain();
@@ -77,6 +81,9 @@ impl Engine {
 
     /// What dropping the `Pool` does.
     pub(crate) fn drain(&self) {
+        if self.state() == State::Running {
+            event!(INFO, self.name, "shutting down", how = "drop");
+        }
         self.control(|control| {
             control.intake.draining = true;
             control.stop_waiting();
@@ -90,6 +97,7 @@ impl Engine {
         let on_terminated = hooks.on_terminated.lock().take();
         self.visit(Visit::Errand, || {
             _ = on_terminated.map(|hook| hooks.guard(hook));
+            event!(INFO, self.name, "terminated");
             drop(hooks);
             let mut intake = self.intake.lock();
             let hooks = mem::take(&mut intake.hooks);
@@ -135,10 +143,15 @@ impl Control<'_> {
             self.intake.state = State::Shutdown;
             self.wake_everyone();
         }
-        let roster = &self.intake.roster;
-        let ends = self.intake.state < State::Tidying && roster.len() + roster.leaving == 0;
+        let Intake { roster, aides, state, .. } = &mut *self.intake;
+        if roster.len() + roster.leaving > 0 {
+            return false;
+        }
+        aides.dismissed = true;
+        self.later.wake.append(&mut aides.wakers);
+        let ends = *state < State::Tidying && aides.count == 0;
         if ends {
-            self.intake.state = State::Tidying;
+            *state = State::Tidying;
         }
         ends
     }

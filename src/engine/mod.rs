@@ -4,8 +4,11 @@
 //! so in a flood the two sides never meet. Every other decision is made by [`Engine::control`],
 //! under both. `docs/design.md` argues why no wake-up is lost.
 
+mod activity;
 mod admit;
+mod aide;
 mod control;
+mod dormant;
 mod home;
 mod hooks;
 mod intake;
@@ -22,12 +25,14 @@ mod work;
 
 use std::sync::atomic::AtomicU64;
 
-pub(crate) use admit::{Applicant, Patience};
+pub(crate) use admit::{Applicant, GiveUp, Patience};
 pub(crate) use hooks::Hooks;
 pub use hooks::TaskInfo;
 use intake::Intake;
 pub use lifecycle::State;
+pub(crate) use membership::Visit;
 use outlet::Outlet;
+pub(crate) use roster::Seat;
 pub use start::Worker;
 pub use stats::Stats;
 pub(crate) use watch::{Goal, Watch};
@@ -55,8 +60,9 @@ pub(crate) struct Engine {
 
 impl Engine {
     /// The settings must be valid.
-    pub(crate) fn new(name: String, settings: Settings, hooks: Hooks) -> Arc<Self> {
+    pub(crate) fn new(name: String, settings: Settings, mut hooks: Hooks) -> Arc<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(1);
+        hooks.pool.clone_from(&name);
         let (tail, backlog) = queue::queue();
         let outlet = Outlet::new(backlog, hooks.on_idle.is_some());
         Arc::new_cyclic(|me: &Weak<Self>| Self {
@@ -81,7 +87,7 @@ impl Engine {
         self.address.clone()
     }
 
-    fn share(&self) -> Arc<Self> {
+    pub(crate) fn share(&self) -> Arc<Self> {
         self.me.upgrade().expect("an engine is only ever borrowed from its Arc")
     }
 }

@@ -4,15 +4,18 @@ use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZeroU64;
 use std::task::Waker;
 
-use crate::sync::{Arc, Parker, has_returned, thread};
+use super::activity::Activity;
+use crate::sync::{Arc, CachePadded, Life, Parker, thread};
 use crate::task::{Job, Stop};
 
-pub(super) type ThreadId = NonZeroU64;
+pub(crate) type ThreadId = NonZeroU64;
 
 /// A thread's place in the pool, shared between that thread and the roster.
-pub(super) struct Seat {
-    pub(super) id: ThreadId,
-    pub(super) name: String,
+pub(crate) struct Seat {
+    pub(crate) id: ThreadId,
+    pub(crate) name: String,
+    /// Written for each task, so it shares no cache line with another thread's.
+    pub(crate) activity: CachePadded<Activity>,
     pub(super) stop: Arc<Stop>,
     pub(super) purpose: Purpose,
 }
@@ -63,7 +66,7 @@ pub(super) struct Roster {
     /// Threads that have retired, and are still in their stop hook.
     pub(super) leaving: usize,
     /// Threads that have retired, and have not been joined.
-    pub(super) retired: Vec<thread::JoinHandle<()>>,
+    pub(super) retired: Vec<(thread::JoinHandle<()>, Life)>,
 }
 
 impl Roster {
@@ -84,8 +87,15 @@ impl Roster {
         self.spoken_for
     }
 
+    /// Oldest first.
     pub(super) fn seats(&self) -> impl Iterator<Item = &Arc<Seat>> {
         self.members.values().map(|member| &member.seat)
+    }
+
+    pub(super) fn launched_seats(&self) -> Vec<Arc<Seat>> {
+        let launched =
+            self.members.values().filter(|member| matches!(member.stage, Stage::Launched { .. }));
+        launched.map(|member| Arc::clone(&member.seat)).collect()
     }
 
     pub(super) fn reserve(&mut self, pool: &str, purpose: Purpose, stopped: bool) -> Arc<Seat> {
@@ -93,7 +103,8 @@ impl Roster {
         self.ever += 1;
         self.spoken_for += usize::from(purpose == Purpose::FirstTask);
         let stop = Arc::new(Stop::new(stopped));
-        let seat = Arc::new(Seat { id, name: format!("{pool}-{id}"), stop, purpose });
+        let (name, activity) = (format!("{pool}-{id}"), Activity::new().into());
+        let seat = Arc::new(Seat { id, name, activity, stop, purpose });
         self.members.insert(id, Member { seat: Arc::clone(&seat), stage: Stage::Reserved(None) });
         seat
     }
@@ -127,9 +138,12 @@ impl Roster {
         Some(stage)
     }
 
-    /// Takes the retired threads that can be joined with no wait for user code, but for destructors.
-    pub(super) fn take_returned(&mut self) -> Vec<thread::JoinHandle<()>> {
-        self.retired.extract_if(.., |thread| has_returned(thread)).collect()
+    /// Takes the retired threads that can be joined with no wait for user code.
+    pub(super) fn take_ended(&mut self) -> Vec<thread::JoinHandle<()>> {
+        self.retired
+            .extract_if(.., |(thread, life)| life.is_over(thread))
+            .map(|(thread, _)| thread)
+            .collect()
     }
 
     /// Whether a ready job would go unnoticed by the threads that could take it.

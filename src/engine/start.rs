@@ -8,6 +8,7 @@ use super::membership::Visit;
 use super::roster::{Purpose, Seat, Stage};
 use super::{Engine, State};
 use crate::error::{JoinError, Refusal};
+use crate::events::event;
 use crate::queue;
 use crate::sync::{Arc, Deadline, block_on, thread};
 use crate::task::{Job, Slot};
@@ -84,6 +85,9 @@ impl Engine {
         let spawned = self.visit(Visit::Errand, || hooks.spawn(worker));
         let launched =
             spawned.and_then(|thread| self.control(|control| control.launch(seat, thread, first)));
+        if launched.is_ok() {
+            event!(DEBUG, self.name, "started a thread", thread = seat.name);
+        }
         launched.unwrap_or_else(|cause| {
             let cause = Arc::new(cause);
             self.roll_back(seat, &cause);
@@ -117,6 +121,7 @@ impl Engine {
 
     /// Gives up a seat whose thread will never work, and sees to the jobs that counted on it.
     fn roll_back(&self, seat: &Seat, cause: &Arc<io::Error>) {
+        event!(ERROR, self.name, "could not start a thread", cause = cause.to_string());
         let (stranded, _detached) = self.control(|control| {
             let mut detached = None;
             match control.intake.roster.remove(seat.id) {

@@ -1,7 +1,9 @@
 //! The pool's counts, read at one instant.
 
-use super::Engine;
 use super::control::Control;
+use super::{Engine, Seat, State};
+use crate::settings::Settings;
+use crate::sync::Arc;
 
 /// A pool's counts at one instant.
 ///
@@ -44,7 +46,31 @@ pub struct Stats {
     pub ran_on_caller: u64,
 }
 
+/// The whole pool at one instant.
+pub(crate) struct Survey {
+    pub(crate) state: State,
+    pub(crate) paused: bool,
+    pub(crate) settings: Settings,
+    pub(crate) stats: Stats,
+    pub(crate) seats: Vec<Arc<Seat>>,
+}
+
 impl Engine {
+    pub(crate) fn survey(&self) -> Survey {
+        self.control(|control| Survey {
+            state: control.intake.state,
+            paused: control.outlet.paused,
+            settings: control.intake.settings.clone(),
+            stats: control.stats(),
+            seats: control.intake.roster.launched_seats(),
+        })
+    }
+
+    /// Oldest first.
+    pub(crate) fn seats(&self) -> Vec<Arc<Seat>> {
+        self.intake.lock().roster.launched_seats()
+    }
+
     pub(crate) fn stats(&self) -> Stats {
         self.control(|control| control.stats())
     }

@@ -78,7 +78,7 @@ enum Sight {
 
 impl<'a> Watch<'a> {
     pub(crate) fn new(engine: &'a Engine, goal: Goal) -> Self {
-        Self { engine, goal, entry: None, may_rescue: false, has_hired: false }
+        Self { engine, goal, entry: None, may_rescue: true, has_hired: false }
     }
 
     /// Ready with whether the goal was reached.
@@ -188,7 +188,7 @@ impl Engine {
     fn join_threads(&self) {
         let joining = self.joining.lock();
         let threads = mem::take(&mut self.intake.lock().roster.retired);
-        let endings: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
+        let endings: Vec<_> = threads.into_iter().map(|(thread, _)| thread.join()).collect();
         drop(joining);
         endings.into_iter().for_each(discard);
     }

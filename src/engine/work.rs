@@ -1,15 +1,19 @@
 //! A worker's life: run, take the next, search, sleep, retire.
 
+use std::any::Any;
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
+use super::activity::Recorder;
 use super::control::Control;
 use super::hooks::Hooks;
 use super::membership::Membership;
 use super::outlet::News;
 use super::roster::{Purpose, Seat, Stage};
 use super::{Engine, State};
-use crate::sync::{Arc, Deadline, Parker, Spinner, discard, now, with_parker};
-use crate::task::{Job, Outcome, Stop};
+use crate::events::event;
+use crate::sync::{Arc, Deadline, Life, Parker, Spinner, discard, now, with_parker};
+use crate::task::{Job, Observer, Outcome, Stop};
 
 /// The time between a searcher's looks at the queue. Looking at once would take each job as it
 /// lands, and fight the submitter for every cache line.
@@ -28,6 +32,7 @@ struct Shift<'a> {
     seat: &'a Seat,
     hooks: &'a Hooks,
     parker: &'a Arc<Parker>,
+    recorder: Recorder<'a>,
     spinner: Spinner,
     /// Whether the last task had a handle. Then someone is likely waiting for each result.
     had_handle: bool,
@@ -51,29 +56,40 @@ enum Plan {
 impl Engine {
     /// Works in `seat`, on this thread, until it retires.
     pub(super) fn work(&self, seat: &Seat, first: Option<Job>) {
+        // Before any hook can make a thread-local.
+        Life::of_this_thread();
         let hooks = self.hooks();
         let member =
             Membership { pool: self.id, working: true, tasks: usize::from(first.is_some()) };
         let former = (member.install(), Stop::install(Some(Arc::clone(&seat.stop))));
         hooks.call(&hooks.on_thread_start);
         with_parker(|parker| {
-            let spinner = Spinner::new();
-            Shift { engine: self, seat, hooks: &hooks, parker, spinner, had_handle: false }
-                .run(first);
+            let (recorder, spinner) = (Recorder::new(&seat.activity), Spinner::new());
+            Shift {
+                engine: self,
+                seat,
+                hooks: &hooks,
+                parker,
+                recorder,
+                spinner,
+                had_handle: false,
+            }
+            .run(first);
         });
         Membership { working: false, tasks: 0, ..member }.install();
+        event!(DEBUG, self.name, "a thread retired", thread = seat.name);
         hooks.call(&hooks.on_thread_stop);
         drop(hooks);
-        let returned = self.control(|control| {
+        let ended = self.control(|control| {
             control.intake.roster.leaving -= 1;
             // A rescuer is nobody's to join, so it must not take over joining others.
             if seat.purpose == Purpose::Rescue {
                 Vec::new()
             } else {
-                control.intake.roster.take_returned()
+                control.intake.roster.take_ended()
             }
         });
-        returned.into_iter().for_each(|thread| discard(thread.join()));
+        ended.into_iter().for_each(|thread| discard(thread.join()));
         Stop::install(former.1);
         if seat.purpose == Purpose::Rescue {
             former.0.install();
@@ -130,7 +146,7 @@ impl Shift<'_> {
     fn run(mut self, first: Option<Job>) {
         let mut next = first;
         while let Some(job) = next.or_else(|| self.find_work()) {
-            let outcome = job.perform(self.hooks);
+            let outcome = job.perform(&self);
             self.had_handle = outcome.has_cell();
             next = self.engine.finish(outcome, Then::TakeNext);
         }
@@ -148,7 +164,10 @@ impl Shift<'_> {
                     lull.may_spin =
                         self.spinner.spin(gap, || self.engine.lookout.position() != position);
                 }
-                Plan::Sleep(deadline) => self.parker.park(deadline),
+                Plan::Sleep(deadline) => {
+                    self.recorder.note_next();
+                    self.parker.park(deadline);
+                }
                 Plan::Retire => return None,
             }
         }
@@ -200,11 +219,29 @@ impl Shift<'_> {
     }
 }
 
+impl Observer for Shift<'_> {
+    #[inline]
+    fn before(&self, name: Option<&Cow<'static, str>>) {
+        self.recorder.begin(name);
+        self.hooks.before(name);
+    }
+
+    fn panicked(&self, payload: &(dyn Any + Send)) {
+        self.hooks.panicked(payload);
+    }
+
+    #[inline]
+    fn after(&self, name: Option<&Cow<'static, str>>, panicked: bool) {
+        self.hooks.after(name, panicked);
+        self.recorder.end();
+    }
+}
+
 impl Control<'_> {
     fn retire(&mut self, seat: &Seat) {
         let roster = &mut self.intake.roster;
         if let Some(Stage::Launched { thread, .. }) = roster.remove(seat.id) {
-            roster.retired.extend(thread);
+            roster.retired.extend(thread.zip(Some(Life::of_this_thread())));
         }
         roster.leaving += 1;
         self.outlet.news.room = true;

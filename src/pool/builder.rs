@@ -5,12 +5,14 @@ use std::num::NonZero;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::{Pool, SharedPool};
+use super::{Kit, Pool, SharedPool};
 use crate::engine::{Engine, Hooks, TaskInfo, Worker};
 use crate::error::ConfigError;
+use crate::observe::{Instruments, Wishes};
+use crate::schedule::Timer;
 use crate::settings::{Growth, OnFull, Queue, Settings};
-use crate::sync::Mutex;
 use crate::sync::thread::JoinHandle;
+use crate::sync::{Arc, Mutex};
 
 /// The settings of a [`Pool`] to be.
 ///
@@ -36,7 +38,8 @@ pub struct Builder {
     max: Option<usize>,
     /// Its thread counts are filled in by `build`, since each has a default that depends on the other.
     pub(crate) settings: Settings,
-    pub(crate) hooks: Hooks,
+    hooks: Hooks,
+    pub(super) wishes: Wishes,
 }
 
 impl Builder {
@@ -84,6 +87,13 @@ impl Builder {
     /// What a submit does when the pool is full. The default is [`OnFull::Block`].
     pub fn on_full(mut self, on_full: OnFull) -> Self {
         self.settings.on_full = on_full;
+        self
+    }
+
+    /// How many [delayed](crate::TaskBuilder::delay) and periodic tasks may wait, apart from the
+    /// queue. The default is 100,000.
+    pub fn max_delayed(mut self, tasks: usize) -> Self {
+        self.settings.max_delayed = tasks;
         self
     }
 
@@ -173,7 +183,7 @@ impl Builder {
         self
     }
 
-    /// Makes the pool. It starts no thread yet.
+    /// Makes the pool. It starts no worker yet.
     ///
     /// # Errors
     /// - `max_threads` is 0, or below `core_threads`.
@@ -190,7 +200,11 @@ impl Builder {
             let message = format!("{name:?} has a NUL, which no thread's name can hold: remove it");
             return Err(ConfigError::new("name", message));
         }
-        Ok(Pool(SharedPool { engine: Engine::new(name, settings, self.hooks) }))
+        let engine = Engine::new(name, settings, self.hooks);
+        let instruments =
+            Instruments::start(self.wishes, &engine).inspect_err(|_| engine.drain())?;
+        let kit = Kit { instruments, timer: Arc::new(Timer::new(&engine)), keys: Arc::default() };
+        Ok(Pool(SharedPool { engine, kit: Arc::new(kit) }))
     }
 }
 

@@ -87,6 +87,37 @@ impl SharedPool {
     }
 }
 
+/// # Pausing
+impl SharedPool {
+    /// Starts no more tasks until [`resume`](Self::resume). Those that a thread has already run on.
+    ///
+    /// The pool still accepts tasks while it has room; a hand-off takes one for each thread that it
+    /// may have. Shutdown and drop resume the pool, so nothing is lost.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// pool.pause();
+    /// let handle = pool.submit(|| 42)?;
+    /// assert_eq!(pool.stats().queued, 1);
+    /// pool.resume();
+    /// assert_eq!(handle.join()?, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn pause(&self) {
+        self.engine.set_paused(true);
+    }
+
+    /// Ends a [`pause`](Self::pause), however many calls made it.
+    pub fn resume(&self) {
+        self.engine.set_paused(false);
+    }
+
+    /// Whether the pool is [paused](Self::pause).
+    pub fn is_paused(&self) -> bool {
+        self.engine.is_paused()
+    }
+}
+
 /// # Waiting and shutting down
 impl SharedPool {
     /// Waits until no task is queued or running. By then their handles have resolved.

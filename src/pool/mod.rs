@@ -2,15 +2,21 @@
 
 mod builder;
 mod control;
+mod future;
+mod observe;
 mod submit;
+mod task_builder;
 
 use std::fmt;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::Builder;
+pub use task_builder::TaskBuilder;
 
 use crate::engine::Engine;
+use crate::observe::Instruments;
+use crate::schedule::{Keys, Timer};
 use crate::settings::Queue;
 use crate::sync::Arc;
 
@@ -42,6 +48,14 @@ pub struct Pool(SharedPool);
 #[derive(Clone)]
 pub struct SharedPool {
     pub(crate) engine: Arc<Engine>,
+    kit: Arc<Kit>,
+}
+
+/// What a pool has beside its engine, which knows nothing of these.
+struct Kit {
+    instruments: Instruments,
+    timer: Arc<Timer>,
+    keys: Arc<Keys>,
 }
 
 impl Pool {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::SharedPool;
-use crate::engine::Patience;
+use crate::engine::{GiveUp, Patience};
 use crate::error::SubmitError;
 use crate::sync::Deadline;
-use crate::task::{Offer, TaskHandle};
+use crate::task::{Extras, Offer, TaskHandle};
 
 /// # Submitting
 ///
@@ -132,7 +132,11 @@ impl SharedPool {
     where
         F: FnOnce() + Send + 'static,
     {
-        self.offer(Offer::bare(f), patience)
+        let offer = match self.ambient_extras() {
+            None => Offer::bare(f),
+            extras => Offer::with_handle(f, self.engine.address(), extras).0,
+        };
+        self.offer(offer, patience)
     }
 
     #[inline]
@@ -141,17 +145,33 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (offer, handle) = Offer::with_handle(f, self.engine.address(), None);
+        let (offer, handle) = Offer::with_handle(f, self.engine.address(), self.ambient_extras());
         self.offer(offer, patience).map(|()| handle)
+    }
+
+    /// What goes along with every task that is submitted from here and now, such as its span.
+    #[inline]
+    pub(crate) fn ambient_extras(&self) -> Option<Box<Extras>> {
+        self.kit.instruments.capture()
     }
 
     #[inline]
     pub(crate) fn offer<F>(
         &self,
-        mut offer: Offer<F>,
+        offer: Offer<F>,
         patience: Patience,
     ) -> Result<(), SubmitError<F>> {
-        let answer = self.engine.admit(offer.slot(), patience);
+        self.offer_unless(offer, patience, &mut |_| false)
+    }
+
+    #[inline]
+    pub(crate) fn offer_unless<F>(
+        &self,
+        mut offer: Offer<F>,
+        patience: Patience,
+        give_up: GiveUp<'_>,
+    ) -> Result<(), SubmitError<F>> {
+        let answer = self.engine.admit(offer.slot(), patience, give_up);
         offer.conclude(answer)
     }
 }

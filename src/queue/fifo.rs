@@ -67,7 +67,7 @@ impl<T> Producer<T> {
     #[inline]
     pub(crate) fn push(&mut self, item: T) {
         let block = match &self.block {
-            Some(block) if self.tail % SLOTS != 0 => block,
+            Some(block) if !self.tail.is_multiple_of(SLOTS) => block,
             _ => self.block.insert(self.shared.begin_block()),
         };
         // SAFETY: rule 1.
@@ -135,7 +135,7 @@ impl<T> Consumer<T> {
             let item =
                 self.blocks[0].slot(self.head).with(|slot| unsafe { slot.read().assume_init() });
             self.head += 1;
-            if self.head % SLOTS == 0 {
+            if self.head.is_multiple_of(SLOTS) {
                 self.return_block();
             }
             match item {

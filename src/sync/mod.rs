@@ -3,6 +3,7 @@
 #[cfg_attr(not(ebbpool_loom), path = "real.rs")]
 #[cfg_attr(ebbpool_loom, path = "model.rs")]
 mod imp;
+mod life;
 mod wait;
 
 use std::mem;
@@ -12,7 +13,8 @@ pub(crate) use std::sync::{Arc, Weak};
 
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use imp::*;
-pub(crate) use wait::{Deadline, Spinner, block_on, with_parker};
+pub(crate) use life::Life;
+pub(crate) use wait::{Deadline, Spinner, block_on, with_parker, with_waker};
 
 /// Runs user code whose panic has nowhere to go. The process's panic hook has already shown it.
 pub(crate) fn contain<R>(f: impl FnOnce() -> R) -> Option<R> {

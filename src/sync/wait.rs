@@ -53,6 +53,11 @@ pub(crate) fn with_parker<R>(f: impl FnOnce(&Arc<Parker>) -> R) -> R {
     f(&parker.unwrap_or_else(|_| new()))
 }
 
+/// Lends a waker that wakes this thread's parker.
+pub(crate) fn with_waker<R>(f: impl FnOnce(&Waker) -> R) -> R {
+    with_parker(|parker| f(&Arc::clone(parker).into()))
+}
+
 /// Polls until ready, asleep between wake-ups. It polls once more at the deadline.
 pub(crate) fn block_on<R>(
     deadline: Deadline,

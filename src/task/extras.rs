@@ -2,11 +2,14 @@
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use std::time::Instant;
+
 use super::job::Job;
-use crate::sync::{Arc, Deadline, discard};
+use crate::sync::{Arc, Deadline, discard, local};
 
 /// Which of the queued tasks goes first. Tasks of one priority keep their order.
 ///
@@ -31,7 +34,26 @@ pub(crate) struct Lane {
     pub(crate) width: usize,
 }
 
+local! {
+    /// The lanes of the tasks that are on this thread's stack.
+    static HELD: RefCell<Vec<LaneId>> = RefCell::new(Vec::new());
+}
+
 impl Lane {
+    /// Runs `f`, which must not panic, as a task of this lane.
+    pub(super) fn hold<R>(self, f: impl FnOnce() -> R) -> R {
+        _ = HELD.try_with(|held| held.borrow_mut().push(self.id));
+        let result = f();
+        _ = HELD.try_with(|held| held.borrow_mut().pop());
+        result
+    }
+
+    /// Whether tasks on this thread's stack have all of the lane's turns.
+    pub(crate) fn is_held_here(self) -> bool {
+        let turns = HELD.try_with(|held| held.borrow().iter().filter(|&&id| id == self.id).count());
+        turns.is_ok_and(|turns| turns >= self.width)
+    }
+
     pub(crate) fn new(width: usize) -> Self {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         Self { id: LaneId::MIN.saturating_add(COUNT.fetch_add(1, Ordering::Relaxed)), width }
@@ -41,7 +63,12 @@ impl Lane {
 /// Something that goes with a task, and takes effect round each of its runs.
 pub(crate) trait Wrap: Send {
     /// Called as a run starts. What it returns is dropped as that run ends.
-    fn enter(&mut self) -> Option<Box<dyn Any>>;
+    fn enter(&mut self) -> Option<Box<dyn Any>> {
+        None
+    }
+
+    /// Called before [`Self::enter`] for a task that was delayed.
+    fn delay_until(&mut self, _due: Instant) {}
 }
 
 #[derive(Default)]
@@ -51,6 +78,8 @@ pub(crate) struct Extras {
     pub(crate) lane: Option<Lane>,
     /// Set for a delayed task, which takes no place in the queue even once it is due.
     pub(crate) due: Option<Deadline>,
+    /// Dropping it takes the task off the timer.
+    pub(crate) due_alarm: Option<Box<dyn Send>>,
     /// The task must not start from then on.
     pub(crate) expires: Option<Deadline>,
     /// Entered in order, and left in reverse.

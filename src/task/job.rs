@@ -128,9 +128,10 @@ impl Job {
                 Some(claim) => perform_once(claim, None, observer),
                 None => Outcome { fate: Fate::Skipped, lane: None, unpublished: None },
             },
-            Unpacked::Tracked(Tracked { runnable, extras: Some(extras) }) => {
-                perform_with(runnable, extras, observer)
-            }
+            Unpacked::Tracked(Tracked { runnable, extras: Some(extras) }) => match extras.lane {
+                Some(lane) => lane.hold(|| perform_with(runnable, extras, observer)),
+                None => perform_with(runnable, extras, observer),
+            },
         }
     }
 }
@@ -176,6 +177,9 @@ fn perform_with(runnable: Runnable, mut extras: Box<Extras>, observer: &impl Obs
     let Some(mut claim) = runnable.claim() else {
         return Outcome { fate: Fate::Skipped, lane, unpublished: None };
     };
+    if let Some(Deadline::At(due)) = extras.due {
+        extras.wraps.iter_mut().for_each(|wrap| wrap.delay_until(due));
+    }
     let entered: Vec<_> =
         extras.wraps.iter_mut().filter_map(|wrap| contain(|| wrap.enter())?).collect();
     let leave = || entered.into_iter().rev().for_each(discard);

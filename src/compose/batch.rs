@@ -1,18 +1,21 @@
 //! Tasks whose results are taken in the order in which they come: the base of groups, maps and invokes.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::task::{Poll, Wake, Waker};
+use std::task::{Poll, Wake, Waker, ready};
 
 use crate::error::JoinError;
 use crate::sync::{Arc, Deadline, Mutex, block_on};
 use crate::task::{Help, TaskHandle};
 
+/// A task, or the reason why the pool has no such task.
+pub(super) type Member<T> = Result<TaskHandle<T>, JoinError>;
+
 /// A task's number, and its result.
-pub(crate) type Numbered<T> = (u64, Result<T, JoinError>);
+pub(super) type Numbered<T> = (u64, Result<T, JoinError>);
 
 /// Dropping it cancels what is left.
-pub(crate) struct Batch<T> {
-    members: BTreeMap<u64, Result<TaskHandle<T>, JoinError>>,
+pub(super) struct Batch<T> {
+    members: BTreeMap<u64, Member<T>>,
     added: u64,
     inbox: Arc<Mutex<Inbox>>,
 }
@@ -42,17 +45,17 @@ impl Wake for Report {
 }
 
 impl<T> Batch<T> {
-    pub(crate) fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { members: BTreeMap::new(), added: 0, inbox: Arc::default() }
     }
 
     /// How many results have yet to be taken.
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.members.len()
     }
 
-    /// Adds a task, or the reason why there is none. Members are numbered from 0.
-    pub(crate) fn add(&mut self, mut member: Result<TaskHandle<T>, JoinError>) {
+    /// Members are numbered from 0.
+    pub(super) fn add(&mut self, mut member: Member<T>) {
         let report =
             Waker::from(Arc::new(Report { number: self.added, inbox: Arc::clone(&self.inbox) }));
         if member.as_mut().map_or(true, |handle| handle.poll_finished(&report).is_ready()) {
@@ -62,26 +65,31 @@ impl<T> Batch<T> {
         self.added += 1;
     }
 
-    /// The next result that is in. If none is, `waker` is woken by the next.
-    pub(crate) fn poll_next(&mut self, waker: &Waker) -> Poll<Option<Numbered<T>>> {
+    /// Ready if a result is in. If none is, `waker` is woken by the next.
+    pub(super) fn poll_any(&self, waker: &Waker) -> Poll<()> {
+        let mut inbox = self.inbox.lock();
+        if inbox.resolved.is_empty() {
+            inbox.waiter = Some(waker.clone());
+            return Poll::Pending;
+        }
+        Poll::Ready(())
+    }
+
+    /// As [`Self::poll_any`], and it takes the result. It is `None` if the batch is empty.
+    pub(super) fn poll_next(&mut self, waker: &Waker) -> Poll<Option<Numbered<T>>> {
         if self.members.is_empty() {
             return Poll::Ready(None);
         }
-        let mut inbox = self.inbox.lock();
-        let Some(number) = inbox.resolved.pop_front() else {
-            inbox.waiter = Some(waker.clone());
-            return Poll::Pending;
-        };
-        drop(inbox);
-        Poll::Ready(
-            self.members.remove(&number).map(|member| (number, member.and_then(TaskHandle::join))),
-        )
+        ready!(self.poll_any(waker));
+        let number = self.inbox.lock().resolved.pop_front();
+        let member = number.and_then(|number| self.members.remove_entry(&number));
+        Poll::Ready(member.map(|(number, member)| (number, member.and_then(TaskHandle::join))))
     }
 
     /// Waits for the next result. With no deadline, a worker runs queued members rather than wait.
     ///
     /// It is `None` if the batch is empty, or the deadline has passed.
-    pub(crate) fn next(&mut self, deadline: Option<Deadline>) -> Option<Numbered<T>> {
+    pub(super) fn next(&mut self, deadline: Option<Deadline>) -> Option<Numbered<T>> {
         block_on(deadline.unwrap_or(Deadline::Never), |waker| {
             loop {
                 let next = self.poll_next(waker);
@@ -97,10 +105,14 @@ impl<T> Batch<T> {
         Help::is_possible() && answers.find(|&help| help != Help::No) == Some(Help::Ran)
     }
 
-    pub(crate) fn cancel_all(&self) {
-        // Newest first, or each thread that a signal frees would start the next in the queue.
-        self.members.values().flatten().rev().for_each(|handle| _ = handle.cancel());
+    pub(super) fn cancel_all(&self) {
+        cancel_all(self.members.values());
     }
+}
+
+/// Goes newest first, or each thread that a signal frees would start the next in the queue.
+pub(super) fn cancel_all<'a, T: 'a>(members: impl DoubleEndedIterator<Item = &'a Member<T>>) {
+    members.rev().flatten().for_each(|handle| _ = handle.cancel());
 }
 
 impl<T> Drop for Batch<T> {

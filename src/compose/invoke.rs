@@ -7,8 +7,8 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 use std::{fmt, mem};
 
-use crate::batch::Batch;
-use crate::engine::Patience;
+use super::batch::Batch;
+use crate::engine::{GiveUp, Patience};
 use crate::error::{JoinError, JoinErrorKind, SubmitError};
 use crate::pool::SharedPool;
 use crate::sync::{Arc, Deadline, Mutex, discard};
@@ -206,7 +206,7 @@ impl SharedPool {
         &self,
         task: F,
         deadline: Option<Deadline>,
-        give_up: &mut dyn FnMut(&Waker) -> bool,
+        give_up: GiveUp<'_>,
     ) -> Result<TaskHandle<T>, JoinError>
     where
         F: FnOnce() -> T + Send + 'static,
@@ -216,13 +216,11 @@ impl SharedPool {
             discard(task);
             return Err(JoinErrorKind::Cancelled.into());
         }
-        let (mut offer, handle) = Offer::with_handle(task, self.engine.address(), None);
-        let answer = self.engine.admit_unless(
-            offer.slot(),
-            deadline.map_or(Patience::Block, Patience::Until),
-            give_up,
-        );
-        offer.conclude(answer).map(|()| handle).map_err(SubmitError::into_join_error)
+        let (offer, handle) =
+            Offer::with_handle(task, self.engine.address(), self.ambient_extras());
+        let answer =
+            self.offer_unless(offer, deadline.map_or(Patience::Block, Patience::Until), give_up);
+        answer.map(|()| handle).map_err(SubmitError::into_join_error)
     }
 }
 

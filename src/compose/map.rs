@@ -1,0 +1,178 @@
+//! A parallel map that reads a bounded window ahead.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::iter::{Fuse, FusedIterator};
+use std::task::Waker;
+
+use super::batch::{Batch, Member};
+use crate::engine::{GiveUp, Patience};
+use crate::error::{JoinError, SubmitErrorKind};
+use crate::pool::SharedPool;
+use crate::sync::Arc;
+use crate::task::{Offer, TaskHandle};
+
+/// The default window is this many items for each thread, so that one slow item idles no thread.
+const ITEMS_PER_THREAD: usize = 4;
+/// A pool with no real limit on its threads still needs one on its window.
+const MOST_THREADS_COUNTED: usize = 1024;
+
+/// Submits the next item. `None` means that there is none, or that it gave up waiting for room.
+type Feed<'a, I, T> = Box<dyn FnMut(&mut Fuse<I>, GiveUp<'_>) -> Option<Member<T>> + Send + 'a>;
+
+/// The results of a function on each item of an input, computed on a pool.
+///
+/// It is lazy, and reads only a [window](Self::window) ahead, so the input may be endless. Every
+/// item yields one result: an error if its task panicked or never ran. Dropping it cancels the rest.
+///
+/// ```
+/// let pool = ebbpool::Pool::new();
+/// let squares = pool.map(1u64.., |n| n * n).take(4);
+/// assert_eq!(squares.collect::<Result<Vec<_>, _>>()?, [1, 4, 9, 16]);
+/// # Ok::<(), ebbpool::JoinError>(())
+/// ```
+#[must_use = "a map is lazy, and does nothing until it is iterated"]
+pub struct Map<'a, I, T> {
+    items: Fuse<I>,
+    feed: Feed<'a, I, T>,
+    window: usize,
+    /// The tasks in flight, unless they are in `unordered`.
+    ordered: VecDeque<Member<T>>,
+    unordered: Option<Batch<T>>,
+}
+
+/// # Mapping
+impl SharedPool {
+    /// Applies `f` to each item on the pool, and yields the results in the order of the items.
+    ///
+    /// See [`Map`]. To borrow from the stack, use [`Scope::map`](crate::Scope::map).
+    pub fn map<I, F, T>(&self, items: I, f: F) -> Map<'static, I::IntoIter, T>
+    where
+        I: IntoIterator<Item: Send + 'static>,
+        F: Fn(I::Item) -> T + Send + Sync + 'static,
+        T: Send + 'static,
+    {
+        let (pool, f) = (self.share(), Arc::new(f));
+        let task_for = move |item| {
+            let f = Arc::clone(&f);
+            move || f(item)
+        };
+        let offer =
+            move |task| Offer::with_handle(task, pool.engine.address(), pool.ambient_extras());
+        Map::new(self, items.into_iter(), task_for, offer)
+    }
+}
+
+impl<'a, I: Iterator, T> Map<'a, I, T> {
+    pub(super) fn new<F: Send + 'a>(
+        pool: &SharedPool,
+        items: I,
+        task_for: impl Fn(I::Item) -> F + Send + 'a,
+        offer: impl Fn(F) -> (Offer<F>, TaskHandle<T>) + Send + 'a,
+    ) -> Self {
+        let window = pool.engine.settings().max.min(MOST_THREADS_COUNTED) * ITEMS_PER_THREAD;
+        let (pool, mut stalled) = (pool.share(), None);
+        let feed = move |items: &mut Fuse<I>, give_up: GiveUp<'_>| {
+            let (offer, handle) = offer(stalled.take().or_else(|| items.next().map(&task_for))?);
+            match pool.offer_unless(offer, Patience::Block, give_up) {
+                Ok(()) => Some(Ok(handle)),
+                Err(refused) if refused.kind() == SubmitErrorKind::Full => {
+                    stalled = Some(refused.into_inner());
+                    None
+                }
+                Err(refused) => Some(Err(refused.into_join_error())),
+            }
+        };
+        let (items, feed) = (items.fuse(), Box::new(feed));
+        Self { items, feed, window, ordered: VecDeque::new(), unordered: None }
+    }
+
+    /// Sets how many items may be read and not yet yielded. Zero counts as 1.
+    ///
+    /// The default is four for each of the pool's `max_threads`, and at most 4,096.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let mut read = 0;
+    /// pool.map((0..100).inspect(|_| read += 1), |n| n + 1).window(3).next();
+    /// assert_eq!(read, 3);
+    /// ```
+    pub fn window(mut self, items: usize) -> Self {
+        self.window = items.max(1);
+        self
+    }
+
+    /// Yields each result as its task finishes, so that a slow item holds up no other.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// assert_eq!(pool.map(1..=4, |n| n * 10).unordered().sum::<Result<u32, _>>()?, 100);
+    /// # Ok::<(), ebbpool::JoinError>(())
+    /// ```
+    pub fn unordered(mut self) -> Self {
+        let batch = self.unordered.get_or_insert_with(Batch::new);
+        self.ordered.drain(..).for_each(|member| batch.add(member));
+        self
+    }
+
+    /// Fills the window, but does not wait for room while there is a result to yield.
+    fn fill(&mut self) {
+        while self.in_flight() < self.window {
+            let mut has_result =
+                |waker: &Waker| match (&mut self.unordered, self.ordered.front_mut()) {
+                    (Some(batch), _) => batch.poll_any(waker).is_ready(),
+                    (None, Some(Ok(handle))) => handle.poll_finished(waker).is_ready(),
+                    (None, first) => first.is_some(),
+                };
+            let Some(member) = (self.feed)(&mut self.items, &mut has_result) else { return };
+            match &mut self.unordered {
+                Some(batch) => batch.add(member),
+                None => self.ordered.push_back(member),
+            }
+        }
+    }
+}
+
+impl<I, T> Map<'_, I, T> {
+    fn in_flight(&self) -> usize {
+        self.unordered.as_ref().map_or(self.ordered.len(), Batch::len)
+    }
+}
+
+impl<I: Iterator, T> Iterator for Map<'_, I, T> {
+    type Item = Result<T, JoinError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.fill();
+        match &mut self.unordered {
+            Some(batch) => batch.next(None).map(|(_, result)| result),
+            None => self.ordered.pop_front().map(|member| member?.join()),
+        }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let (least, most) = self.items.size_hint();
+        // One more item may be waiting for room, inside `feed`.
+        (
+            least.saturating_add(self.in_flight()),
+            most.and_then(|most| most.checked_add(self.in_flight() + 1)),
+        )
+    }
+}
+
+impl<I: Iterator, T> FusedIterator for Map<'_, I, T> {}
+
+impl<I, T> Drop for Map<'_, I, T> {
+    fn drop(&mut self) {
+        super::batch::cancel_all(self.ordered.iter());
+    }
+}
+
+impl<I, T> fmt::Debug for Map<'_, I, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Map")
+            .field("window", &self.window)
+            .field("in_flight", &self.in_flight())
+            .finish_non_exhaustive()
+    }
+}

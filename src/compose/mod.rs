@@ -1,0 +1,13 @@
+//! Ways to run many tasks as one piece of work. Each waits for room, whatever the pool's policy.
+
+mod batch;
+mod group;
+mod invoke;
+mod map;
+#[allow(unsafe_code)]
+mod scope;
+
+pub use group::Group;
+pub use invoke::AllFailed;
+pub use map::Map;
+pub use scope::Scope;

@@ -1,0 +1,46 @@
+//! Reporting a task that runs for too long, while it still runs.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::Duration;
+
+use crate::engine::Engine;
+use crate::sync::Deadline;
+
+pub(crate) type Callback = Box<dyn Fn(&SlowTask) + Send + Sync>;
+
+/// What [`on_slow_task`](crate::Builder::on_slow_task) is told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SlowTask {
+    /// The name of the thread that is running it.
+    pub thread: String,
+    /// The name that the task was given, if any.
+    pub name: Option<String>,
+    /// It has run for at least this long.
+    pub running_for: Duration,
+}
+
+pub(super) fn watch(engine: &Engine, threshold: Duration, callback: Callback) -> io::Result<()> {
+    let interval = (threshold / 4).max(Duration::from_millis(1));
+    // For each thread, the last of its tasks that was reported.
+    let mut reported = BTreeMap::new();
+    engine.start_aide("watch", move |engine, _| {
+        let (seats, hooks) = (engine.seats(), engine.hooks());
+        reported.retain(|id, _| seats.binary_search_by_key(id, |seat| seat.id).is_ok());
+        for seat in seats {
+            if let Some(task) = seat.activity.look()
+                && task.at_least >= threshold
+                && reported.insert(seat.id, task.serial) != Some(task.serial)
+            {
+                let slow = SlowTask {
+                    thread: seat.name.clone(),
+                    name: task.name.map(String::from),
+                    running_for: task.at_least,
+                };
+                _ = hooks.guard(|| callback(&slow));
+            }
+        }
+        Deadline::after(interval)
+    })
+}

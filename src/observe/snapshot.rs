@@ -1,0 +1,177 @@
+//! A picture of a whole pool, for a program or for a person.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::engine::{Engine, Seat, State, Stats};
+use crate::settings::{Growth, OnFull, Queue};
+
+/// A pool's settings, counts and threads. Its `Display` is a table.
+///
+/// ```
+/// let pool = ebbpool::Pool::fixed(2).name("mail").build()?;
+/// pool.prestart();
+/// let snapshot = pool.snapshot();
+/// assert_eq!(snapshot.threads[1].name, "mail-2");
+/// println!("{snapshot}");
+/// # Ok::<(), ebbpool::ConfigError>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// The pool's name.
+    pub name: String,
+    /// Where it is in its life.
+    pub state: State,
+    /// Whether it is [paused](crate::SharedPool::pause).
+    pub paused: bool,
+    /// The threads that stay when it is idle.
+    pub core_threads: usize,
+    /// The most threads.
+    pub max_threads: usize,
+    /// How long a spare thread stays idle.
+    pub keep_alive: Duration,
+    /// Whether core threads time out too.
+    pub core_timeout: bool,
+    /// How many tasks may wait.
+    pub queue: Queue,
+    /// When it grows past its core.
+    pub growth: Growth,
+    /// What a submit does when it is full.
+    pub on_full: OnFull,
+    /// How many delayed tasks may wait.
+    pub max_delayed: usize,
+    /// Its counts, with the blocked submitters.
+    pub stats: Stats,
+    /// Its threads, oldest first.
+    pub threads: Vec<ThreadSnapshot>,
+}
+
+/// One thread in a [`Snapshot`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ThreadSnapshot {
+    /// The name that the pool gave it.
+    pub name: String,
+    /// What it is running, if anything.
+    pub task: Option<RunningTask>,
+}
+
+/// The task of a [`ThreadSnapshot`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RunningTask {
+    /// The name that it was given, if any.
+    pub name: Option<String>,
+    /// How long it has run: exactly, or else at most.
+    pub running_for: Duration,
+    /// Whether `running_for` is exact. It is, unless the task has no name and its thread has just
+    /// run a stream of tasks of under 50 µs, which are not timed one by one.
+    pub exact: bool,
+}
+
+impl Snapshot {
+    pub(crate) fn of(engine: &Engine) -> Self {
+        let survey = engine.survey();
+        let settings = survey.settings;
+        Self {
+            name: engine.name().to_owned(),
+            state: survey.state,
+            paused: survey.paused,
+            core_threads: settings.core,
+            max_threads: settings.max,
+            keep_alive: settings.keep_alive,
+            core_timeout: settings.core_timeout,
+            queue: settings.queue.unwrap_or_default(),
+            growth: settings.growth.unwrap_or_default(),
+            on_full: settings.on_full,
+            max_delayed: settings.max_delayed,
+            stats: survey.stats,
+            threads: survey.seats.iter().map(|seat| ThreadSnapshot::of(seat)).collect(),
+        }
+    }
+}
+
+impl ThreadSnapshot {
+    fn of(seat: &Seat) -> Self {
+        let task = seat.activity.look().map(|task| RunningTask {
+            name: task.name.map(String::from),
+            running_for: task.at_most,
+            exact: task.at_least == task.at_most,
+        });
+        Self { name: seat.name.clone(), task }
+    }
+}
+
+/// A name as text: a line break or a terminal escape in it is shown, not obeyed.
+fn escaped(name: &str) -> String {
+    name.escape_debug().to_string().replace("\\'", "'")
+}
+
+impl fmt::Display for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Stats { threads, largest_threads, active, queued, blocked, delayed, .. } = self.stats;
+        let Stats {
+            completed,
+            panicked,
+            rejected,
+            cancelled,
+            discarded,
+            expired,
+            ran_on_caller,
+            ..
+        } = self.stats;
+        let paused = if self.paused { ", paused" } else { "" };
+        let spare = if self.core_timeout { "every thread" } else { "spare threads" };
+        let on_full = if let OnFull::Custom(_) = self.on_full {
+            "Custom".to_owned()
+        } else {
+            format!("{:?}", self.on_full)
+        };
+        writeln!(f, "pool {}: {:?}{paused}", escaped(&self.name), self.state)?;
+        writeln!(
+            f,
+            "  settings  core {}, max {}, {:?}, keep-alive {:?} for {spare}",
+            self.core_threads, self.max_threads, self.growth, self.keep_alive
+        )?;
+        writeln!(
+            f,
+            "            queue {:?}, when full {on_full}, max delayed {}",
+            self.queue, self.max_delayed
+        )?;
+        writeln!(f, "  threads   {threads} now, {active} active, {largest_threads} at the most")?;
+        writeln!(
+            f,
+            "  waiting   {queued} queued, {delayed} delayed, {blocked} blocked submitters"
+        )?;
+        writeln!(
+            f,
+            "  ran       {completed} completed, {ran_on_caller} on callers, {panicked} panicked"
+        )?;
+        write!(
+            f,
+            "  not run   {rejected} rejected, {cancelled} cancelled, {discarded} discarded, {expired} expired"
+        )?;
+
+        let names: Vec<String> = self.threads.iter().map(|thread| escaped(&thread.name)).collect();
+        let Some(width) = names.iter().map(|name| name.chars().count().max("thread".len())).max()
+        else {
+            return Ok(());
+        };
+        write!(f, "\n\n  {:width$}  {:>12}  task", "thread", "running for")?;
+        for (thread, name) in self.threads.iter().zip(names) {
+            let (time, task) = match &thread.task {
+                Some(task) => {
+                    let bound = if task.exact { "" } else { "<= " };
+                    (
+                        format!("{bound}{:.1?}", task.running_for),
+                        task.name.as_deref().map_or("(unnamed)".to_owned(), escaped),
+                    )
+                }
+                None => ("-".to_owned(), "(idle)".to_owned()),
+            };
+            write!(f, "\n  {name:width$}  {time:>12}  {task}")?;
+        }
+        Ok(())
+    }
+}

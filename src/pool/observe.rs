@@ -1,0 +1,107 @@
+//! The public ways to see into a pool.
+
+use std::time::Duration;
+
+use super::{Builder, SharedPool};
+use crate::observe::{Context, SlowTask, Snapshot};
+use crate::sync::Arc;
+
+/// # Observing
+impl Builder {
+    /// Reports each task that has run for `threshold`, once, while it is still running.
+    ///
+    /// It adds a thread, which looks four times in each `threshold` and calls `callback`. So a report
+    /// is never early, and at most half the threshold late.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::builder()
+    ///     .on_slow_task(std::time::Duration::from_secs(30), |task| {
+    ///         eprintln!("{} is stuck in {:?}", task.thread, task.name);
+    ///     })
+    ///     .build()?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn on_slow_task(
+        mut self,
+        threshold: Duration,
+        callback: impl Fn(&SlowTask) + Send + Sync + 'static,
+    ) -> Self {
+        self.wishes.slow_task = Some((threshold, Box::new(callback)));
+        self
+    }
+
+    /// Carries thread-local context from each submitter to its task. It may be called more than once.
+    ///
+    /// `capture` runs on the submitter. `restore` runs on the task's thread, before the task and its
+    /// hooks, and what it returns is dropped after them.
+    ///
+    /// ```
+    /// use std::cell::Cell;
+    ///
+    /// thread_local!(static REQUEST: Cell<u64> = const { Cell::new(0) });
+    ///
+    /// struct Reset(u64);
+    /// impl Drop for Reset {
+    ///     fn drop(&mut self) {
+    ///         REQUEST.set(self.0);
+    ///     }
+    /// }
+    ///
+    /// let pool = ebbpool::Pool::builder()
+    ///     .context(|| REQUEST.get(), |&request| Reset(REQUEST.replace(request)))
+    ///     .build()?;
+    /// REQUEST.set(1042);
+    /// assert_eq!(pool.submit(|| REQUEST.get())?.join()?, 1042);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn context<C, G>(
+        mut self,
+        capture: impl Fn() -> C + Send + Sync + 'static,
+        restore: impl Fn(&C) -> G + Send + Sync + 'static,
+    ) -> Self
+    where
+        C: Send + 'static,
+        G: 'static,
+    {
+        self.wishes.contexts.push(Box::new(Context { capture, restore: Arc::new(restore) }));
+        self
+    }
+
+    /// Whether to keep [`Timings`](crate::Timings). The default is `false`.
+    ///
+    /// Tasks that are submitted more than 100 µs apart are all timed. A faster stream is sampled.
+    #[cfg(feature = "timings")]
+    pub fn timings(mut self, keep: bool) -> Self {
+        self.wishes.timings = keep;
+        self
+    }
+
+    /// Publishes the pool's figures every `interval`, and once more as it ends, labelled with its name.
+    ///
+    /// They go to the `metrics` recorder that is installed when [`build`](Self::build) is called. It
+    /// adds a thread. The operating guide lists the metrics.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::builder().name("mail").metrics(std::time::Duration::from_secs(1)).build()?;
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    #[cfg(feature = "metrics")]
+    pub fn metrics(mut self, interval: Duration) -> Self {
+        self.wishes.metrics = Some(interval);
+        self
+    }
+}
+
+/// # Observing
+impl SharedPool {
+    /// The settings, the counts, and what each thread is doing. It works while every worker is stuck.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot::of(&self.engine)
+    }
+
+    /// How long tasks have waited and run, if the pool was built with [`timings`](Builder::timings).
+    #[cfg(feature = "timings")]
+    pub fn timings(&self) -> Option<crate::Timings> {
+        self.kit.instruments.timings()
+    }
+}

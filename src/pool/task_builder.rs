@@ -1,0 +1,360 @@
+//! Saying more about one task: its name, and when it may run.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::hash::Hash;
+use std::time::Duration;
+
+use super::SharedPool;
+use crate::engine::Patience;
+use crate::error::{Refusal, SubmitError};
+use crate::schedule::{AlarmId, Key, Period};
+use crate::sync::{Arc, Deadline};
+use crate::task::{Address, Extras, Offer, Priority, TaskHandle};
+
+/// One task to be, with a name or with rules for when it runs. They combine freely.
+///
+/// Such a task keeps every promise of a plain one: it is bounded, can be cancelled, comes back from
+/// [`shutdown_now`](SharedPool::shutdown_now), and its handle always resolves.
+///
+/// ```
+/// use ebbpool::{Pool, Priority};
+/// use std::time::Duration;
+///
+/// let pool = Pool::new();
+/// let receipt = pool
+///     .task()
+///     .name("receipt 1042")
+///     .priority(Priority::High)
+///     .key("customer 7")
+///     .expires_in(Duration::from_secs(60))
+///     .submit(|| "sent")?;
+/// assert_eq!(receipt.join()?, "sent");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "a task builder does nothing until it is given a closure"]
+pub struct TaskBuilder<'a> {
+    pool: &'a SharedPool,
+    name: Option<Cow<'static, str>>,
+    priority: Priority,
+    key: Option<Arc<Key>>,
+    delay: Option<Duration>,
+    expires_in: Option<Duration>,
+    timeout: Option<Duration>,
+    period: Option<Period>,
+}
+
+/// A task that is ready to be offered.
+struct Prepared<F, T> {
+    offer: Offer<F>,
+    handle: TaskHandle<T>,
+    route: Route,
+}
+
+enum Route {
+    Queue,
+    Delayed(Option<AlarmId>),
+    Refused(Refusal),
+}
+
+/// # Named and scheduled tasks
+impl SharedPool {
+    /// Starts describing one task. See [`TaskBuilder`].
+    pub fn task(&self) -> TaskBuilder<'_> {
+        TaskBuilder {
+            pool: self,
+            name: None,
+            priority: Priority::Normal,
+            key: None,
+            delay: None,
+            expires_in: None,
+            timeout: None,
+            period: None,
+        }
+    }
+}
+
+impl TaskBuilder<'_> {
+    /// A name, which shows in [`TaskInfo`](crate::TaskInfo), in [`Job`](crate::Job) and in the
+    /// [snapshot](SharedPool::snapshot).
+    pub fn name(mut self, name: impl Into<Cow<'static, str>>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Its place among the queued tasks. See [`Priority`].
+    pub fn priority(mut self, priority: Priority) -> Self {
+        self.priority = priority;
+        self
+    }
+
+    /// Tasks with equal keys run one at a time, in the order in which they were accepted, whatever
+    /// their priorities. A delayed task takes its place in that order when it falls due.
+    ///
+    /// A task that waits for its key holds a place in the queue, but no thread. Keys of different
+    /// types are different, except that a `&str` equals a `String`.
+    ///
+    /// A worker that joins such a task first runs those of the same key that are queued before it.
+    /// A task cannot join a later one with its own key: that join panics, where it would hang.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::fixed(4).build()?;
+    /// let (log, entries) = std::sync::mpsc::channel();
+    /// for step in ["open", "pay", "close"] {
+    ///     let log = log.clone();
+    ///     pool.task().key(1042).execute(move || log.send(step).unwrap())?;
+    /// }
+    /// assert!(entries.iter().take(3).eq(["open", "pay", "close"]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn key(mut self, key: impl Hash + Eq + Send + 'static) -> Self {
+        self.key = Some(self.pool.kit.keys.intern(key));
+        self
+    }
+
+    /// It does not start until `delay` after the submit.
+    ///
+    /// Delayed tasks take no place in the queue. They count against
+    /// [`max_delayed`](crate::Builder::max_delayed), and beyond that a submit fails at once with
+    /// [`Full`](crate::SubmitErrorKind::Full), whatever the policy. `wait_idle`, shutdown and drop do not wait
+    /// for one that is not yet due; the last two resolve it to [`Shutdown`](crate::JoinErrorKind::Shutdown).
+    ///
+    /// ```
+    /// use std::time::{Duration, Instant};
+    ///
+    /// let (pool, start) = (ebbpool::Pool::new(), Instant::now());
+    /// let waited = pool.task().delay(Duration::from_millis(5)).submit(move || start.elapsed())?;
+    /// assert!(waited.join()? >= Duration::from_millis(5));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.delay = Some(delay);
+        self
+    }
+
+    /// If it has not started `time` after the submit, it never does. Its place is freed then, and
+    /// its handle resolves to [`Expired`](crate::JoinErrorKind::Expired), even if every worker is stuck.
+    ///
+    /// The time includes any delay and any wait for room. For a periodic task it applies to the first run.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// pool.pause();
+    /// let quote = pool.task().expires_in(std::time::Duration::from_millis(5)).submit(|| 42)?;
+    /// assert_eq!(quote.join().unwrap_err().kind(), ebbpool::JoinErrorKind::Expired);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn expires_in(mut self, time: Duration) -> Self {
+        self.expires_in = Some(time);
+        self
+    }
+
+    /// Once it has run for `limit`, it gets the [cancel signal](crate::is_cancelled). For a periodic
+    /// task that applies to each run, and the schedule goes on.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let pool = ebbpool::Pool::new();
+    /// let slow = pool.task().timeout(Duration::from_millis(5)).submit(|| ebbpool::sleep(Duration::MAX))?;
+    /// assert_eq!(slow.join()?, Err(ebbpool::Cancelled));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// As [`SharedPool::execute`].
+    pub fn execute<F>(self, f: F) -> Result<(), SubmitError<F>>
+    where
+        F: FnOnce() + Send + 'static,
+    {
+        self.submit(f).map(drop)
+    }
+
+    /// As [`SharedPool::submit`].
+    pub fn submit<F, T>(self, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.send(Patience::Policy, |home, extras| Offer::with_handle(f, home, Some(extras)))
+    }
+
+    /// As [`SharedPool::try_execute`].
+    pub fn try_execute<F>(self, f: F) -> Result<(), SubmitError<F>>
+    where
+        F: FnOnce() + Send + 'static,
+    {
+        self.try_submit(f).map(drop)
+    }
+
+    /// As [`SharedPool::try_submit`].
+    pub fn try_submit<F, T>(self, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.send(Patience::None, |home, extras| Offer::with_handle(f, home, Some(extras)))
+    }
+
+    /// As [`SharedPool::execute_timeout`].
+    pub fn execute_timeout<F>(self, timeout: Duration, f: F) -> Result<(), SubmitError<F>>
+    where
+        F: FnOnce() + Send + 'static,
+    {
+        self.submit_timeout(timeout, f).map(drop)
+    }
+
+    /// As [`SharedPool::submit_timeout`].
+    pub fn submit_timeout<F, T>(
+        self,
+        timeout: Duration,
+        f: F,
+    ) -> Result<TaskHandle<T>, SubmitError<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let patience = Patience::Until(Deadline::after(timeout));
+        self.send(patience, |home, extras| Offer::with_handle(f, home, Some(extras)))
+    }
+
+    /// As [`SharedPool::submit_async`].
+    pub async fn submit_async<F, T>(self, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let pool = self.pool;
+        match self.prepare(|home, extras| Offer::with_handle(f, home, Some(extras))) {
+            Prepared { offer, handle, route: Route::Queue } => {
+                pool.offer_async(offer, handle).await
+            }
+            prepared => prepared.send(pool, Patience::None),
+        }
+    }
+
+    /// Runs `f` every `period`, first after the [`delay`](Self::delay) if there is one, and otherwise at once.
+    ///
+    /// A run never overlaps the one before, and ticks that were missed are skipped. A panic goes to
+    /// [`on_panic`](crate::Builder::on_panic), and the schedule goes on.
+    ///
+    /// The handle is unfinished for as long as the schedule goes on, and then resolves to the reason
+    /// that it ended. Cancel through it; dropping it lets the schedule run on.
+    ///
+    /// # Errors
+    /// The pool is shut down, has [`max_delayed`](crate::Builder::max_delayed) tasks already, or cannot
+    /// start its timer.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let (beat, beats) = std::sync::mpsc::channel();
+    /// let heartbeat = pool.task().at_fixed_rate(std::time::Duration::from_millis(2), move || beat.send(()).unwrap())?;
+    /// assert_eq!(beats.iter().take(3).count(), 3);
+    /// heartbeat.cancel();
+    /// assert_eq!(heartbeat.join().unwrap_err().kind(), ebbpool::JoinErrorKind::Cancelled);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn at_fixed_rate<F>(self, period: Duration, f: F) -> Result<TaskHandle<()>, SubmitError<F>>
+    where
+        F: FnMut() + Send + 'static,
+    {
+        self.repeat(Period::Rate(period), f)
+    }
+
+    /// As [`at_fixed_rate`](Self::at_fixed_rate), but each run starts `gap` after the one before has ended.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let sweeper = pool.task().with_fixed_delay(std::time::Duration::from_secs(60), || println!("sweep"))?;
+    /// drop(pool);
+    /// assert_eq!(sweeper.join().unwrap_err().kind(), ebbpool::JoinErrorKind::Shutdown);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn with_fixed_delay<F>(self, gap: Duration, f: F) -> Result<TaskHandle<()>, SubmitError<F>>
+    where
+        F: FnMut() + Send + 'static,
+    {
+        self.repeat(Period::Gap(gap), f)
+    }
+
+    fn repeat<F>(mut self, period: Period, f: F) -> Result<TaskHandle<()>, SubmitError<F>>
+    where
+        F: FnMut() + Send + 'static,
+    {
+        self.period = Some(period);
+        self.delay.get_or_insert_default();
+        self.send(Patience::None, |home, extras| Offer::repeating(f, home, extras))
+    }
+
+    fn send<F, T>(
+        self,
+        patience: Patience,
+        make: impl FnOnce(Address, Box<Extras>) -> (Offer<F>, TaskHandle<T>),
+    ) -> Result<TaskHandle<T>, SubmitError<F>> {
+        let pool = self.pool;
+        self.prepare(make).send(pool, patience)
+    }
+
+    fn prepare<F, T>(
+        self,
+        make: impl FnOnce(Address, Box<Extras>) -> (Offer<F>, TaskHandle<T>),
+    ) -> Prepared<F, T> {
+        let (engine, timer) = (&self.pool.engine, &self.pool.kit.timer);
+        let mut extras = self.pool.ambient_extras().unwrap_or_default();
+        extras.name = self.name;
+        extras.priority = self.priority;
+        if let Some(key) = self.key {
+            extras.lane = Some(key.lane());
+            extras.wraps.push(Box::new(key));
+        }
+        let (offer, handle) = make(engine.address(), extras);
+        if self.delay.or(self.expires_in).or(self.timeout).is_none() {
+            return Prepared { offer, handle, route: Route::Queue };
+        }
+        if let Err(cause) = timer.start(engine) {
+            let refusal = Refusal::Spawn(Arc::new(cause));
+            engine.count_refusal(&refusal);
+            return Prepared { offer, handle, route: Route::Refused(refusal) };
+        }
+        let mut route = Route::Queue;
+        let offer = offer.with_extras(|extras| {
+            if let Some(delay) = self.delay {
+                route = Route::Delayed(timer.delay(extras, Deadline::after(delay)));
+            }
+            self.period.inspect(|&period| timer.repeat(extras, period));
+            self.timeout.inspect(|&limit| timer.time_out(extras, handle.task(), limit));
+            self.expires_in
+                .inspect(|&time| timer.expire(extras, handle.task(), Deadline::after(time)));
+        });
+        Prepared { offer, handle, route }
+    }
+}
+
+impl<F, T> Prepared<F, T> {
+    fn send(self, pool: &SharedPool, patience: Patience) -> Result<TaskHandle<T>, SubmitError<F>> {
+        let Self { mut offer, handle, route } = self;
+        let answer = match route {
+            Route::Queue => pool.engine.admit(offer.slot(), patience, &mut |_| false),
+            Route::Delayed(alarm) => {
+                pool.kit.timer.admit(&pool.engine, offer.slot(), handle.task(), alarm)
+            }
+            Route::Refused(refusal) => Err(refusal),
+        };
+        offer.conclude(answer).map(|()| handle)
+    }
+}
+
+impl fmt::Debug for TaskBuilder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskBuilder")
+            .field("name", &self.name)
+            .field("priority", &self.priority)
+            .field("delay", &self.delay)
+            .field("expires_in", &self.expires_in)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}

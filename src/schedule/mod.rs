@@ -1,0 +1,9 @@
+//! What a pool needs in order to run tasks by the clock or by key. Neither costs anything until used.
+
+mod keys;
+mod period;
+mod timer;
+
+pub(crate) use keys::{Key, Keys};
+pub(crate) use period::Period;
+pub(crate) use timer::{AlarmId, Timer};
