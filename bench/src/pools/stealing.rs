@@ -1,0 +1,18 @@
+//! Work-stealing pools.
+
+use super::{PoolWithoutHandles, Task};
+
+pub struct Rayon(rayon::ThreadPool);
+
+impl PoolWithoutHandles for Rayon {
+    const NAME: &str = "rayon";
+
+    fn unbounded(threads: usize) -> Self {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        Self(builder.build().expect("the threads start"))
+    }
+
+    fn execute(&self, task: impl Task) {
+        self.0.spawn(task);
+    }
+}

@@ -1,0 +1,118 @@
+//! The check that every task ran exactly once.
+//!
+//! A workload draws an id for each task, and the task records it. Each thread keeps a count and a
+//! checksum on a cache line of its own: a shared counter would cost as much as the fastest pools do.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use crossbeam_utils::CachePadded;
+
+/// What a task with no id records. It adds nothing to the checksum.
+pub const ANONYMOUS: u64 = 0;
+
+/// Written only by its own thread.
+#[derive(Default)]
+struct Tally {
+    count: AtomicU64,
+    checksum: AtomicU64,
+}
+
+static TALLIES: Mutex<Vec<&Tally>> = Mutex::new(Vec::new());
+static EXPECTED: AtomicU64 = AtomicU64::new(0);
+static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+
+thread_local! {
+    static MINE: &'static Tally = {
+        let tally: &CachePadded<Tally> = Box::leak(Box::default());
+        TALLIES.lock().unwrap().push(tally);
+        tally
+    };
+}
+
+/// Ids for that many tasks, each of which must now run.
+pub fn draw(tasks: u64) -> Range<u64> {
+    expect_anonymous(tasks);
+    let first = NEXT_ID.fetch_add(tasks, Relaxed);
+    first..first + tasks
+}
+
+/// That many tasks must now run and record [`ANONYMOUS`].
+pub fn expect_anonymous(tasks: u64) {
+    EXPECTED.fetch_add(tasks, Relaxed);
+}
+
+/// Notes that a task ran, and returns its id.
+#[inline]
+pub fn record(id: u64) -> u64 {
+    MINE.with(|Tally { count, checksum }| {
+        checksum.store(checksum.load(Relaxed).wrapping_add(scramble(id)), Relaxed);
+        count.store(count.load(Relaxed) + 1, Release);
+    });
+    id
+}
+
+/// Not linear, so that running tasks 1 and 4 twice does not make up for losing 2 and 3.
+#[inline]
+fn scramble(id: u64) -> u64 {
+    let spread = id.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (spread ^ (spread >> 32)).wrapping_mul(spread)
+}
+
+/// How many tasks each thread has run. A thread keeps its index.
+pub fn counts() -> Vec<u64> {
+    let tallies = TALLIES.lock().unwrap();
+    tallies.iter().map(|t| t.count.load(Acquire)).collect()
+}
+
+/// Waits for every expected task. It sleeps between looks, to leave the cores to the workers.
+pub fn wait() {
+    while counts().iter().sum::<u64>() < EXPECTED.load(Relaxed) {
+        thread::sleep(Duration::from_micros(20));
+    }
+}
+
+/// Fails unless the tasks that ran are the ones expected.
+pub fn check() -> Result<()> {
+    let (ran, expected) = (counts().iter().sum::<u64>(), EXPECTED.load(Relaxed));
+    ensure!(ran == expected, "{ran} tasks ran, not {expected}");
+    let tallies = TALLIES.lock().unwrap();
+    let recorded = tallies.iter().map(|tally| tally.checksum.load(Relaxed));
+    let drawn = (1..NEXT_ID.load(Relaxed)).map(scramble);
+    ensure!(
+        recorded.fold(0, u64::wrapping_add) == drawn.fold(0, u64::wrapping_add),
+        "some tasks ran twice, and as many never ran"
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    // One test, since the tallies belong to the process.
+    #[test]
+    fn only_running_each_task_once_passes() {
+        let failure = || check().unwrap_err().to_string();
+        let record_elsewhere = |id| thread::spawn(move || record(id)).join().unwrap();
+
+        draw(3).map(record_elsewhere).for_each(drop);
+        expect_anonymous(1);
+        assert_eq!(failure(), "3 tasks ran, not 4");
+        record(ANONYMOUS);
+        check().unwrap();
+
+        let first = draw(4).start;
+        for offset in [0, 0, 3, 3] {
+            record(first + offset);
+        }
+        assert_eq!(failure(), "some tasks ran twice, and as many never ran");
+        record(first);
+        assert_eq!(failure(), "9 tasks ran, not 8");
+    }
+}
