@@ -83,7 +83,18 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     pub(super) fn begin(&self, name: Option<&Cow<'static, str>>) {
-        let serial = self.activity.serial.load(Ordering::Relaxed) + 1;
+        self.advance(1, name);
+    }
+
+    /// Ends one task and begins another, which has no name.
+    #[inline]
+    pub(super) fn next(&self) {
+        self.advance(2, None);
+    }
+
+    #[inline]
+    fn advance(&self, steps: u64, name: Option<&Cow<'static, str>>) {
+        let serial = self.activity.serial.load(Ordering::Relaxed) + steps;
         if serial >= self.next_note.get() || name.is_some() {
             self.note(serial, name);
         }

@@ -5,14 +5,14 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::control::Control;
+use super::intake::Intake;
 use super::line::{Ahead, Place};
 use super::overflow::{Overflow, WhenFull};
 use super::roster::{Purpose, Seat};
 use super::{Engine, State};
 use crate::error::Refusal;
 use crate::events::event;
-use crate::queue;
-use crate::sync::{Arc, Deadline, Spinner, with_parker};
+use crate::sync::{Arc, Deadline, MutexGuard, Spinner, with_parker};
 use crate::task::{Job, Slot};
 
 /// How long a blocked submitter leaves freed places alone, in the hope of many at once.
@@ -37,6 +37,9 @@ pub(crate) enum Patience {
 /// Asked before each wait for room. It is lent the waker that would end the wait.
 pub(crate) type GiveUp<'a> = &'a mut dyn FnMut(&Waker) -> bool;
 
+/// Holds the submitters' lock.
+pub(crate) struct Credit<'a>(MutexGuard<'a, Intake>);
+
 /// One submit that could not take the fast path. Dropping it gives up its place in line.
 pub(crate) struct Applicant<'a> {
     engine: &'a Engine,
@@ -53,32 +56,16 @@ enum Step {
 }
 
 impl Engine {
-    /// Takes the job from `slot`, or leaves it there and says why. Giving up counts as `Full`.
-    #[inline]
-    pub(crate) fn admit(
-        &self,
-        slot: &mut Slot,
-        patience: Patience,
-        give_up: GiveUp<'_>,
-    ) -> Result<(), Refusal> {
-        if self.admit_on_credit(slot) { Ok(()) } else { self.admit_slowly(slot, patience, give_up) }
+    /// The fast path: leave to do step 2 for one plain job, with no look at the workers' side.
+    #[inline(always)]
+    pub(crate) fn credit(&self) -> Option<Credit<'_>> {
+        Some(self.intake.lock()).filter(|intake| intake.credit > 0).map(Credit)
     }
 
-    /// The fast path: step 2, for a plain job, with no look at the workers' side.
-    #[inline]
+    /// Takes the job from `slot` if the fast path applies.
+    #[inline(always)]
     pub(crate) fn admit_on_credit(&self, slot: &mut Slot) -> bool {
-        let mut intake = self.intake.lock();
-        if intake.credit == 0 || !queue::is_plain(slot.job()) {
-            return false;
-        }
-        intake.credit -= 1;
-        intake.tail.push(slot.take());
-        if intake.roster.needs_searcher() {
-            let searcher = intake.roster.appoint_searcher();
-            drop(intake);
-            searcher.inspect(|searcher| searcher.unpark());
-        }
-        true
+        crate::queue::is_plain(slot.job()) && self.credit().map(|credit| credit.spend(slot.take())).is_some()
     }
 
     pub(super) fn report_refusal(&self, refusal: &Refusal) {
@@ -91,7 +78,12 @@ impl Engine {
         self.report_refusal(refusal);
     }
 
-    #[inline(never)]
+    /// Takes the job from `slot`, or leaves it there and says why. Giving up counts as `Full`.
+    #[inline]
+    pub(crate) fn admit(&self, slot: &mut Slot, patience: Patience, give_up: GiveUp<'_>) -> Result<(), Refusal> {
+        if self.admit_on_credit(slot) { Ok(()) } else { self.admit_slowly(slot, patience, give_up) }
+    }
+
     fn admit_slowly(
         &self,
         slot: &mut Slot,
@@ -131,6 +123,26 @@ impl Engine {
             }
         })
     }
+}
+
+impl Credit<'_> {
+    /// The job must have no priority, lane or delay.
+    #[inline(always)]
+    pub(crate) fn spend(self, job: Job) {
+        let mut intake = self.0;
+        intake.credit -= 1;
+        intake.tail.push(job);
+        if intake.roster.needs_searcher() {
+            wake_searcher(intake);
+        }
+    }
+}
+
+#[cold]
+fn wake_searcher(mut intake: MutexGuard<'_, Intake>) {
+    let searcher = intake.roster.appoint_searcher();
+    drop(intake);
+    searcher.inspect(|searcher| searcher.unpark());
 }
 
 impl<'a> Applicant<'a> {

@@ -26,7 +26,7 @@ pub(super) struct Control<'a> {
 /// What was decided under the locks, and may not be done there.
 #[derive(Default)]
 pub(super) struct Later {
-    searcher: Option<Arc<Parker>>,
+    pub(super) searcher: Option<Arc<Parker>>,
     called: [Option<Waker>; 2],
     pub(super) wake: Vec<Waker>,
     /// A waker that is no longer wanted.

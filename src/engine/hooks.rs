@@ -62,6 +62,11 @@ impl Hooks {
         })
     }
 
+    #[inline]
+    pub(super) fn surround_tasks(&self) -> bool {
+        self.before_task.is_some() || self.after_task.is_some()
+    }
+
     pub(super) fn call(&self, hook: &Option<Hook>) {
         if let Some(hook) = hook {
             _ = self.guard(hook);

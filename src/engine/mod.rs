@@ -17,6 +17,7 @@ mod line;
 mod membership;
 mod outlet;
 mod overflow;
+mod pace;
 mod roster;
 mod start;
 mod stats;

@@ -81,13 +81,25 @@ impl Outlet {
         self.running == 0 && self.backlog.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self) -> Option<Job> {
         if self.paused || self.surplus {
             return None;
         }
         let job = self.backlog.pop()?;
         self.running += 1;
+        Some(job)
+    }
+
+    /// Ends a task that had no cell and takes another, unless there would be news of that.
+    #[inline(always)]
+    pub(super) fn relay(&mut self) -> Option<Job> {
+        if self.paused || self.surplus || self.alarm == 1 {
+            return None;
+        }
+        let job = self.backlog.pop_bare()?;
+        self.completed += 1;
+        self.alarm = self.alarm.saturating_sub(1);
         Some(job)
     }
 

@@ -57,6 +57,8 @@ pub(super) struct Roster {
     searcher: Option<ThreadId>,
     /// Oldest first. Waking the newest lets the others reach their keep-alive.
     sleepers: VecDeque<(ThreadId, Arc<Parker>)>,
+    /// The searcher, while it sleeps for a moment because other workers are keeping up.
+    pub(super) dozer: Option<Arc<Parker>>,
     members: BTreeMap<ThreadId, Member>,
     launched: usize,
     /// Members that are reserved for a first task.
@@ -166,7 +168,14 @@ impl Roster {
 
     /// Ends a worker's turn as the searcher, and returns whether it had one.
     pub(super) fn resign(&mut self, id: ThreadId) -> bool {
-        self.searcher.take_if(|searcher| *searcher == id).is_some()
+        let was_searcher = self.searcher.take_if(|searcher| *searcher == id).is_some();
+        self.dozer.take_if(|_| was_searcher);
+        was_searcher
+    }
+
+    /// Workers that are running tasks, or are about to look for one.
+    pub(super) fn awake(&self) -> usize {
+        self.launched - self.sleepers.len() - usize::from(self.searcher.is_some())
     }
 
     pub(super) fn add_sleeper(&mut self, id: ThreadId, parker: &Arc<Parker>) {

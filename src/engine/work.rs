@@ -9,20 +9,19 @@ use super::control::Control;
 use super::hooks::Hooks;
 use super::membership::Membership;
 use super::outlet::News;
+use super::pace::{DOZE, POLL_GAP, Pace};
 use super::roster::{Purpose, Seat, Stage};
 use super::{Engine, State};
 use crate::events::event;
-use crate::sync::{Arc, Deadline, Life, Parker, Spinner, discard, now, with_parker};
+use crate::sync::{Arc, Deadline, Life, Parker, Spinner, discard, now, pause, with_parker};
 use crate::task::{Job, Observer, Outcome, Stop};
-
-/// The time between a searcher's looks at the queue. Looking at once would take each job as it
-/// lands, and fight the submitter for every cache line.
-const POLL_GAP: Duration = Duration::from_micros(2);
 
 /// What a worker does after a task.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Then {
     TakeNext,
+    /// In a stream: takes the next job only if that fights nobody for a cache line.
+    TakeIfCheap,
     /// Goes back to the task inside which it ran this one.
     Return,
 }
@@ -34,8 +33,7 @@ struct Shift<'a> {
     parker: &'a Arc<Parker>,
     recorder: Recorder<'a>,
     spinner: Spinner,
-    /// Whether the last task had a handle. Then someone is likely waiting for each result.
-    had_handle: bool,
+    pace: Pace,
 }
 
 /// One spell without a task.
@@ -49,6 +47,8 @@ enum Plan {
     Run(Job),
     /// Spin until the queue's tail has moved on from here.
     Search(u64),
+    /// Sleep for a moment, as the searcher.
+    Doze,
     Sleep(Deadline),
     Retire,
 }
@@ -72,7 +72,7 @@ impl Engine {
                 parker,
                 recorder,
                 spinner,
-                had_handle: false,
+                pace: Pace::new(),
             }
             .run(first);
         });
@@ -102,7 +102,10 @@ impl Engine {
     #[inline(always)]
     pub(super) fn finish(&self, outcome: Outcome, then: Then) -> Option<Job> {
         let lane = outcome.lane;
-        let mut outlet = self.outlet.lock();
+        let (mut outlet, contended) = match self.outlet.try_lock() {
+            Some(outlet) => (outlet, false),
+            None => (self.outlet.lock(), true),
+        };
         outlet.count(outcome.fate);
         let mut aftermath = outcome.publish();
         if let Some(rest) = aftermath.take_if(|rest| rest.is_part_of_task()) {
@@ -112,8 +115,11 @@ impl Engine {
         }
         outlet.end(lane);
         outlet.nested -= usize::from(then == Then::Return);
-        let takes =
-            then == Then::TakeNext && aftermath.as_ref().is_none_or(|rest| !rest.has_listeners());
+        let takes = match then {
+            Then::TakeNext => true,
+            Then::TakeIfCheap => !contended && !outlet.backlog.has_caught_up(),
+            Then::Return => false,
+        } && aftermath.as_ref().is_none_or(|rest| !rest.has_listeners());
         let next = if takes { outlet.take() } else { None };
         if next.is_none() {
             outlet.check_idle();
@@ -146,21 +152,45 @@ impl Shift<'_> {
     fn run(mut self, first: Option<Job>) {
         let mut next = first;
         while let Some(job) = next.or_else(|| self.find_work()) {
-            let outcome = job.perform(&self);
-            self.had_handle = outcome.has_cell();
-            next = self.engine.finish(outcome, Then::TakeNext);
+            let mut outcome = job.perform(&self);
+            self.pace.count_tasks(1);
+            if outcome.is_bare_return() && self.pace.is_in_stream() && !self.hooks.surround_tasks() {
+                outcome = self.run_flood();
+            }
+            let then = if self.pace.is_in_stream() { Then::TakeIfCheap } else { Then::TakeNext };
+            next = self.engine.finish(outcome, then);
         }
+    }
+
+    /// The same loop for jobs with no cell, cut down to stay in registers, at a third of the cost.
+    /// It ends with a task that has run, for `finish`.
+    #[inline(never)]
+    fn run_flood(&mut self) -> Outcome {
+        let (outlet, mut count) = (&self.engine.outlet, 0);
+        self.recorder.begin(None);
+        let next = || {
+            let job = outlet.try_lock()?.relay()?;
+            self.recorder.next();
+            count += 1;
+            Some(job)
+        };
+        let fate = Job::perform_all(next, self);
+        self.pace.count_tasks(count);
+        Outcome::bare(fate)
     }
 
     /// Waits for a job. `None` means that this thread has retired.
     #[inline(never)]
     fn find_work(&mut self) -> Option<Job> {
+        // Outside a stream, someone is likely waiting for each task's result.
+        let gap = if self.pace.end_streak() { POLL_GAP } else { Duration::ZERO };
+        if !gap.is_zero() { pause(gap); }
+        let engine = self.engine;
         let mut lull = Lull { since: None, may_spin: self.spinner.is_due(), is_sleeper: false };
         loop {
-            match self.engine.control(|pool| self.plan(pool, &mut lull)) {
+            match engine.control(|pool| self.plan(pool, &mut lull)) {
                 Plan::Run(job) => return Some(job),
                 Plan::Search(position) => {
-                    let gap = if self.had_handle { Duration::ZERO } else { POLL_GAP };
                     lull.may_spin =
                         self.spinner.spin(gap, || self.engine.lookout.position() != position);
                 }
@@ -168,12 +198,13 @@ impl Shift<'_> {
                     self.recorder.note_next();
                     self.parker.park(deadline);
                 }
+                Plan::Doze => self.parker.park(Deadline::after(DOZE)),
                 Plan::Retire => return None,
             }
         }
     }
 
-    fn plan(&self, pool: &mut Control<'_>, lull: &mut Lull) -> Plan {
+    fn plan(&mut self, pool: &mut Control<'_>, lull: &mut Lull) -> Plan {
         let id = self.seat.id;
         // Whoever appoints a searcher takes it off the list of sleepers.
         lull.is_sleeper &= !pool.intake.roster.resign(id);
@@ -193,8 +224,15 @@ impl Shift<'_> {
         plan
     }
 
-    fn choose(&self, pool: &mut Control<'_>, lull: &mut Lull) -> Plan {
-        if let Some(job) = pool.outlet.take() {
+    fn choose(&mut self, pool: &mut Control<'_>, lull: &mut Lull) -> Plan {
+        let roster = &mut pool.intake.roster;
+        let others = roster.awake() - usize::from(!lull.is_sleeper);
+        let holds_back = !lull.is_sleeper && self.pace.others_keep_up(others, pool.outlet.completed);
+        if holds_back && roster.volunteer(self.seat.id) {
+            roster.dozer = Some(Arc::clone(self.parker));
+            return Plan::Doze;
+        }
+        if !holds_back && let Some(job) = pool.outlet.take() {
             pool.outlet.tick();
             Membership::count_tasks(1);
             return Plan::Run(job);
@@ -205,8 +243,13 @@ impl Shift<'_> {
         {
             return Plan::Retire;
         }
-        if lull.may_spin && !lull.is_sleeper && pool.intake.roster.volunteer(self.seat.id) {
+        let roster = &mut pool.intake.roster;
+        if lull.may_spin && !lull.is_sleeper && !holds_back && (roster.volunteer(self.seat.id) || roster.dozer.is_some()) {
             return Plan::Search(pool.intake.tail.position());
+        }
+        if !holds_back {
+            // The flood is over, and the next task must not wait for the end of a doze.
+            pool.later.searcher = roster.dozer.take();
         }
         let since = *lull.since.get_or_insert_with(now);
         let settings = &pool.intake.settings;

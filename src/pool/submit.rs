@@ -6,7 +6,7 @@ use super::SharedPool;
 use crate::engine::{GiveUp, Patience};
 use crate::error::SubmitError;
 use crate::sync::Deadline;
-use crate::task::{Extras, Offer, TaskHandle};
+use crate::task::{Extras, Job, Offer, TaskHandle};
 
 /// # Submitting
 ///
@@ -132,7 +132,22 @@ impl SharedPool {
     where
         F: FnOnce() + Send + 'static,
     {
-        let offer = match self.ambient_extras() {
+        let extras = self.ambient_extras();
+        // The job is made under the lock, straight into the queue. Moved there, it would stall on
+        // store forwarding.
+        if extras.is_none() && let Some(credit) = self.engine.credit() {
+            credit.spend(Job::for_queue(f));
+            return Ok(());
+        }
+        self.execute_slowly(patience, f, extras)
+    }
+
+    #[inline(never)]
+    fn execute_slowly<F>(&self, patience: Patience, f: F, extras: Option<Box<Extras>>) -> Result<(), SubmitError<F>>
+    where
+        F: FnOnce() + Send + 'static,
+    {
+        let offer = match extras {
             None => Offer::bare(f),
             extras => Offer::with_handle(f, self.engine.address(), extras).0,
         };

@@ -64,7 +64,7 @@ impl<T> Producer<T> {
         self.tail
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, item: T) {
         let block = match &self.block {
             Some(block) if !self.tail.is_multiple_of(SLOTS) => block,
@@ -122,7 +122,28 @@ impl<T> Consumer<T> {
         (self.tail - self.head - self.removed) as usize
     }
 
+    /// Whether a pop would have to look at the producer's end.
     #[inline]
+    pub(crate) fn has_caught_up(&self) -> bool {
+        self.head == self.tail
+    }
+
+    /// As [`Self::pop`], if the item is `wanted` and nothing rare is in the way.
+    #[inline(always)]
+    pub(crate) fn pop_quickly(&mut self, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
+        let head = self.head;
+        if head == self.tail || (head + 1).is_multiple_of(SLOTS) {
+            return None;
+        }
+        let item = self.blocks[0].slot(head).with(|slot| {
+            // SAFETY: rule 3. If the item is read, `head` moves on.
+            unsafe { (*slot).assume_init_ref().as_ref().filter(|item| wanted(item)).map(|item| std::ptr::read(item)) }
+        })?;
+        self.head = head + 1;
+        Some(item)
+    }
+
+    #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<T> {
         loop {
             if self.head == self.tail {

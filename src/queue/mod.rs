@@ -34,7 +34,7 @@ pub(crate) struct Tail(fifo::Producer<Job>);
 
 impl Tail {
     /// Queues a job that [`is_plain`], while the backlog [`is_plain`](Backlog::is_plain) too.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, job: Job) {
         job.task().inspect(|task| task.set_ticket(self.0.position()));
         self.0.push(job);
@@ -65,6 +65,7 @@ pub(crate) struct Backlog {
 }
 
 impl Backlog {
+    #[inline]
     fn count(&self, f: impl FnOnce(&Agenda) -> usize) -> usize {
         self.agenda.as_deref().map_or(0, f)
     }
@@ -95,6 +96,12 @@ impl Backlog {
         self.count(Agenda::len) == 0
     }
 
+    /// Whether all the jobs that were there at the last look have been taken.
+    #[inline]
+    pub(crate) fn has_caught_up(&self) -> bool {
+        self.fifo.has_caught_up() && self.is_plain()
+    }
+
     /// Whether `job` would need only a thread.
     pub(crate) fn would_be_ready(&self, job: &Job) -> bool {
         lane_of(job).zip(self.agenda.as_ref()).is_none_or(|(lane, agenda)| agenda.has_turn(lane))
@@ -122,9 +129,15 @@ impl Backlog {
     }
 
     /// Takes the next job to run. If it has a lane, [`Self::pass_turn`] must follow its run.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<Job> {
         if self.agenda.is_none() { self.fifo.pop() } else { self.pop_by_priority() }
+    }
+
+    /// As [`Self::pop`], if the job has no cell and nothing rare is in the way.
+    #[inline(always)]
+    pub(crate) fn pop_bare(&mut self) -> Option<Job> {
+        if self.is_plain() { self.fifo.pop_quickly(|job| job.task().is_none()) } else { None }
     }
 
     #[inline(never)]

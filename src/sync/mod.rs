@@ -4,6 +4,8 @@
 #[cfg_attr(ebbpool_loom, path = "model.rs")]
 mod imp;
 mod life;
+#[allow(unsafe_code)]
+mod lock;
 mod wait;
 
 use std::mem;

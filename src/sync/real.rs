@@ -5,8 +5,7 @@ pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 pub(crate) use std::thread;
 use std::time::{Duration, Instant};
 
-pub(crate) use parking_lot::{Mutex, MutexGuard};
-
+pub(crate) use super::lock::{Mutex, MutexGuard};
 use super::{Deadline, Ordering};
 
 /// The slots in a block of the queue.
@@ -45,6 +44,22 @@ pub(super) fn spin(budget: Duration, gap: Duration, mut ready: impl FnMut() -> b
             }
             next = spent + gap;
         }
+    }
+}
+
+/// Keeps the core for `time`, and touches no shared memory.
+pub(crate) fn pause(time: Duration) {
+    spin(time, time, || true);
+}
+
+/// Waits before another try at a lock: a few microseconds of spinning in all, and then sleeps.
+///
+/// It never yields, which would give a whole time slice to any busy process.
+pub(super) fn back_off(failures: u32) {
+    const SPINS: u32 = 8;
+    match failures.checked_sub(SPINS) {
+        None => (0..1 << failures).for_each(|_| hint::spin_loop()),
+        Some(sleeps) => thread::sleep(Duration::from_micros(20 * u64::from(sleeps.min(50)) + 1)),
     }
 }
 

@@ -27,7 +27,7 @@ local! {
 }
 
 /// Runs `f` as the current task. A task with no cell has only its worker's signal.
-#[inline]
+#[inline(always)]
 pub(super) fn run_as<R>(task: Option<&Task>, f: impl FnOnce() -> R) -> R {
     struct Restore(Frame);
 
@@ -46,6 +46,16 @@ pub(super) fn run_as<R>(task: Option<&Task>, f: impl FnOnce() -> R) -> R {
     FRAME.with(|frame| frame.set(inner));
     let _restore = Restore(outer);
     f()
+}
+
+/// Ends one task and begins another, within one [`run_as`].
+#[inline(always)]
+pub(super) fn next_task() {
+    let frame = FRAME.with(Cell::get);
+    if frame.listened {
+        forget_listeners(frame.depth);
+        FRAME.with(|current| current.set(Frame { listened: false, ..frame }));
+    }
 }
 
 /// A guard that outlives its task must not hear the signal of the thread's next.

@@ -6,12 +6,13 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::cell::{Claim, Runnable, Task};
-use super::current::run_as;
+use super::current::{next_task, run_as};
 use super::extras::Extras;
 use super::handle::TaskHandle;
 use super::header::{CLAIMED, REPEATS};
 use super::outcome::{Fate, Outcome, Unpublished};
-use super::packed::{Packed, Unpacked};
+use super::packed::{Closure, Packed, Unpacked, fits};
+use super::stow::Stowed;
 use crate::error::{JoinError, JoinErrorKind, Payload};
 use crate::sync::{Deadline, contain, discard};
 
@@ -76,6 +77,16 @@ impl Job {
         self.extras()?.name.as_deref()
     }
 
+    /// As [`Self::new`], for a job that goes straight into a queue, and so will not be kept for long.
+    #[inline]
+    pub(crate) fn for_queue<F: FnOnce() + Send + 'static>(f: F) -> Self {
+        if fits::<F>() || !Stowed::<F>::SUITS {
+            return Self::new(f);
+        }
+        let stowed = Stowed::new(f);
+        Self::new(move || stowed.into_inner()())
+    }
+
     #[inline]
     pub(super) fn tracked(runnable: Runnable, extras: Option<Box<Extras>>) -> Self {
         Self(Packed::tracked(Tracked { runnable, extras }))
@@ -110,23 +121,27 @@ impl Job {
         self.task().is_none_or(|task| task.fail(error, 0, 0) || !task.has(CLAIMED))
     }
 
+    /// Runs jobs that have no [`task`](Self::task), until `next` has none or one panics.
+    #[inline(always)]
+    pub(crate) fn perform_all(mut next: impl FnMut() -> Option<Self>, observer: &impl Observer) -> Fate {
+        let all = || {
+            while let Some(job) = next() {
+                let Unpacked::Bare(closure) = job.0.unpack() else { unreachable!("the job has a cell") };
+                closure.call();
+                next_task();
+            }
+        };
+        settle(run_as(None, || catch_unwind(AssertUnwindSafe(all)).err()), observer)
+    }
+
     /// Runs the task, and leaves its handle for the outcome to resolve.
     #[inline(always)]
     pub(crate) fn perform(self, observer: &impl Observer) -> Outcome {
         match self.0.unpack() {
-            Unpacked::Bare(closure) => {
-                observer.before(None);
-                let panic =
-                    run_as(None, || catch_unwind(AssertUnwindSafe(|| closure.call())).err());
-                let fate = report(observer, None, &panic);
-                if let Some(payload) = panic {
-                    discard(payload);
-                }
-                Outcome { fate, lane: None, unpublished: None }
-            }
+            Unpacked::Bare(closure) => Outcome::bare(perform_bare(closure, observer)),
             Unpacked::Tracked(Tracked { runnable, extras: None }) => match runnable.claim() {
                 Some(claim) => perform_once(claim, None, observer),
-                None => Outcome { fate: Fate::Skipped, lane: None, unpublished: None },
+                None => Outcome::bare(Fate::Skipped),
             },
             Unpacked::Tracked(Tracked { runnable, extras: Some(extras) }) => match extras.lane {
                 Some(lane) => lane.hold(|| perform_with(runnable, extras, observer)),
@@ -134,6 +149,21 @@ impl Job {
             },
         }
     }
+}
+
+#[inline(always)]
+fn perform_bare(closure: Closure, observer: &impl Observer) -> Fate {
+    observer.before(None);
+    settle(run_as(None, || catch_unwind(AssertUnwindSafe(|| closure.call())).err()), observer)
+}
+
+#[inline(always)]
+fn settle(panic: Option<Payload>, observer: &impl Observer) -> Fate {
+    let fate = report(observer, None, &panic);
+    if let Some(payload) = panic {
+        discard(payload);
+    }
+    fate
 }
 
 #[inline]

@@ -16,6 +16,8 @@ mod outcome;
 mod packed;
 mod reach;
 mod signal;
+#[allow(unsafe_code)]
+mod stow;
 
 pub(crate) use cell::Task;
 pub(crate) use current::Stop;

@@ -16,6 +16,7 @@ pub(crate) struct Slot(Option<Job>);
 impl Slot {
     const TAKEN: &str = "a pool takes an offered job once";
 
+    #[inline]
     pub(crate) fn job(&self) -> &Job {
         self.0.as_ref().expect(Self::TAKEN)
     }

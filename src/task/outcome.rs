@@ -28,8 +28,15 @@ pub(super) enum Unpublished {
 }
 
 impl Outcome {
-    pub(crate) fn has_cell(&self) -> bool {
-        self.unpublished.is_some()
+    /// The outcome of a job with no cell.
+    #[inline]
+    pub(crate) fn bare(fate: Fate) -> Self {
+        Self { fate, lane: None, unpublished: None }
+    }
+
+    #[inline]
+    pub(crate) fn is_bare_return(&self) -> bool {
+        self.fate == Fate::Returned && self.unpublished.is_none()
     }
 
     /// Resolves the handle. It runs no user code, so a pool can do it in one step with its counts.

@@ -7,14 +7,18 @@ use super::job::Tracked;
 use crate::sync::discard;
 
 type Word = MaybeUninit<u64>;
-type Words = [Word; 3];
+
+/// Three fields and not an array, so that the compiler keeps them in registers.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Words(Word, Word, Word);
 
 struct VTable {
     /// Consumes a closure by calling it. `None` means that the words hold a [`Tracked`].
     ///
     /// The words go by value: behind a pointer, each call would stall on store forwarding.
     call: Option<unsafe fn(Word, Word, Word)>,
-    drop: unsafe fn(Words),
+    drop: unsafe fn(Word, Word, Word),
 }
 
 /// Invariant: `words` own one value, stored by `store::<V>` for the `V` that `vtable` was made for.
@@ -33,14 +37,14 @@ pub(super) enum Unpacked {
     Tracked(Tracked),
 }
 
-const fn fits<V>() -> bool {
+pub(super) const fn fits<V>() -> bool {
     size_of::<V>() <= size_of::<Words>() && align_of::<V>() <= align_of::<Words>()
 }
 
 #[inline]
 fn store<V>(value: V) -> Words {
-    let mut words = [Word::uninit(); 3];
-    let place = words.as_mut_ptr();
+    let mut words = Words(Word::uninit(), Word::uninit(), Word::uninit());
+    let place = &raw mut words;
     // SAFETY: the words are large and aligned enough for a `V` that fits, and for any thin pointer.
     unsafe {
         if fits::<V>() {
@@ -56,7 +60,7 @@ fn store<V>(value: V) -> Words {
 /// The words come from `store::<V>`, and are not loaded twice.
 #[inline]
 unsafe fn load<V>(words: Words) -> V {
-    let place = words.as_ptr();
+    let place = &raw const words;
     // SAFETY: this reads the type that `store` wrote, and the caller gives up the value.
     unsafe { if fits::<V>() { place.cast::<V>().read() } else { *place.cast::<Box<V>>().read() } }
 }
@@ -65,14 +69,14 @@ unsafe fn load<V>(words: Words) -> V {
 /// As for [`load`].
 unsafe fn call<F: FnOnce()>(a: Word, b: Word, c: Word) {
     // SAFETY: the caller's promise.
-    unsafe { load::<F>([a, b, c])() }
+    unsafe { load::<F>(Words(a, b, c))() }
 }
 
 /// # Safety
 /// As for [`load`].
-unsafe fn drop_value<V>(words: Words) {
+unsafe fn drop_value<V>(a: Word, b: Word, c: Word) {
     // SAFETY: the caller's promise.
-    discard(unsafe { load::<V>(words) });
+    discard(unsafe { load::<V>(Words(a, b, c)) });
 }
 
 impl Packed {
@@ -92,7 +96,7 @@ impl Packed {
     #[inline]
     pub(super) fn as_tracked(&self) -> Option<&Tracked> {
         // SAFETY: with no `call`, the words hold a `Tracked`, in place since it fits.
-        self.vtable.call.is_none().then(|| unsafe { &*self.words.as_ptr().cast() })
+        self.vtable.call.is_none().then(|| unsafe { &*(&raw const self.words).cast() })
     }
 
     #[inline]
@@ -106,16 +110,17 @@ impl Packed {
 }
 
 impl Drop for Packed {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: the invariant. Whatever else loads the words forgets `self`.
-        unsafe { (self.vtable.drop)(self.words) }
+        unsafe { (self.vtable.drop)(self.words.0, self.words.1, self.words.2) }
     }
 }
 
 impl Closure {
     #[inline]
     pub(super) fn call(self) {
-        let Packed { vtable, words: [a, b, c], .. } = self.0;
+        let Packed { vtable, words: Words(a, b, c), .. } = self.0;
         mem::forget(self);
         if let Some(call) = vtable.call {
             // SAFETY: the invariant, and `self` is forgotten.
