@@ -12,7 +12,7 @@ use super::roster::{Purpose, Seat};
 use super::{Engine, State};
 use crate::error::Refusal;
 use crate::events::event;
-use crate::sync::{Arc, Deadline, MutexGuard, Spinner, with_parker};
+use crate::sync::{Arc, Deadline, MutexGuard, spin, with_parker};
 use crate::task::{Job, Slot};
 
 /// How long a blocked submitter leaves freed places alone, in the hope of many at once.
@@ -20,6 +20,9 @@ use crate::task::{Job, Slot};
 /// Waking it for each would cost more than a short task does. The workers lose nothing, since it
 /// is woken early when the queue is half empty.
 const NAP: Duration = Duration::from_millis(1);
+
+/// How long it spins before that: time for tiny tasks to drain half of the default queue.
+const SPIN: Duration = Duration::from_micros(12);
 
 /// What a submit does if the pool is full.
 #[derive(Clone, Copy)]
@@ -65,7 +68,8 @@ impl Engine {
     /// Takes the job from `slot` if the fast path applies.
     #[inline(always)]
     pub(crate) fn admit_on_credit(&self, slot: &mut Slot) -> bool {
-        crate::queue::is_plain(slot.job()) && self.credit().map(|credit| credit.spend(slot.take())).is_some()
+        crate::queue::is_plain(slot.job())
+            && self.credit().map(|credit| credit.spend(slot.take())).is_some()
     }
 
     pub(super) fn report_refusal(&self, refusal: &Refusal) {
@@ -80,7 +84,12 @@ impl Engine {
 
     /// Takes the job from `slot`, or leaves it there and says why. Giving up counts as `Full`.
     #[inline]
-    pub(crate) fn admit(&self, slot: &mut Slot, patience: Patience, give_up: GiveUp<'_>) -> Result<(), Refusal> {
+    pub(crate) fn admit(
+        &self,
+        slot: &mut Slot,
+        patience: Patience,
+        give_up: GiveUp<'_>,
+    ) -> Result<(), Refusal> {
         if self.admit_on_credit(slot) { Ok(()) } else { self.admit_slowly(slot, patience, give_up) }
     }
 
@@ -114,7 +123,7 @@ impl Engine {
                 if applicant.napping {
                     // Tiny tasks drain half the queue sooner than this thread could sleep and wake.
                     if nap.is_none() {
-                        Spinner::new().spin(Duration::ZERO, || parker.is_woken());
+                        spin(SPIN, Duration::ZERO, || parker.is_woken());
                     }
                     until = until.min(*nap.get_or_insert_with(|| Deadline::after(NAP)));
                 }

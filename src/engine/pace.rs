@@ -12,7 +12,7 @@ const TINY: Duration = Duration::from_nanos(250);
 /// Fewer tasks than this say nothing of their rate.
 const FEWEST_TO_JUDGE: u64 = 32;
 /// This many tasks with no wait between them make a stream.
-const STREAM: u64 = 8;
+const STREAM: u64 = 3;
 
 /// The time between looks at a queue that is filling. Looking at once would take each job as it
 /// lands, and fight the submitter for every cache line.

@@ -151,10 +151,15 @@ impl Shift<'_> {
     /// The worker's loop.
     fn run(mut self, first: Option<Job>) {
         let mut next = first;
-        while let Some(job) = next.or_else(|| self.find_work()) {
+        loop {
+            if next.is_none() {
+                next = self.find_work();
+            }
+            let Some(job) = next else { return };
             let mut outcome = job.perform(&self);
             self.pace.count_tasks(1);
-            if outcome.is_bare_return() && self.pace.is_in_stream() && !self.hooks.surround_tasks() {
+            if outcome.is_bare_return() && self.pace.is_in_stream() && !self.hooks.surround_tasks()
+            {
                 outcome = self.run_flood();
             }
             let then = if self.pace.is_in_stream() { Then::TakeIfCheap } else { Then::TakeNext };
@@ -184,12 +189,17 @@ impl Shift<'_> {
     fn find_work(&mut self) -> Option<Job> {
         // Outside a stream, someone is likely waiting for each task's result.
         let gap = if self.pace.end_streak() { POLL_GAP } else { Duration::ZERO };
-        if !gap.is_zero() { pause(gap); }
+        if !gap.is_zero() {
+            pause(gap);
+        }
         let engine = self.engine;
         let mut lull = Lull { since: None, may_spin: self.spinner.is_due(), is_sleeper: false };
         loop {
             match engine.control(|pool| self.plan(pool, &mut lull)) {
-                Plan::Run(job) => return Some(job),
+                Plan::Run(job) => {
+                    lull.since.inspect(|&since| self.spinner.note_sleep(since));
+                    return Some(job);
+                }
                 Plan::Search(position) => {
                     lull.may_spin =
                         self.spinner.spin(gap, || self.engine.lookout.position() != position);
@@ -227,7 +237,8 @@ impl Shift<'_> {
     fn choose(&mut self, pool: &mut Control<'_>, lull: &mut Lull) -> Plan {
         let roster = &mut pool.intake.roster;
         let others = roster.awake() - usize::from(!lull.is_sleeper);
-        let holds_back = !lull.is_sleeper && self.pace.others_keep_up(others, pool.outlet.completed);
+        let holds_back =
+            !lull.is_sleeper && self.pace.others_keep_up(others, pool.outlet.completed);
         if holds_back && roster.volunteer(self.seat.id) {
             roster.dozer = Some(Arc::clone(self.parker));
             return Plan::Doze;
@@ -244,7 +255,11 @@ impl Shift<'_> {
             return Plan::Retire;
         }
         let roster = &mut pool.intake.roster;
-        if lull.may_spin && !lull.is_sleeper && !holds_back && (roster.volunteer(self.seat.id) || roster.dozer.is_some()) {
+        if lull.may_spin
+            && !lull.is_sleeper
+            && !holds_back
+            && (roster.volunteer(self.seat.id) || roster.dozer.is_some())
+        {
             return Plan::Search(pool.intake.tail.position());
         }
         if !holds_back {

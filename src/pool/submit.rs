@@ -135,7 +135,9 @@ impl SharedPool {
         let extras = self.ambient_extras();
         // The job is made under the lock, straight into the queue. Moved there, it would stall on
         // store forwarding.
-        if extras.is_none() && let Some(credit) = self.engine.credit() {
+        if extras.is_none()
+            && let Some(credit) = self.engine.credit()
+        {
             credit.spend(Job::for_queue(f));
             return Ok(());
         }
@@ -143,7 +145,12 @@ impl SharedPool {
     }
 
     #[inline(never)]
-    fn execute_slowly<F>(&self, patience: Patience, f: F, extras: Option<Box<Extras>>) -> Result<(), SubmitError<F>>
+    fn execute_slowly<F>(
+        &self,
+        patience: Patience,
+        f: F,
+        extras: Option<Box<Extras>>,
+    ) -> Result<(), SubmitError<F>>
     where
         F: FnOnce() + Send + 'static,
     {

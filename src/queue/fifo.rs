@@ -137,7 +137,13 @@ impl<T> Consumer<T> {
         }
         let item = self.blocks[0].slot(head).with(|slot| {
             // SAFETY: rule 3. If the item is read, `head` moves on.
-            unsafe { (*slot).assume_init_ref().as_ref().filter(|item| wanted(item)).map(|item| std::ptr::read(item)) }
+            unsafe {
+                (*slot)
+                    .assume_init_ref()
+                    .as_ref()
+                    .filter(|item| wanted(item))
+                    .map(|item| std::ptr::read(item))
+            }
         })?;
         self.head = head + 1;
         Some(item)

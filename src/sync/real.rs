@@ -29,7 +29,7 @@ pub(crate) fn has_returned(thread: &thread::JoinHandle<()>) -> bool {
 }
 
 /// Polls `ready`, once every `gap`, for up to `budget`.
-pub(super) fn spin(budget: Duration, gap: Duration, mut ready: impl FnMut() -> bool) -> bool {
+pub(crate) fn spin(budget: Duration, gap: Duration, mut ready: impl FnMut() -> bool) -> bool {
     let start = now();
     let mut next = gap;
     loop {

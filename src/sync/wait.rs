@@ -88,7 +88,7 @@ pub(crate) struct Spinner {
 
 impl Spinner {
     /// About what it costs to put a thread to sleep and wake it.
-    const BUDGET: Duration = Duration::from_micros(16);
+    const BUDGET: Duration = Duration::from_micros(50);
     const MOST_SKIPPED: u8 = 64;
 
     pub(crate) const fn new() -> Self {
@@ -100,6 +100,13 @@ impl Spinner {
         let due = self.skip == 0;
         self.skip = self.skip.saturating_sub(1);
         due
+    }
+
+    /// A wait that lasted far longer than a spin could is likely to be followed by another.
+    pub(crate) fn note_sleep(&mut self, since: Instant) {
+        if now() - since > 4 * Self::BUDGET {
+            self.skip = self.skip.max(1);
+        }
     }
 
     /// Polls `ready` once every `gap`, and returns whether it came true.

@@ -123,10 +123,15 @@ impl Job {
 
     /// Runs jobs that have no [`task`](Self::task), until `next` has none or one panics.
     #[inline(always)]
-    pub(crate) fn perform_all(mut next: impl FnMut() -> Option<Self>, observer: &impl Observer) -> Fate {
+    pub(crate) fn perform_all(
+        mut next: impl FnMut() -> Option<Self>,
+        observer: &impl Observer,
+    ) -> Fate {
         let all = || {
             while let Some(job) = next() {
-                let Unpacked::Bare(closure) = job.0.unpack() else { unreachable!("the job has a cell") };
+                let Unpacked::Bare(closure) = job.0.unpack() else {
+                    unreachable!("the job has a cell")
+                };
                 closure.call();
                 next_task();
             }

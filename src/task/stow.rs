@@ -55,10 +55,14 @@ impl Cursor {
     #[cold]
     fn new() -> Self {
         let claims = BYTES + 1;
-        let chunk = Chunk { bytes: UnsafeCell::new([MaybeUninit::uninit(); BYTES]), claims: AtomicUsize::new(claims) };
+        let chunk = Chunk {
+            bytes: UnsafeCell::new([MaybeUninit::uninit(); BYTES]),
+            claims: AtomicUsize::new(claims),
+        };
         let chunk = NonNull::from(Box::leak(Box::new(chunk)));
         // SAFETY: the chunk was just made, and nobody else has it.
-        let bytes = unsafe { chunk.as_ref().bytes.with_mut(|bytes| NonNull::new_unchecked(bytes.cast())) };
+        let bytes =
+            unsafe { chunk.as_ref().bytes.with_mut(|bytes| NonNull::new_unchecked(bytes.cast())) };
         Self { chunk, bytes, used: 0, claims }
     }
 
@@ -95,11 +99,13 @@ pub(super) struct Stowed<V> {
 unsafe impl<V: Send> Send for Stowed<V> {}
 
 impl<V> Stowed<V> {
-    pub(super) const SUITS: bool = size_of::<V>() > 0 && size_of::<V>() <= LARGEST && align_of::<V>() <= ALIGN;
+    pub(super) const SUITS: bool =
+        size_of::<V>() > 0 && size_of::<V>() <= LARGEST && align_of::<V>() <= ALIGN;
 
     #[inline]
     pub(super) fn new(value: V) -> Self {
-        let cut = CURSOR.try_with(|cursor| cursor.borrow_mut().get_or_insert_with(Cursor::new).cut());
+        let cut =
+            CURSOR.try_with(|cursor| cursor.borrow_mut().get_or_insert_with(Cursor::new).cut());
         // The thread-local is gone when another one's destructor submits.
         let (place, chunk) = cut.unwrap_or_else(|_| Cursor::new().cut());
         // SAFETY: rule 1, and the place has the size and the alignment of a `V`.
