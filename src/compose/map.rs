@@ -25,6 +25,9 @@ type Feed<'a, I, T> = Box<dyn FnMut(&mut Fuse<I>, GiveUp<'_>) -> Option<Member<T
 /// It is lazy, and reads only a [window](Self::window) ahead, so the input may be endless. Every
 /// item yields one result: an error if its task panicked or never ran. Dropping it cancels the rest.
 ///
+/// It fills the window before it yields. So if the input itself waits, as a channel does, finished
+/// results wait with it; a [`Group`](crate::Group) suits such input better.
+///
 /// ```
 /// let pool = ebbpool::Pool::new();
 /// let squares = pool.map(1u64.., |n| n * n).take(4);

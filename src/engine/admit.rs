@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use super::control::Control;
 use super::intake::Intake;
-use super::line::{Ahead, Place};
+use super::line::{Ahead, EVERYONE, Place};
 use super::overflow::{Overflow, WhenFull};
 use super::roster::{Purpose, Seat};
 use super::{Engine, State};
 use crate::error::Refusal;
 use crate::events::event;
+use crate::queue::is_plain;
 use crate::sync::{Arc, Deadline, MutexGuard, spin, with_parker};
-use crate::task::{Job, Slot};
+use crate::task::{Job, Lane, Slot};
 
 /// How long a blocked submitter leaves freed places alone, in the hope of many at once.
 ///
@@ -68,8 +69,12 @@ impl Engine {
     /// Takes the job from `slot` if the fast path applies.
     #[inline(always)]
     pub(crate) fn admit_on_credit(&self, slot: &mut Slot) -> bool {
-        crate::queue::is_plain(slot.job())
-            && self.credit().map(|credit| credit.spend(slot.take())).is_some()
+        // A revoke takes the same lock, so it cannot come between the look and the push.
+        let credit = is_plain(slot.job())
+            .then(|| self.credit())
+            .flatten()
+            .filter(|_| !slot.job().is_revoked());
+        credit.map(|credit| credit.spend(slot.take())).is_some()
     }
 
     pub(super) fn report_refusal(&self, refusal: &Refusal) {
@@ -209,12 +214,17 @@ impl<'a> Applicant<'a> {
         if !pool.is_accepting() {
             return pool.refuse(Refusal::Shutdown);
         }
+        if slot.job().is_revoked() {
+            pool.later.failed.push(slot.take());
+            return Step::Queued;
+        }
         let threads = pool.intake.roster.len();
         if let (Some(cause), 0) = (failed_start, threads) {
             return pool.refuse(Refusal::Spawn(Arc::clone(cause)));
         }
-        let ahead = pool.intake.line.ahead_of(self.place);
-        let runnable = pool.outlet.backlog.would_be_ready(slot.job());
+        let lane = slot.job().lane();
+        let ahead = pool.intake.line.ahead_of(self.place, lane);
+        let runnable = lane.is_none_or(|lane| pool.outlet.backlog.has_turn(lane));
         let may_start = runnable && !pool.outlet.paused && failed_start.is_none();
 
         if may_start && pool.prefers_new_thread(ahead) {
@@ -234,18 +244,25 @@ impl<'a> Applicant<'a> {
             WhenFull::Overflow(overflow) => Step::Overflow(overflow),
             WhenFull::Wait => {
                 if let Some(waker) = waker.take() {
-                    self.wait(pool, ahead, runnable, waker);
+                    self.wait(pool, ahead, lane, runnable, waker);
                 }
                 Step::Wait
             }
         }
     }
 
-    fn wait(&mut self, pool: &mut Control<'_>, ahead: Ahead, runnable: bool, waker: Waker) {
+    fn wait(
+        &mut self,
+        pool: &mut Control<'_>,
+        ahead: Ahead,
+        lane: Option<Lane>,
+        runnable: bool,
+        waker: Waker,
+    ) {
         // One that can no longer use a thread hands that turn to the next.
         pool.outlet.news.room |=
             !runnable && self.place.is_some_and(|place| pool.intake.line.is_runnable(place));
-        pool.later.stale = pool.intake.line.wait(&mut self.place, runnable, waker);
+        pool.later.stale = pool.intake.line.wait(&mut self.place, lane, runnable, waker);
         let half = pool.outlet.backlog.places().min(pool.intake.settings.capacity()) / 2;
         self.napping &= ahead.is_first() && half > 1;
         if ahead.is_first() {
@@ -285,9 +302,8 @@ impl Control<'_> {
         let (threads, settings) = (self.intake.roster.len(), &self.intake.settings);
         let grows =
             settings.threads_first() && threads.saturating_add(ahead.for_thread) < settings.max;
-        threads == 0
-            || (threads < settings.core && ahead.for_thread != usize::MAX)
-            || (grows && !self.has_spare_thread(ahead))
+        let below_core = threads < settings.core.max(1) && ahead.for_thread != EVERYONE;
+        below_core || (grows && !self.has_spare_thread(ahead))
     }
 
     /// Whether a thread would still be free after the jobs and the submitters that come first.
@@ -312,6 +328,9 @@ impl Control<'_> {
 
     /// Queues an accepted job, and works out how many more may follow it unchecked.
     pub(super) fn enqueue(&mut self, job: Job) {
+        if job.is_revoked() {
+            return self.later.failed.push(job);
+        }
         let (intake, outlet) = (&mut *self.intake, &mut *self.outlet);
         outlet.backlog.push(&mut intake.tail, job);
         let is_open = !intake.is_closing() && !outlet.paused;

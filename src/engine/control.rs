@@ -152,7 +152,8 @@ impl Control<'_> {
             }
         }
         if news.room || news.unblocked {
-            self.later.called = self.intake.line.call_first();
+            self.later.called =
+                self.intake.line.call_first(|lane| self.outlet.backlog.has_turn(lane));
             if self.outlet.watchers.has_insiders() {
                 self.wake_watchers();
             }

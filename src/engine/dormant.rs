@@ -1,6 +1,10 @@
 //! Jobs that are accepted and may not start yet: those not due, and all of them while paused.
 
+use std::mem;
+
 use super::Engine;
+use super::control::Control;
+use super::roster::Purpose;
 use crate::error::{JoinErrorKind, Refusal};
 use crate::task::{Job, Slot, Task};
 
@@ -11,10 +15,11 @@ impl Engine {
             control.keep_credit();
             let refusal = if control.intake.is_closing() {
                 Refusal::Shutdown
-            } else if control.outlet.backlog.delayed() >= control.intake.settings.max_delayed {
+            } else if control.outlet.backlog.delayed_places() >= control.intake.settings.max_delayed
+            {
                 Refusal::Full
             } else {
-                control.outlet.backlog.push_dormant(slot.take());
+                control.keep_dormant(slot.take());
                 return Ok(());
             };
             control.outlet.counts.rejected += 1;
@@ -30,13 +35,15 @@ impl Engine {
             if control.intake.is_closing() {
                 control.discard(job, JoinErrorKind::Shutdown.into());
             } else {
-                control.outlet.backlog.push_dormant(job);
+                control.keep_dormant(job);
             }
         });
     }
 
-    pub(crate) fn make_due(&self, tasks: &[Task]) {
-        self.control(|control| {
+    /// Moves jobs to the queue, and returns whether [`Self::staff`] should follow. That is left to
+    /// the caller, since the thread factory may block.
+    pub(crate) fn make_due(&self, tasks: &[Task]) -> bool {
+        let ((), mut later) = self.decide(|control| {
             for task in tasks {
                 if let Some(job) = control.outlet.backlog.take_dormant(task) {
                     control.enqueue(job);
@@ -44,6 +51,14 @@ impl Engine {
             }
             control.outlet.news.unblocked = true;
         });
+        let is_short = mem::take(&mut later.hire) > 0;
+        self.act(later);
+        is_short
+    }
+
+    /// Starts the threads that the ready jobs lack.
+    pub(crate) fn staff(&self) {
+        self.hire(usize::MAX, Purpose::Queue);
     }
 
     /// A pool that is closing cannot pause, or it might never end.
@@ -56,5 +71,16 @@ impl Engine {
 
     pub(crate) fn is_paused(&self) -> bool {
         self.outlet.lock().paused
+    }
+}
+
+impl Control<'_> {
+    fn keep_dormant(&mut self, job: Job) {
+        // A revoke that came first found nothing to remove, and no other will come.
+        if job.is_revoked() {
+            self.later.failed.push(job)
+        } else {
+            self.outlet.backlog.push_dormant(job)
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::work::Then;
 use crate::error::JoinErrorKind;
 use crate::queue::Unavailable;
 use crate::sync::is_same;
-use crate::task::{Help, Home, Task};
+use crate::task::{Help, Home, Job, Task};
 
 impl Home for Engine {
     fn revoke(&self, task: &Task, reason: JoinErrorKind) -> bool {
@@ -27,7 +27,7 @@ impl Home for Engine {
                 outlet.check_idle();
             }
             outlet.news.room = true;
-            outlet.news.unblocked = job.as_ref().and_then(|job| job.extras()?.lane).is_some();
+            outlet.news.unblocked = job.as_ref().and_then(Job::lane).is_some();
             Some((claim, job))
         });
         let was_pending = revoked.is_some();

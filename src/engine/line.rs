@@ -2,20 +2,32 @@
 //!
 //! Only the first in line may take room, and a newcomer may take only what the whole line will not
 //! need. So none starves, and yet a busy line does not force every submit through a thread switch.
+//!
+//! A waiter whose lane is busy cannot use a thread, and must not keep one from those behind it. So
+//! there are two firsts: one for a place in the queue, and one for a thread.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::task::Waker;
+
+use crate::task::{Lane, LaneId};
 
 pub(super) type Place = u64;
 
 #[derive(Default)]
 pub(super) struct Line {
-    /// A waiter has no waker from when it is called until it looks again.
-    waiters: BTreeMap<Place, Option<Waker>>,
-    /// The waiters that could use a thread. The others wait for their lane, and must not keep a
-    /// free thread from those behind them.
+    waiters: BTreeMap<Place, Waiter>,
+    /// The waiters that could use a thread.
     runnable: BTreeSet<Place>,
+    /// The waiters that could, if their lane had a turn: the first of each busy lane.
+    held: BTreeMap<Place, Lane>,
+    lanes: BTreeSet<(LaneId, Place)>,
     arrivals: u64,
+}
+
+struct Waiter {
+    /// `None` from when it is called until it looks again.
+    waker: Option<Waker>,
+    lane: Option<Lane>,
 }
 
 /// How many others have a better claim. For a waiter whose turn has not come, it is everyone.
@@ -24,6 +36,8 @@ pub(super) struct Ahead {
     pub(super) for_queue: usize,
     pub(super) for_thread: usize,
 }
+
+pub(super) const EVERYONE: usize = usize::MAX;
 
 impl Ahead {
     pub(super) fn is_first(self) -> bool {
@@ -36,12 +50,23 @@ impl Line {
         self.waiters.len()
     }
 
-    pub(super) fn ahead_of(&self, place: Option<Place>) -> Ahead {
+    fn first_of(&self, lane: Lane) -> Option<Place> {
+        self.lanes.range((lane.id, 0)..=(lane.id, Place::MAX)).next().map(|&(_, place)| place)
+    }
+
+    fn is_behind_in_lane(&self, place: Option<Place>, lane: Option<Lane>) -> bool {
+        lane.and_then(|lane| self.first_of(lane)).is_some_and(|first| Some(first) != place)
+    }
+
+    pub(super) fn ahead_of(&self, place: Option<Place>, lane: Option<Lane>) -> Ahead {
+        if self.is_behind_in_lane(place, lane) {
+            return Ahead { for_queue: EVERYONE, for_thread: EVERYONE };
+        }
         let Some(place) = place else {
             return Ahead { for_queue: self.waiters.len(), for_thread: self.runnable.len() };
         };
         let behind = |first: Option<&Place>| {
-            if first.is_some_and(|&first| first < place) { usize::MAX } else { 0 }
+            if first.is_some_and(|&first| first < place) { EVERYONE } else { 0 }
         };
         Ahead {
             for_queue: behind(self.waiters.keys().next()),
@@ -53,19 +78,23 @@ impl Line {
     pub(super) fn wait(
         &mut self,
         place: &mut Option<Place>,
-        runnable: bool,
+        lane: Option<Lane>,
+        has_turn: bool,
         waker: Waker,
     ) -> Option<Waker> {
         let place = *place.get_or_insert_with(|| {
             self.arrivals += 1;
             self.arrivals
         });
-        if runnable {
-            self.runnable.insert(place);
-        } else {
-            self.runnable.remove(&place);
+        self.lanes.extend(lane.map(|lane| (lane.id, place)));
+        self.runnable.remove(&place);
+        self.held.remove(&place);
+        match lane {
+            _ if self.is_behind_in_lane(Some(place), lane) => {}
+            Some(lane) if !has_turn => _ = self.held.insert(place, lane),
+            _ => _ = self.runnable.insert(place),
         }
-        self.waiters.insert(place, Some(waker))?
+        self.waiters.insert(place, Waiter { waker: Some(waker), lane })?.waker
     }
 
     pub(super) fn is_runnable(&self, place: Place) -> bool {
@@ -73,17 +102,25 @@ impl Line {
     }
 
     pub(super) fn leave(&mut self, place: Place) -> Option<Waker> {
+        let Waiter { waker, lane } = self.waiters.remove(&place)?;
         self.runnable.remove(&place);
-        self.waiters.remove(&place)?
+        self.held.remove(&place);
+        if let Some(lane) = lane {
+            self.lanes.remove(&(lane.id, place));
+            let next = self.first_of(lane).filter(|next| !self.runnable.contains(next));
+            self.held.extend(next.map(|next| (next, lane)));
+        }
+        waker
     }
 
     /// The wakers of the waiters whose turn it is.
-    pub(super) fn call_first(&mut self) -> [Option<Waker>; 2] {
+    pub(super) fn call_first(&mut self, has_turn: impl Fn(Lane) -> bool) -> [Option<Waker>; 2] {
+        self.held.retain(|&place, &mut lane| !(has_turn(lane) && self.runnable.insert(place)));
         let firsts = [self.waiters.keys().next().copied(), self.runnable.first().copied()];
-        firsts.map(|place| self.waiters.get_mut(&place?)?.take())
+        firsts.map(|place| self.waiters.get_mut(&place?)?.waker.take())
     }
 
     pub(super) fn call_all(&mut self) -> impl Iterator<Item = Waker> {
-        self.waiters.values_mut().filter_map(Option::take)
+        self.waiters.values_mut().filter_map(|waiter| waiter.waker.take())
     }
 }

@@ -19,6 +19,7 @@ mod outlet;
 mod overflow;
 mod pace;
 mod roster;
+mod search;
 mod start;
 mod stats;
 mod watch;

@@ -38,7 +38,7 @@ impl Control<'_> {
 
     fn follow_policy(&mut self, slot: &mut Slot) -> WhenFull {
         // Outside the pool, nothing would hold such a job to its turn.
-        let has_lane = slot.job().extras().is_some_and(|extras| extras.lane.is_some());
+        let has_lane = slot.job().lane().is_some();
         let visitors = &self.intake.visitors;
         match &self.intake.settings.on_full {
             OnFull::Block => self.block(slot),

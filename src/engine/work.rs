@@ -1,19 +1,17 @@
-//! A worker's life: run, take the next, search, sleep, retire.
+//! A worker's life: start, run tasks one after another, and end.
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::time::{Duration, Instant};
 
+use super::Engine;
 use super::activity::Recorder;
-use super::control::Control;
 use super::hooks::Hooks;
 use super::membership::Membership;
 use super::outlet::News;
-use super::pace::{DOZE, POLL_GAP, Pace};
-use super::roster::{Purpose, Seat, Stage};
-use super::{Engine, State};
+use super::pace::Pace;
+use super::roster::{Purpose, Seat};
 use crate::events::event;
-use crate::sync::{Arc, Deadline, Life, Parker, Spinner, discard, now, pause, with_parker};
+use crate::sync::{Arc, Life, Parker, Spinner, discard, with_parker};
 use crate::task::{Job, Observer, Outcome, Stop};
 
 /// What a worker does after a task.
@@ -26,31 +24,15 @@ pub(super) enum Then {
     Return,
 }
 
-struct Shift<'a> {
-    engine: &'a Engine,
-    seat: &'a Seat,
+/// One worker, from its start until it retires.
+pub(super) struct Shift<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) seat: &'a Seat,
     hooks: &'a Hooks,
-    parker: &'a Arc<Parker>,
-    recorder: Recorder<'a>,
-    spinner: Spinner,
-    pace: Pace,
-}
-
-/// One spell without a task.
-struct Lull {
-    since: Option<Instant>,
-    may_spin: bool,
-    is_sleeper: bool,
-}
-
-enum Plan {
-    Run(Job),
-    /// Spin until the queue's tail has moved on from here.
-    Search(u64),
-    /// Sleep for a moment, as the searcher.
-    Doze,
-    Sleep(Deadline),
-    Retire,
+    pub(super) parker: &'a Arc<Parker>,
+    pub(super) recorder: Recorder<'a>,
+    pub(super) spinner: Spinner,
+    pub(super) pace: Pace,
 }
 
 impl Engine {
@@ -64,17 +46,10 @@ impl Engine {
         let former = (member.install(), Stop::install(Some(Arc::clone(&seat.stop))));
         hooks.call(&hooks.on_thread_start);
         with_parker(|parker| {
-            let (recorder, spinner) = (Recorder::new(&seat.activity), Spinner::new());
-            Shift {
-                engine: self,
-                seat,
-                hooks: &hooks,
-                parker,
-                recorder,
-                spinner,
-                pace: Pace::new(),
-            }
-            .run(first);
+            let (engine, hooks) = (self, &*hooks);
+            let (recorder, spinner, pace) =
+                (Recorder::new(&seat.activity), Spinner::new(), Pace::new());
+            Shift { engine, seat, hooks, parker, recorder, spinner, pace }.run(first);
         });
         Membership { working: false, tasks: 0, ..member }.install();
         event!(DEBUG, self.name, "a thread retired", thread = seat.name);
@@ -167,7 +142,7 @@ impl Shift<'_> {
         }
     }
 
-    /// The same loop for jobs with no cell, cut down to stay in registers, at a third of the cost.
+    /// The same loop for jobs with no cell, cut down to stay in registers, at half the cost.
     /// It ends with a task that has run, for `finish`.
     #[inline(never)]
     fn run_flood(&mut self) -> Outcome {
@@ -182,98 +157,6 @@ impl Shift<'_> {
         let fate = Job::perform_all(next, self);
         self.pace.count_tasks(count);
         Outcome::bare(fate)
-    }
-
-    /// Waits for a job. `None` means that this thread has retired.
-    #[inline(never)]
-    fn find_work(&mut self) -> Option<Job> {
-        // Outside a stream, someone is likely waiting for each task's result.
-        let gap = if self.pace.end_streak() { POLL_GAP } else { Duration::ZERO };
-        if !gap.is_zero() {
-            pause(gap);
-        }
-        let engine = self.engine;
-        let mut lull = Lull { since: None, may_spin: self.spinner.is_due(), is_sleeper: false };
-        loop {
-            match engine.control(|pool| self.plan(pool, &mut lull)) {
-                Plan::Run(job) => {
-                    lull.since.inspect(|&since| self.spinner.note_sleep(since));
-                    return Some(job);
-                }
-                Plan::Search(position) => {
-                    lull.may_spin =
-                        self.spinner.spin(gap, || self.engine.lookout.position() != position);
-                }
-                Plan::Sleep(deadline) => {
-                    self.recorder.note_next();
-                    self.parker.park(deadline);
-                }
-                Plan::Doze => self.parker.park(Deadline::after(DOZE)),
-                Plan::Retire => return None,
-            }
-        }
-    }
-
-    fn plan(&mut self, pool: &mut Control<'_>, lull: &mut Lull) -> Plan {
-        let id = self.seat.id;
-        // Whoever appoints a searcher takes it off the list of sleepers.
-        lull.is_sleeper &= !pool.intake.roster.resign(id);
-        let plan = self.choose(pool, lull);
-        let roster = &mut pool.intake.roster;
-        match (matches!(plan, Plan::Sleep(_)), lull.is_sleeper) {
-            (true, false) => roster.add_sleeper(id, self.parker),
-            (false, true) => roster.remove_sleeper(id),
-            _ => {}
-        }
-        lull.is_sleeper = matches!(plan, Plan::Sleep(_));
-        if matches!(plan, Plan::Retire) {
-            pool.retire(self.seat);
-        } else {
-            pool.keep_credit();
-        }
-        plan
-    }
-
-    fn choose(&mut self, pool: &mut Control<'_>, lull: &mut Lull) -> Plan {
-        let roster = &mut pool.intake.roster;
-        let others = roster.awake() - usize::from(!lull.is_sleeper);
-        let holds_back =
-            !lull.is_sleeper && self.pace.others_keep_up(others, pool.outlet.completed);
-        if holds_back && roster.volunteer(self.seat.id) {
-            roster.dozer = Some(Arc::clone(self.parker));
-            return Plan::Doze;
-        }
-        if !holds_back && let Some(job) = pool.outlet.take() {
-            pool.outlet.tick();
-            Membership::count_tasks(1);
-            return Plan::Run(job);
-        }
-        if pool.outlet.surplus
-            || pool.intake.state != State::Running
-            || self.seat.purpose == Purpose::Rescue
-        {
-            return Plan::Retire;
-        }
-        let roster = &mut pool.intake.roster;
-        if lull.may_spin
-            && !lull.is_sleeper
-            && !holds_back
-            && (roster.volunteer(self.seat.id) || roster.dozer.is_some())
-        {
-            return Plan::Search(pool.intake.tail.position());
-        }
-        if !holds_back {
-            // The flood is over, and the next task must not wait for the end of a doze.
-            pool.later.searcher = roster.dozer.take();
-        }
-        let since = *lull.since.get_or_insert_with(now);
-        let settings = &pool.intake.settings;
-        // A thread that sleeps with no deadline did so within the core, so at most `core` do.
-        if !settings.core_timeout && pool.intake.roster.len() <= settings.core {
-            return Plan::Sleep(Deadline::Never);
-        }
-        let deadline = Deadline::since(since, settings.keep_alive);
-        if deadline.has_passed() { Plan::Retire } else { Plan::Sleep(deadline) }
     }
 }
 
@@ -292,16 +175,5 @@ impl Observer for Shift<'_> {
     fn after(&self, name: Option<&Cow<'static, str>>, panicked: bool) {
         self.hooks.after(name, panicked);
         self.recorder.end();
-    }
-}
-
-impl Control<'_> {
-    fn retire(&mut self, seat: &Seat) {
-        let roster = &mut self.intake.roster;
-        if let Some(Stage::Launched { thread, .. }) = roster.remove(seat.id) {
-            roster.retired.extend(thread.zip(Some(Life::of_this_thread())));
-        }
-        roster.leaving += 1;
-        self.outlet.news.room = true;
     }
 }

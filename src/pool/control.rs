@@ -89,7 +89,7 @@ impl SharedPool {
 
 /// # Pausing
 impl SharedPool {
-    /// Starts no more tasks until [`resume`](Self::resume). Those that a thread has already run on.
+    /// Starts no more tasks until [`resume`](Self::resume). A task that already has a thread goes on.
     ///
     /// The pool still accepts tasks while it has room; a hand-off takes one for each thread that it
     /// may have. Shutdown and drop resume the pool, so nothing is lost.

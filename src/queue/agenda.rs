@@ -6,10 +6,6 @@ use super::lanes::{Lanes, Standing};
 use super::ranks::{Ranks, Turns};
 use crate::task::{Job, Lane, LaneId, Priority, Task};
 
-pub(super) fn lane_of(job: &Job) -> Option<Lane> {
-    job.extras()?.lane
-}
-
 fn is_delayed(job: &Job) -> bool {
     job.extras().is_some_and(|extras| extras.due.is_some())
 }
@@ -24,6 +20,8 @@ pub(super) struct Agenda {
     ready: Ranks,
     /// How many of the held and ready jobs were delayed. Those take no place in the queue.
     delayed: usize,
+    /// Periodic tasks that were taken to run. They keep their place until they end for good.
+    away: Vec<Task>,
     lanes: Lanes,
     turns: Turns,
     tickets: u64,
@@ -43,6 +41,11 @@ impl Agenda {
         self.dormant.len() + self.delayed
     }
 
+    pub(super) fn away(&mut self) -> usize {
+        self.away.retain(|task| !task.is_done());
+        self.away.len()
+    }
+
     pub(super) fn ready(&self) -> usize {
         self.ready.len()
     }
@@ -60,7 +63,7 @@ impl Agenda {
     pub(super) fn push(&mut self, job: Job) {
         let ticket = self.issue_ticket(&job);
         self.delayed += usize::from(is_delayed(&job));
-        match lane_of(&job).map(|lane| self.lanes.join(lane, ticket)) {
+        match job.lane().map(|lane| self.lanes.join(lane, ticket)) {
             Some(Standing::Held) => self.held.insert(ticket, job),
             Some(Standing::Ready) | None => self.ready.insert(ticket, job),
         }
@@ -68,6 +71,7 @@ impl Agenda {
 
     pub(super) fn push_dormant(&mut self, job: Job) {
         let ticket = self.issue_ticket(&job);
+        self.away.retain(|task| !task.is_done() && Some(task) != job.task());
         self.dormant.insert(ticket, job);
     }
 
@@ -90,7 +94,7 @@ impl Agenda {
     /// Takes a job to run it. Its lane's turn stays in use until [`Self::pass_turn`].
     pub(super) fn pop(&mut self, priority: Priority) -> Option<Job> {
         let (&ticket, _) = self.ready.of(priority).first_key_value()?;
-        self.take(ticket, Standing::Ready)
+        self.take_to_run(ticket)
     }
 
     /// Whether the task is here, due or not.
@@ -106,7 +110,7 @@ impl Agenda {
 
     /// The lane whose turn the task waits for. It must be one that [`Self::holds`] finds.
     pub(super) fn held_in(&self, task: &Task) -> Option<Lane> {
-        lane_of(self.held.get(task.ticket())?)
+        self.held.get(task.ticket())?.lane()
     }
 
     /// As [`Self::pop`], for a task that it holds, or else for the job that blocks it in its lane.
@@ -115,7 +119,7 @@ impl Agenda {
             Some(lane) => self.lanes.oldest(lane.id, Standing::Ready)?,
             None => task.ticket(),
         };
-        self.take(ticket, Standing::Ready)
+        self.take_to_run(ticket)
     }
 
     /// Takes out a job that will not run.
@@ -123,7 +127,7 @@ impl Agenda {
         let Some(job) = self.take(ticket, Standing::Ready) else {
             return self.take(ticket, Standing::Held).or_else(|| self.dormant.remove(&ticket));
         };
-        lane_of(&job).inspect(|lane| self.pass_turn(lane.id));
+        job.lane().inspect(|lane| self.pass_turn(lane.id));
         Some(job)
     }
 
@@ -151,13 +155,21 @@ impl Agenda {
         }
     }
 
+    fn take_to_run(&mut self, ticket: u64) -> Option<Job> {
+        let job = self.take(ticket, Standing::Ready)?;
+        if job.extras().is_some_and(|extras| extras.again.is_some()) {
+            self.away.extend(job.task().cloned());
+        }
+        Some(job)
+    }
+
     fn take(&mut self, ticket: u64, standing: Standing) -> Option<Job> {
         let job = match standing {
             Standing::Ready => self.ready.remove(ticket)?,
             Standing::Held => self.held.remove(ticket)?,
         };
         self.delayed -= usize::from(is_delayed(&job));
-        lane_of(&job).inspect(|lane| self.lanes.leave(lane.id, standing, ticket));
+        job.lane().inspect(|lane| self.lanes.leave(lane.id, standing, ticket));
         Some(job)
     }
 }

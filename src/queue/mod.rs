@@ -12,7 +12,7 @@ mod ranks;
 
 use std::iter;
 
-use agenda::{Agenda, lane_of};
+use agenda::Agenda;
 use ranks::{LOW_TO_HIGH, priority_of};
 
 use crate::task::{Extras, Job, Lane, LaneId, Priority, Task};
@@ -85,6 +85,11 @@ impl Backlog {
         self.count(Agenda::delayed)
     }
 
+    /// As [`Self::delayed`], with the periodic jobs that are running and will come back.
+    pub(crate) fn delayed_places(&mut self) -> usize {
+        self.delayed() + self.agenda.as_deref_mut().map_or(0, Agenda::away)
+    }
+
     /// Whether no job is due.
     #[inline]
     pub(crate) fn is_empty(&mut self) -> bool {
@@ -102,9 +107,9 @@ impl Backlog {
         self.fifo.has_caught_up() && self.is_plain()
     }
 
-    /// Whether `job` would need only a thread.
-    pub(crate) fn would_be_ready(&self, job: &Job) -> bool {
-        lane_of(job).zip(self.agenda.as_ref()).is_none_or(|(lane, agenda)| agenda.has_turn(lane))
+    /// Whether a new job of this lane would need only a thread.
+    pub(crate) fn has_turn(&self, lane: Lane) -> bool {
+        self.agenda.as_ref().is_none_or(|agenda| agenda.has_turn(lane))
     }
 
     pub(crate) fn push(&mut self, tail: &mut Tail, job: Job) {

@@ -8,7 +8,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use super::period::Period;
-use crate::engine::{Engine, Hooks, Patience, Visit};
+use crate::engine::{Engine, Hooks, Patience, State, Visit};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::settings::{Growth, Queue, Settings};
 use crate::sync::{Arc, Deadline, Mutex, Parker, Weak, now};
@@ -82,10 +82,10 @@ impl Timer {
         Self { engine: Arc::downgrade(engine), started: Mutex::new(false), table: Mutex::default() }
     }
 
-    /// Starts the thread, unless it exists.
+    /// Starts the thread, unless it exists or the pool will refuse the task anyway.
     pub(crate) fn start(self: &Arc<Self>, engine: &Engine) -> io::Result<()> {
         let mut started = self.started.lock();
-        if !*started {
+        if !*started && engine.state() == State::Running {
             let (timer, chores) = (Arc::clone(self), Chores::new(engine));
             engine
                 .start_aide("timer", move |engine, parker| timer.ring(engine, &chores, parker))?;
@@ -193,9 +193,11 @@ impl Timer {
                 .extract_if(.., |(action, _)| *action == Action::MakeDue)
                 .map(|(_, task)| task)
                 .collect();
-            engine.make_due(&due);
+            if engine.make_due(&due) {
+                chores.run(engine, Engine::staff);
+            }
             for (action, task) in rung {
-                chores.run(engine, move || match action {
+                chores.run(engine, move |_| match action {
                     Action::Expire => _ = task.revoke(JoinErrorKind::Expired),
                     _ => task.notify_signal(),
                 });
@@ -204,7 +206,7 @@ impl Timer {
     }
 }
 
-/// A small pool for the user code that an alarm sets off: destructors, wakers and callbacks.
+/// A small pool for the user code that an alarm sets off: destructors, callbacks, the thread factory.
 /// On the timer's thread, one that blocked would stop the clock for every other task.
 struct Chores(Arc<Engine>);
 
@@ -212,7 +214,7 @@ impl Chores {
     fn new(engine: &Engine) -> Self {
         let settings = Settings {
             core: 0,
-            max: 16,
+            max: 256,
             keep_alive: Duration::from_secs(1),
             queue: Some(Queue::Unbounded),
             growth: Some(Growth::ThreadsFirst),
@@ -221,9 +223,9 @@ impl Chores {
         Self(Engine::new(format!("{}-timer", engine.name()), settings, Hooks::default()))
     }
 
-    fn run(&self, engine: &Engine, chore: impl FnOnce() + Send + 'static) {
+    fn run(&self, engine: &Engine, chore: impl FnOnce(&Engine) + Send + 'static) {
         let engine = engine.share();
-        let job = Job::new(move || engine.visit(Visit::Errand, chore));
+        let job = Job::new(move || engine.visit(Visit::Errand, || chore(&engine)));
         if let Err(refused) =
             Slot::offer(job, |slot| self.0.admit(slot, Patience::None, &mut |_| false))
         {

@@ -136,7 +136,8 @@ impl Task {
 
     /// Resolves a pending task to `reason`. It runs no user code until the claim is dropped.
     pub(crate) fn revoke_alone(&self, reason: JoinErrorKind) -> Option<Claim> {
-        self.fail(reason.into(), CLAIMED, CLAIMED).then(|| Claim(self.clone()))
+        let too_late = if reason == JoinErrorKind::Expired { CLAIMED | REARMED } else { CLAIMED };
+        self.fail(reason.into(), CLAIMED, too_late).then(|| Claim(self.clone()))
     }
 
     /// # Safety
@@ -278,8 +279,9 @@ impl Claim {
 
     /// Makes the task pending again, unless it was cancelled or has failed meanwhile.
     pub(super) fn rearm(self) -> Result<Runnable, Self> {
-        let rearm =
-            |state| (state & (CANCELLED | DONE) == 0).then_some(state & !(CLAIMED | SIGNALLED));
+        let rearm = |state| {
+            (state & (CANCELLED | DONE) == 0).then_some(REARMED | state & !(CLAIMED | SIGNALLED))
+        };
         match self.0.state.fetch_update(AcqRel, Acquire, rearm) {
             Ok(_) => Ok(Runnable(into_task!(self))),
             Err(_) => Err(self),

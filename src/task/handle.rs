@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use super::cell::{Receiver, Task};
-use super::header::{CALLBACK, DONE};
+use super::header::{CALLBACK, DONE, SEEN};
 use super::listeners::Role;
 use super::reach::CancelOutcome;
 use super::signal::Callback;
@@ -138,7 +138,8 @@ impl<T> TaskHandle<T> {
         T: Send + 'static,
     {
         let task = self.task().clone();
-        task.set_unless(CALLBACK, 0);
+        // The callback will be shown any error, so a scope need not raise it.
+        task.set_unless(CALLBACK | SEEN, 0);
         let waker = Waker::from(Callback::new(move || callback(self.join())));
         if task.poll_done(&waker).is_ready() {
             waker.wake();

@@ -45,8 +45,10 @@ pub(super) const SEEN: usize = 1 << 9;
 pub(super) const BORROWS: usize = 1 << 10;
 /// The closure is an `FnMut`, and stays in the cell as it runs.
 pub(super) const REPEATS: usize = 1 << 11;
+/// It has run at least once, so it can no longer expire.
+pub(super) const REARMED: usize = 1 << 12;
 /// The bits from here up count the references to the cell.
-pub(super) const REFERENCE: usize = 1 << 12;
+pub(super) const REFERENCE: usize = 1 << 13;
 
 /// The pool that holds a task, as the task's handle sees it.
 pub(crate) trait Home: Send + Sync {

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::cell::{Claim, Runnable, Task};
 use super::current::{next_task, run_as};
-use super::extras::Extras;
+use super::extras::{Extras, Lane};
 use super::handle::TaskHandle;
 use super::header::{CLAIMED, REPEATS};
 use super::outcome::{Fate, Outcome, Unpublished};
@@ -100,6 +100,16 @@ impl Job {
     #[inline]
     pub(crate) fn extras(&self) -> Option<&Extras> {
         self.0.as_tracked()?.extras.as_deref()
+    }
+
+    pub(crate) fn lane(&self) -> Option<Lane> {
+        self.extras()?.lane
+    }
+
+    /// Whether a cancel or an expiry has taken its closure, so that only a husk is left.
+    #[inline]
+    pub(crate) fn is_revoked(&self) -> bool {
+        self.task().is_some_and(|task| task.has(CLAIMED))
     }
 
     /// Changes the job's extras. A bare job gains a cell for them.
@@ -206,10 +216,12 @@ fn perform_once(
 #[inline(never)]
 fn perform_with(runnable: Runnable, mut extras: Box<Extras>, observer: &impl Observer) -> Outcome {
     let lane = extras.lane.map(|lane| lane.id);
-    if extras.expires.is_some_and(Deadline::has_passed) {
+    let expired = extras.expires.is_some_and(Deadline::has_passed);
+    if expired {
         runnable.task().revoke(JoinErrorKind::Expired);
     }
-    let Some(mut claim) = runnable.claim() else {
+    // A job from `shutdown_now` has resolved already, so the revoke leaves it whole.
+    let Some(mut claim) = runnable.claim().filter(|_| !expired) else {
         return Outcome { fate: Fate::Skipped, lane, unpublished: None };
     };
     if let Some(Deadline::At(due)) = extras.due {
