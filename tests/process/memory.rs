@@ -11,29 +11,40 @@ use crate::support::*;
 
 const KIB: isize = 1024;
 const BATCH: usize = 100;
-const BATCHES: usize = 50;
+const TASKS: usize = 10 * BATCH;
 
 fn counted(builder: Builder) -> Pool {
     builder.on_thread_start(count_this_thread).build().unwrap()
 }
 
-/// The allocations, on the submitter and on the workers, of `BATCHES * BATCH` submits to a warm pool.
+/// The allocations that every one of several runs makes.
+///
+/// A thread's first sleep, and its first contended lock, each set something up once. No warm-up can
+/// force those, so a handful are allowed over all the runs together.
+fn recurring_allocations(run: impl Fn()) -> usize {
+    run();
+    let runs = [(); 6].map(|()| measure(&run).allocations);
+    let recurring = *runs.iter().min().unwrap();
+    assert!(runs.iter().map(|run| run - recurring).sum::<usize>() <= 12, "{runs:?}");
+    recurring
+}
+
+/// The allocations, on the submitter and on the workers, of `TASKS` submits to a warm pool.
 fn steady_allocations(submit: impl Fn(&Pool)) -> usize {
     let pool = counted(Pool::fixed(2));
-    // Warm means that the queue has been as deep as it will get, and that both workers have slept.
+    // Warm means that the queue has been as deep as it will get.
     let gate = occupy(&pool, 2);
     (0..8 * BATCH).for_each(|_| submit(&pool));
     gate.open();
     pool.wait_idle();
     let run = || {
-        for _ in 0..BATCHES {
+        for _ in 0..TASKS / BATCH {
             let target = pool.stats().completed + BATCH as u64;
             (0..BATCH).for_each(|_| submit(&pool));
             until("the batch is done", || pool.stats().completed == target);
         }
     };
-    run();
-    measure(run).allocations
+    recurring_allocations(run)
 }
 
 fn closure_of<const BYTES: usize>() -> impl FnOnce() + Send {
@@ -72,7 +83,7 @@ fn execute_of_three_words_allocates_nothing_in_any_form() {
 fn execute_of_a_larger_closure_allocates_once() {
     alone(|| {
         let allocations = steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap());
-        assert_eq!(allocations, BATCHES * BATCH);
+        assert_eq!(allocations, TASKS);
     });
 }
 
@@ -81,7 +92,7 @@ fn submit_allocates_once_whatever_the_size_of_the_closure() {
     alone(|| {
         let small = steady_allocations(|pool| drop(pool.submit(closure_of::<8>()).unwrap()));
         let large = steady_allocations(|pool| drop(pool.submit(closure_of::<500>()).unwrap()));
-        assert_eq!([small, large], [BATCHES * BATCH; 2]);
+        assert_eq!([small, large], [TASKS; 2]);
     });
 }
 
@@ -92,8 +103,7 @@ fn joining_adds_no_allocation_to_a_submit() {
         let run = || {
             (0..1000).for_each(|n| assert_eq!(pool.submit(move || n).unwrap().join().unwrap(), n))
         };
-        run();
-        assert_eq!(measure(run).allocations, 1000);
+        assert_eq!(recurring_allocations(run), 1000);
     });
 }
 
