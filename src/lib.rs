@@ -35,6 +35,11 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+mod manual {}
+
 mod compose;
 mod engine;
 mod error;

@@ -80,10 +80,11 @@ fn execute_of_three_words_allocates_nothing_in_any_form() {
 }
 
 #[test]
-fn execute_of_a_larger_closure_allocates_once() {
+fn execute_of_a_larger_closure_shares_an_allocation_and_of_a_huge_one_allocates_once() {
     alone(|| {
-        let allocations = steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap());
-        assert_eq!(allocations, TASKS);
+        let larger = steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap());
+        assert!((1..TASKS / 100).contains(&larger), "{larger}");
+        assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<513>()).unwrap()), TASKS);
     });
 }
 
