@@ -41,6 +41,8 @@
 mod manual {}
 
 mod compose;
+#[cfg(feature = "serde")]
+mod config;
 mod engine;
 mod error;
 mod events;
@@ -54,6 +56,8 @@ mod sync;
 mod task;
 
 pub use compose::{AllFailed, Group, Map, Scope};
+#[cfg(feature = "serde")]
+pub use config::Config;
 pub use engine::{State, Stats, TaskInfo, Worker};
 pub use error::{Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitError, SubmitErrorKind};
 pub use executor::{Executor, Inline};
@@ -65,3 +69,13 @@ pub use settings::{FullHandler, Growth, OnFull, Queue};
 pub use task::{
     CancelGuard, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel, sleep,
 };
+
+#[cfg(all(
+    doctest,
+    feature = "metrics",
+    feature = "serde",
+    feature = "timings",
+    feature = "tracing"
+))]
+#[doc = include_str!("../docs/operating.md")]
+struct OperatingGuide;

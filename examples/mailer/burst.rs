@@ -19,9 +19,11 @@ use crate::outbox::Outbox;
 const INLINE_REQUESTS: usize = 2;
 const POOLED_REQUESTS: usize = 100;
 const GAP: Duration = Duration::from_millis(30);
+/// With a longer keep-alive, the show ends without waiting for the spare threads to go.
+const LONGEST_EBB: Duration = Duration::from_secs(5);
 
 /// Sends a few mails inline and a burst through the pool, then waits for the pool to ebb.
-pub async fn run(address: SocketAddr, outbox: &Outbox, core_threads: usize) -> anyhow::Result<()> {
+pub async fn run(address: SocketAddr, outbox: &Outbox) -> anyhow::Result<()> {
     println!("\nsending {INLINE_REQUESTS} mails inline: each request waits for the mail server");
     let inline = send(address, "inline", INLINE_REQUESTS).await?;
 
@@ -34,7 +36,10 @@ pub async fn run(address: SocketAddr, outbox: &Outbox, core_threads: usize) -> a
             pooled
         },
         monitor::watch_until(outbox, |pool| {
-            all_sent.get() && pool.busy + pool.queued == 0 && pool.threads <= core_threads
+            let settings = outbox.pool().snapshot();
+            let has_ebbed =
+                pool.threads <= settings.core_threads || settings.keep_alive > LONGEST_EBB;
+            all_sent.get() && pool.busy + pool.queued == 0 && has_ebbed
         }),
     );
 
@@ -66,9 +71,12 @@ async fn send(address: SocketAddr, route: &str, count: usize) -> anyhow::Result<
     Ok(latencies)
 }
 
-/// Makes one request on a connection of its own, and returns the answer's status and text.
 pub async fn post_json(url: &str, json: String) -> anyhow::Result<(StatusCode, String)> {
-    let request = Request::post(url).header(CONTENT_TYPE, "application/json").body(json)?;
+    ask(Request::post(url).header(CONTENT_TYPE, "application/json").body(json)?).await
+}
+
+/// Makes one request on a connection of its own, and returns the answer's status and text.
+pub async fn ask(request: Request<String>) -> anyhow::Result<(StatusCode, String)> {
     let response = Client::builder(TokioExecutor::new()).build_http().request(request).await?;
     let status = response.status();
     let text = body::to_bytes(Body::new(response.into_body()), usize::MAX).await?;

@@ -6,17 +6,22 @@ use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use ebbpool::SubmitErrorKind;
 use lettre::Message;
 use tokio::task;
 
+use crate::exporter::Exporter;
 use crate::mail::Draft;
 use crate::outbox::Outbox;
 
-pub fn routes() -> Router<Arc<Outbox>> {
-    Router::new().route("/mail", post(post_mail))
+/// `/pool` shows who is being mailed, so a real service keeps it from the public.
+pub fn routes(exporter: Exporter) -> Router<Arc<Outbox>> {
+    Router::new()
+        .route("/mail", post(post_mail))
+        .route("/pool", get(show_pool))
+        .route("/metrics", exporter.route())
 }
 
 /// The way without a pool, for the burst to compare: the request waits for the mail server.
@@ -32,6 +37,10 @@ async fn post_mail(State(outbox): State<Arc<Outbox>>, ValidMail(mail): ValidMail
         Err(_) => "no thread could be started to send the mail\n",
     };
     (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "1")], reason).into_response()
+}
+
+async fn show_pool(State(outbox): State<Arc<Outbox>>) -> String {
+    format!("{}\n", outbox.pool().snapshot())
 }
 
 async fn send_inline(

@@ -6,10 +6,21 @@
 //! cargo run --release --example mailer -- --serve                 serve until Ctrl-C
 //! ```
 //!
-//! To use the pool in a service of your own, copy [`build_pool`], [`Outbox::post`] and the end of
+//! `GET /pool` shows what each thread is doing. `GET /metrics` needs the feature `metrics`, and
+//! `--config` the feature `serde`:
+//!
+//! ```text
+//! cargo run --release --example mailer --features metrics,serde -- --serve --config examples/mailer/pool.toml
+//! ```
+//!
+//! To use the pool in a service of your own, copy [`pool_builder`], [`Outbox::post`] and the end of
 //! [`serve`]. The `burst`, `monitor` and `local_smtp` modules are only there for the show.
 
 mod burst;
+#[cfg_attr(not(feature = "serde"), path = "without/config.rs")]
+mod config;
+#[cfg_attr(not(feature = "metrics"), path = "without/exporter.rs")]
+mod exporter;
 mod http;
 mod local_smtp;
 mod mail;
@@ -28,16 +39,19 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Parser;
-use ebbpool::{ConfigError, Pool, Queue};
+use ebbpool::{Builder, OnFull, Pool, Queue};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::{signal, task, time};
 
+use crate::config::ConfigFile;
+use crate::exporter::Exporter;
 use crate::options::Options;
 use crate::outbox::Outbox;
 use crate::smtp::{Endpoint, Relay};
 
-const CORE_THREADS: usize = 2;
+/// A mail that takes longer is reported while it is still being sent.
+const SLOW_MAIL: Duration = Duration::from_secs(5);
 /// How long the built-in mail server takes over each mail.
 const MAIL_DELAY: Duration = Duration::from_secs(1);
 /// How long an open HTTP connection may hold up the exit once the mail is out.
@@ -55,24 +69,35 @@ fn main() -> ExitCode {
 
 /// Two threads carry a light load. Once 32 mails are waiting the pool grows, and with 16 threads
 /// busy as well it is full.
-fn build_pool() -> Result<Pool, ConfigError> {
+fn pool_builder() -> Builder {
     Pool::builder()
         .name("mail")
-        .core_threads(CORE_THREADS)
+        .core_threads(2)
         .max_threads(16)
         .queue(Queue::Bounded(32))
+        .on_full(OnFull::Reject)
         // Short, so that you can watch the pool ebb. The default of a minute suits a real service.
         .keep_alive(Duration::from_secs(1))
-        .build()
+        .on_slow_task(SLOW_MAIL, |task| {
+            let name = task.name.as_deref().unwrap_or("a task");
+            eprintln!("warning: {name} has held {} for {:.0?}", task.thread, task.running_for);
+        })
 }
 
 fn run(options: &Options) -> anyhow::Result<ExitCode> {
+    let config = options.config.as_deref().map(ConfigFile::new).transpose()?;
+    let exporter = Exporter::new();
+    let build = |builder| exporter.build(builder);
+    let pool = match &config {
+        Some(config) => config.build(build)?,
+        None => build(pool_builder())?,
+    };
+
     let relay = Relay::new(mail_server(options)?, options.timeout());
     relay.check()?;
 
-    let pool = build_pool()?;
     let outbox = Arc::new(Outbox::new(pool.share(), relay));
-    let served = serve(options, pool, &outbox);
+    let served = serve(options, pool, &outbox, config, exporter);
 
     // The pool and the runtime have both ended, so no send is still under way.
     let tally = outbox.tally();
@@ -104,11 +129,21 @@ fn mail_server(options: &Options) -> anyhow::Result<Endpoint> {
 
 /// Serves HTTP until the burst is over or Ctrl-C comes, then finishes the accepted mail.
 #[tokio::main(flavor = "current_thread")]
-async fn serve(options: &Options, pool: Pool, outbox: &Arc<Outbox>) -> anyhow::Result<()> {
+async fn serve(
+    options: &Options,
+    pool: Pool,
+    outbox: &Arc<Outbox>,
+    config: Option<ConfigFile>,
+    exporter: Exporter,
+) -> anyhow::Result<()> {
+    if let Some(config) = config {
+        config.reload_on_hangup(pool.share()).context("cannot catch SIGHUP")?;
+    }
+    let routes = http::routes(exporter);
     let (listen, routes) = if options.serve {
-        (options.listen.as_str(), http::routes())
+        (options.listen.as_str(), routes)
     } else {
-        ("127.0.0.1:0", http::routes().merge(http::inline_route()))
+        ("127.0.0.1:0", routes.merge(http::inline_route()))
     };
     let listener = TcpListener::bind(listen)
         .await
@@ -144,13 +179,15 @@ async fn take_requests(
 ) -> anyhow::Result<()> {
     println!("listening on http://{address}");
     if !options.serve {
-        return burst::run(address, outbox, CORE_THREADS).await;
+        return burst::run(address, outbox).await;
     }
     println!(
         r#"Ctrl-C finishes the accepted mail and stops. Try:
 
 curl http://{address}/mail -H 'Content-Type: application/json' \
   -d '{{"to": "ada@example.com", "subject": "Hello", "body": "Sent from a pool."}}'
+curl http://{address}/pool
+curl http://{address}/metrics
 "#
     );
     monitor::watch_until(outbox, |_| false).await;

@@ -22,7 +22,7 @@ pub struct Sample {
 
 impl Sample {
     pub fn take(outbox: &Outbox) -> Self {
-        let stats = outbox.pool_stats();
+        let stats = outbox.pool().stats();
         Self {
             threads: stats.threads,
             busy: stats.active,
@@ -35,11 +35,11 @@ impl Sample {
 impl fmt::Display for Sample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { threads, busy, queued, tally } = *self;
-        let thread_bar = format!("{:.<threads$}", "#".repeat(busy));
+        let thread_bar = "#".repeat(busy) + &".".repeat(threads - busy);
         let queue_bar = "=".repeat(queued);
         write!(
             f,
-            "{threads:2} {thread_bar:21}  {queued:2} {queue_bar:32}  {:9}  {:7}",
+            "{threads:2} {thread_bar:21.21}  {queued:2} {queue_bar:32.32}  {:9}  {:7}",
             tally.delivered, tally.refused
         )
     }

@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, value_parser};
@@ -24,6 +25,10 @@ pub struct Options {
     /// Where --serve listens
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:3000", requires = "serve")]
     pub listen: String,
+
+    /// Take the pool's settings from this TOML file, and again on SIGHUP (needs --features serde)
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
 
     /// How long to wait for each answer of the mail server
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]

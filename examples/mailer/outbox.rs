@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use ebbpool::{SharedPool, Stats, SubmitErrorKind};
+use ebbpool::{SharedPool, SubmitErrorKind};
 use lettre::Message;
 
 use crate::smtp::Relay;
@@ -32,7 +32,9 @@ impl Outbox {
     /// may call it.
     pub fn post(self: &Arc<Self>, mail: Message) -> Result<(), SubmitErrorKind> {
         let outbox = Arc::clone(self);
-        let posted = self.pool.try_execute(move || {
+        // The name shows in `GET /pool`, and in the warning of a slow mail.
+        let name = format!("mail to {}", mail.headers().get_raw("To").unwrap_or_default());
+        let posted = self.pool.task().name(name).try_execute(move || {
             // The request was answered long ago, so the log is the only place left to tell.
             if let Err(error) = outbox.deliver(&mail) {
                 eprintln!("error: {error}");
@@ -57,8 +59,8 @@ impl Outbox {
         Ok(())
     }
 
-    pub fn pool_stats(&self) -> Stats {
-        self.pool.stats()
+    pub fn pool(&self) -> &SharedPool {
+        &self.pool
     }
 
     pub fn tally(&self) -> Tally {

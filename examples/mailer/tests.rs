@@ -7,11 +7,12 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use axum::http::{Request, StatusCode};
 use clap::Parser;
 use ebbpool::{Pool, Queue};
 use serde_json::json;
 
+use crate::exporter::Exporter;
 use crate::options::Options;
 use crate::outbox::Outbox;
 use crate::smtp::{Endpoint, Relay};
@@ -31,11 +32,12 @@ struct Service {
 
 impl Service {
     async fn start(mail_server: SocketAddr, timeout: Duration) -> Self {
-        let pool = Pool::single().queue(Queue::Bounded(1)).build().unwrap();
+        let exporter = Exporter::new();
+        let pool = exporter.build(Pool::single().name("mail").queue(Queue::Bounded(1))).unwrap();
         let outbox = Arc::new(Outbox::new(pool.share(), Relay::new(mail_server.into(), timeout)));
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}/mail", listener.local_addr().unwrap());
-        let routes = http::routes().with_state(Arc::clone(&outbox));
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let routes = http::routes(exporter).with_state(Arc::clone(&outbox));
         tokio::spawn(axum::serve(listener, routes).into_future());
         Self { pool, outbox, url }
     }
@@ -48,7 +50,12 @@ impl Service {
     }
 
     async fn post(&self, json: String) -> (StatusCode, String) {
-        burst::post_json(&self.url, json).await.unwrap()
+        burst::post_json(&format!("{}/mail", self.url), json).await.unwrap()
+    }
+
+    async fn get(&self, path: &str) -> (StatusCode, String) {
+        let request = Request::get(format!("{}{path}", self.url)).body(String::new());
+        burst::ask(request.unwrap()).await.unwrap()
     }
 
     async fn assert_accepts(&self, json: String) {
@@ -178,6 +185,52 @@ async fn a_full_pool_answers_503_and_loses_nothing() {
     gate.wait();
     gate.wait();
     assert_eq!(service.finish(), "accepted 2, delivered 2, refused 1");
+}
+
+#[tokio::test]
+async fn the_pool_page_says_whose_mail_is_stuck() {
+    let gate = Arc::new(Barrier::new(2));
+    let server_gate = Arc::clone(&gate);
+    let arrive_then_wait = move |_| _ = [server_gate.wait(), server_gate.wait()];
+    let service = Service::start(local_smtp::start(arrive_then_wait).unwrap(), PATIENT).await;
+    service.assert_accepts(hello()).await;
+    gate.wait();
+    let (_, page) = service.get("/pool").await;
+    gate.wait();
+    let row = page.lines().last().unwrap();
+    assert!(row.starts_with("  mail-1") && row.ends_with("mail to ada@example.com"), "{page}");
+}
+
+#[cfg(feature = "metrics")]
+#[tokio::test]
+async fn the_metrics_page_counts_the_mail() {
+    let (service, _inbox) = Service::with_inbox().await;
+    service.assert_accepts(hello()).await;
+    service.pool.shutdown();
+    service.pool.wait_terminated();
+    let (status, page) = service.get("/metrics").await;
+    assert_eq!(status, StatusCode::OK);
+    for line in [
+        r#"ebbpool_tasks_completed_total{pool="mail"} 1"#,
+        r#"ebbpool_task_run_seconds_bucket{pool="mail",le="+Inf"} 1"#,
+    ] {
+        assert!(page.lines().any(|found| found == line), "no {line} in {page}");
+    }
+}
+
+#[cfg(not(feature = "metrics"))]
+#[tokio::test]
+async fn the_metrics_page_names_the_feature_that_it_needs() {
+    let (status, page) = Service::with_inbox().await.0.get("/metrics").await;
+    assert_eq!(status, StatusCode::NOT_IMPLEMENTED);
+    assert!(page.contains("--features metrics"), "{page}");
+}
+
+#[cfg(not(feature = "serde"))]
+#[test]
+fn the_config_option_names_the_feature_that_it_needs() {
+    let error = crate::run(&Options::parse_from(["mailer", "--config=pool.toml"])).unwrap_err();
+    assert!(error.to_string().contains("--features serde"), "{error}");
 }
 
 #[tokio::test]

@@ -24,6 +24,7 @@ use crate::task::Job;
 /// assert!(pool.state() >= State::Shutdown);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
 pub enum State {
     /// It accepts tasks and runs them.
     Running,

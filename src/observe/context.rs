@@ -39,21 +39,3 @@ where
         Some(Box::new((self.restore)(&self.value)))
     }
 }
-
-/// The submitter's span, if it is in one.
-#[cfg(feature = "tracing")]
-#[inline]
-pub(super) fn current_span() -> Option<Box<dyn Wrap>> {
-    let span = crate::sync::contain(tracing::Span::current)?;
-    (!span.is_disabled()).then(|| Box::new(span) as _)
-}
-
-#[cfg(feature = "tracing")]
-impl Wrap for tracing::Span {
-    fn enter(&mut self) -> Option<Box<dyn Any>> {
-        // The span's subscriber goes too, since it may be the default on the submitter alone.
-        let subscriber =
-            self.with_subscriber(|(_, dispatch)| tracing::dispatcher::set_default(dispatch));
-        Some(Box::new((self.clone().entered(), subscriber)))
-    }
-}

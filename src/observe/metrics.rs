@@ -100,6 +100,8 @@ pub(super) fn publish(
         let pool = Snapshot::of(engine);
         let before = std::mem::replace(&mut published, pool.stats);
         contain(|| {
+            // Moved in, since it may be the last to hold the user's full handler.
+            let pool = pool;
             gauges.iter().for_each(|(gauge, read)| gauge.set(read(&pool)));
             counters
                 .iter()

@@ -7,6 +7,8 @@ mod metrics;
 mod sampler;
 mod slow;
 mod snapshot;
+#[cfg(feature = "tracing")]
+mod span;
 #[cfg(feature = "timings")]
 mod timings;
 
@@ -77,7 +79,7 @@ impl Instruments {
             self.capture_contexts(&mut extras);
         }
         #[cfg(feature = "tracing")]
-        attach(&mut extras, context::current_span());
+        attach(&mut extras, span::current());
         #[cfg(any(feature = "timings", feature = "metrics"))]
         attach(&mut extras, self.sampler.as_ref().and_then(sampler::Sampler::sample));
         extras

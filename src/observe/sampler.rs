@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use crate::sync::{Arc, CachePadded, Mutex, Ordering::Relaxed, now};
 use crate::task::Wrap;
 
-/// Samples that come closer together than this are taken less often.
+/// In the long run there is about one sample in this time, at most.
 const QUICK: Duration = Duration::from_micros(100);
+/// How far the samples may run ahead of that pace, so that a burst of 256 tasks is timed in full.
+const MOST_AHEAD: Duration = QUICK.saturating_mul(256);
 const LONGEST_STRIDE: u32 = 2048;
 
 /// Where the samples go.
@@ -23,8 +25,13 @@ pub(super) struct Sampler {
     /// Tasks since the last sample, and how many make the next. Submitters may race on these and
     /// miscount a little, which is cheaper than making them take turns.
     passed: CachePadded<[AtomicU32; 2]>,
-    last: Mutex<Instant>,
+    pace: Mutex<Pace>,
     pub(super) sinks: Sinks,
+}
+
+struct Pace {
+    last_sample: Instant,
+    ahead: Duration,
 }
 
 struct Sample {
@@ -52,7 +59,8 @@ impl Sampler {
             sinks.metrics.is_some(),
         ];
         let passed = [0.into(), 1.into()].into();
-        wanted.contains(&true).then(|| Arc::new(Self { passed, last: Mutex::new(now()), sinks }))
+        let pace = Mutex::new(Pace { last_sample: now(), ahead: Duration::ZERO });
+        wanted.contains(&true).then(|| Arc::new(Self { passed, pace, sinks }))
     }
 
     #[inline]
@@ -67,10 +75,15 @@ impl Sampler {
     fn take_sample(self: &Arc<Self>, weight: u32) -> Box<dyn Wrap> {
         let [passed, stride] = &*self.passed;
         let time = now();
-        let gap = time.saturating_duration_since(std::mem::replace(&mut *self.last.lock(), time));
-        // The jitter keeps a stride from falling in step with a pattern in the tasks.
-        let longer = (2 * weight).min(LONGEST_STRIDE) + gap.subsec_nanos() % 3;
-        stride.store(if gap < QUICK { longer } else { weight / 2 }, Relaxed);
+        let mut pace = self.pace.lock();
+        let gap = time.saturating_duration_since(pace.last_sample);
+        let ahead = (pace.ahead.saturating_sub(gap) + QUICK).min(MOST_AHEAD);
+        *pace = Pace { last_sample: time, ahead };
+        drop(pace);
+        // A stride grows slowly, since the tasks after a burst's last sample are not stood for. The
+        // jitter keeps it from falling in step with a pattern in the tasks.
+        let longer = (weight + weight / 8 + 1).min(LONGEST_STRIDE) + gap.subsec_nanos() % 3;
+        stride.store(if ahead == MOST_AHEAD { longer } else { weight / 2 }, Relaxed);
         passed.store(0, Relaxed);
         Box::new(Sample { sampler: Arc::clone(self), submitted: Some(time), weight })
     }
@@ -78,7 +91,7 @@ impl Sampler {
     /// Ends a long stride, which the slow stream after a flood would take an age to finish.
     pub(super) fn sample_next(&self) {
         let [passed, stride] = &*self.passed;
-        if now().saturating_duration_since(*self.last.lock()) > 100 * QUICK {
+        if now().saturating_duration_since(self.pace.lock().last_sample) > 100 * QUICK {
             passed.store(0, Relaxed);
             stride.store(1, Relaxed);
         }

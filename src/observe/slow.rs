@@ -11,6 +11,7 @@ pub(crate) type Callback = Box<dyn Fn(&SlowTask) + Send + Sync>;
 
 /// What [`on_slow_task`](crate::Builder::on_slow_task) is told.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct SlowTask {
     /// The name of the thread that is running it.
@@ -18,6 +19,7 @@ pub struct SlowTask {
     /// The name that the task was given, if any.
     pub name: Option<String>,
     /// It has run for at least this long.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
     pub running_for: Duration,
 }
 

@@ -17,6 +17,7 @@ use crate::settings::{Growth, OnFull, Queue};
 /// # Ok::<(), ebbpool::ConfigError>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Snapshot {
     /// The pool's name.
@@ -30,6 +31,7 @@ pub struct Snapshot {
     /// The most threads.
     pub max_threads: usize,
     /// How long a spare thread stays idle.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
     pub keep_alive: Duration,
     /// Whether core threads time out too.
     pub core_timeout: bool,
@@ -49,6 +51,7 @@ pub struct Snapshot {
 
 /// One thread in a [`Snapshot`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct ThreadSnapshot {
     /// The name that the pool gave it.
@@ -59,11 +62,13 @@ pub struct ThreadSnapshot {
 
 /// The task of a [`ThreadSnapshot`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct RunningTask {
     /// The name that it was given, if any.
     pub name: Option<String>,
     /// How long it has run: exactly, or else at most.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
     pub running_for: Duration,
     /// Whether `running_for` is exact. It is, unless the task has no name and its thread has just
     /// run a stream of tasks of under 50 µs, which are not timed one by one.

@@ -15,6 +15,7 @@ use crate::sync::Mutex;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Timings {
     /// How many tasks were timed. In a flood, each stands for many.
@@ -27,15 +28,20 @@ pub struct Timings {
 
 /// Points in a distribution of times, each within 1%. They are zero until a task has been timed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Percentiles {
     /// The median.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
     pub p50: Duration,
     /// Nine in ten took no longer.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
     pub p90: Duration,
     /// 99 in 100 took no longer.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
     pub p99: Duration,
     /// The longest that was timed.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
     pub max: Duration,
 }
 

@@ -69,7 +69,8 @@ impl Builder {
 
     /// Whether to keep [`Timings`](crate::Timings). The default is `false`.
     ///
-    /// Tasks that are submitted more than 100 µs apart are all timed. A faster stream is sampled.
+    /// Up to 10,000 tasks a second are all timed, and so is a burst of 256. A flood is sampled, and
+    /// so are the next few thousand tasks, unless the timings are read in a lull before them.
     #[cfg(feature = "timings")]
     pub fn timings(mut self, keep: bool) -> Self {
         self.wishes.timings = keep;

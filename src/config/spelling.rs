@@ -1,0 +1,174 @@
+//! How each kind of value is written, and which other ways of typing it are understood.
+
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+
+use crate::settings::{Growth, OnFull, Queue};
+use crate::sync::contain;
+
+/// `Duration::MAX`.
+const FOREVER: &str = "forever";
+
+/// A value that a person can type.
+pub(super) trait Setting: Sized {
+    /// What to write instead of a text that is not understood.
+    const EXPECTED: &str;
+
+    fn parse(text: &str) -> Option<Self>;
+}
+
+/// Whether two words differ only in letter case and separators: `caller-runs` and `CallerRuns`.
+pub(super) fn same_word(a: &str, b: &str) -> bool {
+    fn letters(word: &str) -> impl Iterator<Item = char> {
+        let is_separator = |c: &char| matches!(c, '-' | '_') || c.is_whitespace();
+        word.chars().filter(move |c| !is_separator(c)).map(|c| c.to_ascii_lowercase())
+    }
+    letters(a).eq(letters(b))
+}
+
+/// The choice whose word `text` is.
+fn choose<T>(
+    text: &str,
+    choices: impl IntoIterator<Item = T>,
+    word: fn(&T) -> &'static str,
+) -> Option<T> {
+    choices.into_iter().find(|choice| same_word(word(choice), text))
+}
+
+impl Setting for String {
+    const EXPECTED: &str = "a string";
+
+    fn parse(text: &str) -> Option<Self> {
+        Some(text.to_owned())
+    }
+}
+
+impl Setting for usize {
+    const EXPECTED: &str = "a whole number, 0 or more, in digits alone";
+
+    fn parse(text: &str) -> Option<Self> {
+        text.trim().parse().ok()
+    }
+}
+
+impl Setting for bool {
+    const EXPECTED: &str = "true or false";
+
+    fn parse(text: &str) -> Option<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" => Some(true),
+            "false" | "no" | "off" | "0" => Some(false),
+            _ => None,
+        }
+    }
+}
+
+impl Setting for Duration {
+    const EXPECTED: &str =
+        r#"a time with its unit, such as "500ms", "30s" or "5min", or "forever""#;
+
+    fn parse(text: &str) -> Option<Self> {
+        // In lower case, `5M` is five minutes; humantime would take it for five months.
+        let text = text.trim().to_lowercase();
+        if text == FOREVER {
+            return Some(Duration::MAX);
+        }
+        // humantime panics on a sum of exactly 2^64 seconds.
+        contain(|| humantime::parse_duration(&text))?.ok()
+    }
+}
+
+pub(crate) fn write_duration<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
+    match *time {
+        Duration::MAX => to.serialize_str(FOREVER),
+        time => to.collect_str(&humantime::format_duration(time)),
+    }
+}
+
+pub(super) fn write_optional_duration<S: Serializer>(
+    time: &Option<Duration>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    match time {
+        Some(time) => write_duration(time, to),
+        None => to.serialize_none(),
+    }
+}
+
+impl Setting for Queue {
+    const EXPECTED: &str = r#"a whole number of tasks, "unbounded" or "hand-off""#;
+
+    fn parse(text: &str) -> Option<Self> {
+        if same_word(text, "unbounded") {
+            Some(Self::Unbounded)
+        } else if same_word(text, "hand-off") {
+            Some(Self::HandOff)
+        } else {
+            usize::parse(text).map(Self::Bounded)
+        }
+    }
+}
+
+impl Serialize for Queue {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Bounded(capacity) => capacity.serialize(to),
+            Self::Unbounded => to.serialize_str("unbounded"),
+            Self::HandOff => to.serialize_str("hand-off"),
+        }
+    }
+}
+
+impl Growth {
+    fn word(&self) -> &'static str {
+        match self {
+            Self::QueueFirst => "queue-first",
+            Self::ThreadsFirst => "threads-first",
+        }
+    }
+}
+
+impl Setting for Growth {
+    const EXPECTED: &str = r#""queue-first" or "threads-first""#;
+
+    fn parse(text: &str) -> Option<Self> {
+        choose(text, [Self::QueueFirst, Self::ThreadsFirst], Self::word)
+    }
+}
+
+impl Serialize for Growth {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.word())
+    }
+}
+
+impl OnFull {
+    fn word(&self) -> &'static str {
+        match self {
+            Self::Block => "block",
+            Self::Reject => "reject",
+            Self::CallerRuns => "caller-runs",
+            Self::Discard => "discard",
+            Self::DiscardOldest => "discard-oldest",
+            Self::Custom(_) => "custom",
+        }
+    }
+}
+
+impl Setting for OnFull {
+    const EXPECTED: &str = r#""block", "reject", "caller-runs", "discard" or "discard-oldest""#;
+
+    fn parse(text: &str) -> Option<Self> {
+        let policies =
+            [Self::Block, Self::Reject, Self::CallerRuns, Self::Discard, Self::DiscardOldest];
+        choose(text, policies, Self::word)
+    }
+}
+
+/// A custom handler is written as `"custom"`, which cannot be read back.
+impl Serialize for OnFull {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.word())
+    }
+}
