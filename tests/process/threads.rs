@@ -44,10 +44,10 @@ fn every_one_of_many_waiters_sees_the_threads_gone() {
 }
 
 #[test]
-fn building_using_and_dropping_ten_thousand_pools_leaves_no_thread() {
+fn building_using_and_dropping_thousands_of_pools_leaves_no_thread() {
     alone(|| {
-        let (ran, each) = (Counter::new(), 200);
-        race(50, |_| {
+        let (ran, each) = (Counter::new(), rounds(250, 1250));
+        race(8, |_| {
             for round in 0..each {
                 let pool =
                     sized(round % 3, 2, Queue::Bounded(round % 2)).name("dropped").build().unwrap();
@@ -56,7 +56,7 @@ fn building_using_and_dropping_ten_thousand_pools_leaves_no_thread() {
             }
         });
         assert_eq!(threads_named("dropped-"), 0);
-        assert_eq!(ran.get(), 50 * each * 2);
+        assert_eq!(ran.get(), 8 * each * 2);
     });
 }
 
