@@ -228,3 +228,98 @@ fn threads_that_come_and_go_leave_nothing_behind() {
         assert!(usage.kept_bytes < 300 * 128, "{usage:?}");
     });
 }
+
+#[test]
+fn a_long_map_runs_in_flat_memory() {
+    alone(|| {
+        let pool = counted(Pool::fixed(2));
+        let items = rounds(50_000, 10_000_000);
+        let usage = measure(|| assert_eq!(pool.map(0..items, |n| n).flatten().count(), items));
+        assert!(usage.peak_bytes < 256 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn unordered_maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
+    alone(|| {
+        let pool = counted(Pool::fixed(2));
+        let items = rounds(20_000, 300_000);
+        let usage = measure(|| {
+            assert_eq!(pool.map(0..items, |n| n).unordered().flatten().count(), items);
+            assert_eq!(pool.scope(|scope| scope.map(0..items, |n| n).flatten().count()), items);
+            pool.scope(|scope| (0..items).for_each(|_| scope.execute(|| ()).unwrap()));
+            let mut group = pool.group().limit(2);
+            for n in 0..items {
+                group.submit(move || n).unwrap();
+                if group.len() == 16 {
+                    group.next().unwrap().unwrap();
+                }
+            }
+        });
+        assert!(usage.peak_bytes < 512 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn futures_that_are_polled_again_or_dropped_leave_nothing_behind() {
+    alone(|| {
+        let pool = counted(tiny(OnFull::Block));
+        let _gate = occupy(&pool, 1);
+        let mut handle = Polled::pending(pool.submit(|| ()).unwrap());
+        let usage = measure(|| {
+            for _ in 0..2000 {
+                assert!(handle.poll().is_pending());
+                assert!(Polled::pending(pool.submit_async(|| ())).poll().is_pending());
+                assert!(Polled::pending(pool.wait_idle_async()).poll().is_pending());
+            }
+        });
+        assert!(usage.peak_bytes < 16 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn scheduling_and_cancelling_distant_tasks_keeps_memory_flat() {
+    alone(|| {
+        let pool = counted(Pool::single());
+        pool.task().delay(HOUR).execute(|| ()).unwrap();
+        let usage = measure(|| {
+            for _ in 0..rounds(30_000, 1_000_000) {
+                let task = pool.task().delay(HOUR).expires_in(2 * HOUR).timeout(HOUR);
+                assert_eq!(task.submit(|| ()).unwrap().cancel(), CancelOutcome::Removed);
+            }
+        });
+        assert!(usage.peak_bytes < 16 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn tasks_that_end_in_time_leave_no_alarm_behind() {
+    alone(|| {
+        let pool = counted(Pool::single().queue(Queue::Bounded(16)));
+        let usage = measure(|| {
+            for _ in 0..10_000 {
+                pool.task().expires_in(HOUR).timeout(HOUR).execute(|| ()).unwrap();
+            }
+        });
+        assert!(usage.peak_bytes < 128 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn a_key_with_no_tasks_takes_no_memory() {
+    alone(|| {
+        let pool = counted(Pool::fixed(2).queue(Queue::Unbounded));
+        let gate = occupy(&pool, 2);
+        let usage = measure(|| {
+            for key in 0..rounds(10_000, 200_000) {
+                let handle = pool.task().key(key).submit(|| ()).unwrap();
+                if key % 2 == 0 {
+                    handle.cancel();
+                }
+            }
+            gate.open();
+            pool.wait_idle();
+        });
+        assert!(usage.peak_bytes > 1024 * KIB && usage.kept_bytes < 16 * KIB, "{usage:?}");
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ebbpool::{Pool, Queue};
+use ebbpool::{Pool, Priority, Queue};
 
 use crate::alone;
 use crate::support::procfs::threads_named;
@@ -80,5 +80,45 @@ fn a_pool_dropped_by_its_own_task_leaves_no_thread() {
         assert_eq!(threads_named("orphan-"), 3);
         pool.share().execute(move || drop(pool)).unwrap();
         until("the threads end", || threads_named("orphan-") == 0);
+    });
+}
+
+#[test]
+fn a_pool_that_uses_no_timer_has_no_extra_thread() {
+    alone(|| {
+        let pool = Pool::single().name("plain").build().unwrap();
+        assert_eq!(threads_named("plain"), 0);
+        pool.pause();
+        pool.task().name("ranked").priority(Priority::High).key(1).execute(|| ()).unwrap();
+        pool.resume();
+        pool.scope(|scope| scope.execute(|| ()).unwrap());
+        assert_eq!(pool.map(0..3, |n| n).unordered().count(), 3);
+        futures_executor::block_on(pool.submit_async(|| ())).unwrap().join().unwrap();
+        assert_eq!(threads_named("plain"), 1);
+    });
+}
+
+#[test]
+fn any_number_of_timers_share_one_thread() {
+    alone(|| {
+        let pool = Pool::single().name("clock").build().unwrap();
+        race(4, |_| (0..50).for_each(|_| pool.task().delay(HOUR).execute(|| ()).unwrap()));
+        pool.task().delay(BRIEF).submit(|| ()).unwrap().join().unwrap();
+        assert_eq!((threads_named("clock"), pool.stats().threads), (2, 1));
+    });
+}
+
+#[test]
+fn the_threads_that_serve_timers_end_with_the_pool() {
+    alone(|| {
+        for _ in 0..30 {
+            let pool = Pool::single().name("timed").build().unwrap();
+            pool.task().at_fixed_rate(Duration::ZERO, || ()).unwrap();
+            pool.task().delay(HOUR).expires_in(Duration::ZERO).execute(|| ()).unwrap();
+            let slow = pool.task().timeout(Duration::ZERO).submit(|| ebbpool::sleep(HOUR));
+            assert!(slow.unwrap().join().unwrap().is_err());
+            drop(pool);
+            assert_eq!(threads_named("timed"), 0);
+        }
     });
 }

@@ -5,6 +5,7 @@
 
 mod gate;
 mod panics;
+mod polling;
 mod pools;
 mod probes;
 #[cfg(target_os = "linux")]
@@ -13,6 +14,7 @@ mod waiting;
 
 pub use gate::*;
 pub use panics::*;
+pub use polling::*;
 pub use pools::*;
 pub use probes::*;
 pub use waiting::*;

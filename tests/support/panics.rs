@@ -35,3 +35,10 @@ pub(super) fn silence_planned_panics() {
         }));
     });
 }
+
+/// The message of the panic that `call` must end in.
+#[track_caller]
+pub fn panic_of<T>(call: impl FnOnce() -> T) -> String {
+    let ending = panic::catch_unwind(panic::AssertUnwindSafe(call));
+    message(&*ending.err().expect("the call did not panic"))
+}

@@ -113,3 +113,36 @@ impl OwnPool {
         pool
     }
 }
+
+/// One thread and several, each with a hand-off, a short queue and a long one.
+pub fn every_shape() -> [Builder; 6] {
+    [
+        Pool::single().queue(Queue::HandOff),
+        Pool::single().queue(Queue::Bounded(1)),
+        Pool::single(),
+        Pool::cached(3),
+        sized(1, 3, Queue::Bounded(2)),
+        Pool::fixed(3).queue(Queue::Unbounded),
+    ]
+}
+
+/// Every pair that can be built: a hand-off refuses `DiscardOldest`.
+pub fn every_shape_and_policy() -> impl Iterator<Item = (OnFull, Pool)> {
+    every_policy().into_iter().flat_map(|policy| {
+        let build = |builder: Builder| builder.on_full(policy.clone()).build();
+        every_shape()
+            .map(build)
+            .map(|pool| Some((policy.clone(), pool.ok()?)))
+            .into_iter()
+            .flatten()
+    })
+}
+
+/// A task that waits at the gate and then for its cancel signal. It returns whether that came.
+pub fn awaiting_signal(gate: &Gate) -> impl Fn() -> bool + Clone + Send + Sync + use<> {
+    let hold = gate.hold();
+    move || {
+        hold();
+        ebbpool::sleep(super::PATIENCE).is_err()
+    }
+}

@@ -100,3 +100,23 @@ pub fn thread_id() -> ThreadId {
 pub fn thread_name() -> String {
     thread::current().name().unwrap_or_default().to_owned()
 }
+
+/// How many tasks were inside at once.
+#[derive(Clone, Default)]
+pub struct Overlap(Arc<(AtomicUsize, AtomicUsize)>);
+
+impl Overlap {
+    /// Runs `work`, and gives other threads a chance to come in meanwhile.
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (inside, most) = &*self.0;
+        most.fetch_max(inside.fetch_add(1, SeqCst) + 1, SeqCst);
+        thread::yield_now();
+        let result = work();
+        inside.fetch_sub(1, SeqCst);
+        result
+    }
+
+    pub fn most(&self) -> usize {
+        self.0.1.load(SeqCst)
+    }
+}

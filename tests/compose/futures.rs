@@ -1,0 +1,213 @@
+//! The pool's futures, polled by hand: who is woken, and in what order they are served.
+
+use std::task::Poll;
+use std::thread;
+
+use ebbpool::{JoinErrorKind, OnFull, Pool, Queue, State, SubmitErrorKind};
+use futures_executor::block_on;
+
+use crate::support::*;
+
+#[test]
+fn a_handle_wakes_the_waker_of_its_latest_poll() {
+    watched(|| {
+        let (pool, gate) = (Pool::new(), Gate::new());
+        let mut handle = Polled::pending(pool.submit(gate.then(|| 7)).unwrap());
+        assert!(handle.poll().is_pending() && !handle.is_woken());
+        gate.open();
+        assert_eq!(handle.finish().unwrap(), 7);
+    });
+}
+
+#[test]
+fn an_awaited_handle_is_woken_however_its_task_is_lost() {
+    watched(|| {
+        let pool = tiny(OnFull::DiscardOldest).build().unwrap();
+        let _gate = occupy(&pool, 1);
+        let expiring = pool.task().expires_in(BRIEF).submit(|| ()).unwrap();
+        assert_eq!(failure(block_on(expiring)), JoinErrorKind::Expired);
+
+        let evicted = Polled::pending(pool.submit(|| ()).unwrap());
+        let returned = Polled::pending(pool.submit(|| ()).unwrap());
+        assert_eq!(failure(evicted.finish()), JoinErrorKind::Discarded);
+        let _kept = pool.shutdown_now();
+        assert_eq!(failure(returned.finish()), JoinErrorKind::Shutdown);
+    });
+}
+
+#[test]
+fn a_handle_that_is_no_longer_awaited_can_be_joined_and_its_task_runs_on() {
+    watched(|| {
+        let (pool, gate) = (Pool::new(), Gate::new());
+        let mut handle = pool.submit(gate.then(ebbpool::is_cancelled)).unwrap();
+        drop(Polled::pending(&mut handle));
+        gate.open();
+        assert!(!handle.join().unwrap());
+    });
+}
+
+#[test]
+fn submit_async_waits_for_room_without_blocking_whatever_the_policy() {
+    watched(|| {
+        for policy in every_policy() {
+            let pool = tiny(policy).build().unwrap();
+            let gate = fill(&pool);
+            let submit = Polled::pending(pool.submit_async(|| 7));
+            assert_eq!((pool.stats().blocked, totals(&pool)), (1, NONE));
+            gate.open();
+            assert_eq!(submit.finish().unwrap().join().unwrap(), 7);
+            assert_eq!(totals(&pool), Totals { completed: 3, ..NONE });
+        }
+    });
+}
+
+#[test]
+fn submit_async_waits_for_the_thread_of_a_hand_off() {
+    watched(|| {
+        let pool = Pool::cached(1).build().unwrap();
+        let gate = occupy(&pool, 1);
+        let submit = Polled::pending(pool.submit_async(|| 7));
+        gate.open();
+        assert_eq!(submit.finish().unwrap().join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn dropping_the_future_submits_nothing_and_drops_the_closure() {
+    watched(|| {
+        let (pool, dropped) = (tiny(OnFull::Block).build().unwrap(), Counter::new());
+        drop(pool.submit_async(task_with_destructor(dropped.bumper())));
+        let gate = fill(&pool);
+        drop(Polled::pending(pool.submit_async(task_with_destructor(dropped.bumper()))));
+        let planned = pool.task().key(1).expires_in(HOUR);
+        drop(Polled::pending(planned.submit_async(task_with_destructor(dropped.bumper()))));
+        assert_eq!((dropped.get(), pool.stats().blocked), (3, 0));
+        gate.open();
+        pool.wait_idle();
+        assert_eq!(totals(&pool), Totals { completed: 2, ..NONE });
+    });
+}
+
+#[test]
+fn a_future_that_is_dropped_after_its_wake_up_passes_it_on() {
+    watched(|| {
+        let pool = tiny(OnFull::Block).build().unwrap();
+        let _gate = occupy(&pool, 1);
+        let queued = pool.submit(|| ()).unwrap();
+        let [first, second] = [(); 2].map(|()| Polled::pending(pool.submit_async(|| ())));
+        let shared = pool.share();
+        let third = blocked(move || shared.execute(|| ()));
+
+        queued.cancel();
+        for future in [first, second] {
+            assert!(future.is_woken());
+            drop(future);
+        }
+        third.join().unwrap().unwrap();
+        assert_eq!(pool.stats().queued, 1);
+    });
+}
+
+#[test]
+fn a_later_future_does_not_overtake_by_being_polled_first() {
+    watched(|| {
+        let pool = tiny(OnFull::Block).build().unwrap();
+        let _gate = occupy(&pool, 1);
+        let queued = pool.submit(|| ()).unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| Polled::pending(pool.submit_async(|| ())));
+        queued.cancel();
+        assert!(second.poll().is_pending());
+        assert_eq!(refusal(pool.try_execute(|| ())), SubmitErrorKind::Full);
+        assert!(matches!(first.poll(), Poll::Ready(Ok(_))));
+    });
+}
+
+#[test]
+fn blocking_and_async_submitters_are_served_in_order_of_arrival() {
+    watched(|| {
+        for queue in [Queue::HandOff, Queue::Bounded(1)] {
+            let (pool, log) = (Pool::single().queue(queue).build().unwrap(), Log::new());
+            let gate = if queue == Queue::HandOff { occupy(&pool, 1) } else { fill(&pool) };
+            let submitters = [0, 1, 2, 3, 4, 5].map(|place| {
+                let (shared, task) = (pool.share(), log.writer(place));
+                let submitter = thread::spawn(move || match place % 2 {
+                    0 => block_on(shared.submit_async(task)).unwrap(),
+                    _ => shared.submit(task).unwrap(),
+                });
+                until("it is in line", || pool.stats().blocked == place + 1);
+                submitter
+            });
+            gate.open();
+            submitters.into_iter().for_each(|submitter| submitter.join().unwrap().join().unwrap());
+            assert_eq!(log.items(), [0, 1, 2, 3, 4, 5]);
+        }
+    });
+}
+
+#[test]
+fn every_way_of_closing_gives_a_waiting_future_its_closure_back() {
+    watched(|| {
+        let ways: [fn(Pool); 3] = [|pool| pool.shutdown(), |pool| drop(pool.shutdown_now()), drop];
+        for close in ways {
+            let pool = tiny(OnFull::Block).build().unwrap();
+            let (gate, shared) = (fill(&pool), pool.share());
+            let submit = Polled::pending(shared.submit_async(|| 7));
+            let closer = thread::spawn(move || close(pool));
+            let refused = submit.finish().unwrap_err();
+            assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Shutdown, 7));
+            gate.open();
+            closer.join().unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_waiting_future_follows_new_settings() {
+    watched(|| {
+        let pool = tiny(OnFull::Block).build().unwrap();
+        let _gate = fill(&pool);
+        let submit = Polled::pending(pool.submit_async(|| ()));
+        pool.set_queue(Queue::Bounded(2)).unwrap();
+        submit.finish().unwrap();
+        assert_eq!(pool.stats().queued, 2);
+    });
+}
+
+#[test]
+fn a_task_may_await_room_in_its_own_full_pool() {
+    watched(|| {
+        let pool = Pool::cached(1).build().unwrap();
+        let shared = pool.share();
+        let outer = pool.submit(move || block_on(shared.submit_async(|| 7)).unwrap().join());
+        assert_eq!(outer.unwrap().join().unwrap().unwrap(), 7);
+    });
+}
+
+#[test]
+fn every_future_that_awaits_idleness_is_woken() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        block_on(pool.wait_idle_async());
+        let (gate, last) = (occupy(&pool, 1), pool.submit(|| ()).unwrap());
+        let [dropped, kept @ ..] = [(); 3].map(|()| Polled::pending(pool.wait_idle_async()));
+        drop(dropped);
+        gate.open();
+        kept.into_iter().for_each(Polled::finish);
+        assert!(last.is_finished());
+    });
+}
+
+#[test]
+fn termination_can_be_awaited_from_before_the_shutdown() {
+    watched(|| {
+        let ended = Counter::new();
+        let pool = Pool::single().on_terminated(ended.bumper()).build().unwrap();
+        let gate = occupy(&pool, 1);
+        let mut terminated = Polled::pending(pool.wait_terminated_async());
+        pool.shutdown();
+        assert!(terminated.poll().is_pending());
+        gate.open();
+        terminated.finish();
+        assert_eq!((pool.state(), ended.get()), (State::Terminated, 1));
+    });
+}
