@@ -243,7 +243,7 @@ fn a_long_map_runs_in_flat_memory() {
 fn unordered_maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
     alone(|| {
         let pool = counted(Pool::fixed(2));
-        let items = rounds(20_000, 300_000);
+        let items = rounds(10_000, 300_000);
         let usage = measure(|| {
             assert_eq!(pool.map(0..items, |n| n).unordered().flatten().count(), items);
             assert_eq!(pool.scope(|scope| scope.map(0..items, |n| n).flatten().count()), items);

@@ -102,6 +102,7 @@ fn a_pool_that_uses_no_timer_has_no_extra_thread() {
 fn any_number_of_timers_share_one_thread() {
     alone(|| {
         let pool = Pool::single().name("clock").build().unwrap();
+        pool.prestart();
         race(4, |_| (0..50).for_each(|_| pool.task().delay(HOUR).execute(|| ()).unwrap()));
         pool.task().delay(BRIEF).submit(|| ()).unwrap().join().unwrap();
         assert_eq!((threads_named("clock"), pool.stats().threads), (2, 1));
@@ -120,5 +121,17 @@ fn the_threads_that_serve_timers_end_with_the_pool() {
             drop(pool);
             assert_eq!(threads_named("timed"), 0);
         }
+    });
+}
+
+#[test]
+fn a_flood_of_expiries_does_not_start_a_flood_of_threads() {
+    alone(|| {
+        let pool = Pool::single().queue(Queue::Unbounded).name("flood").build().unwrap();
+        pool.pause();
+        (0..5000).for_each(|_| pool.task().expires_in(BRIEF).execute(|| ()).unwrap());
+        pool.wait_idle();
+        let threads = threads_named("flood");
+        assert!(threads <= 20, "{threads} threads");
     });
 }
