@@ -76,6 +76,8 @@ public final class Bench {
             case "trickle" -> trickle(args[0], args[1], args[2]);
             case "idle" -> idle(args[0], args[1]);
             case "memory" -> memory((int) args[0], args[1] == 1, args[2]);
+            case "lateness" -> lateness((int) args[0], args[1], args[2]);
+            case "cancel" -> cancel((int) args[0], args[1], args[2]);
             default -> throw new IllegalArgumentException("no workload is named " + workload);
         };
     }
@@ -91,6 +93,11 @@ public final class Bench {
                     executor(new LinkedBlockingQueue<>(capacity > 0 ? capacity : Integer.MAX_VALUE));
             // In the first-in, first-out mode that is meant for tasks which do not fork.
             case "jdk-forkjoin" -> new ForkJoinPool(threads, p -> enrol(new Stealer(p)), null, true);
+            case "jdk-scheduled" -> {
+                var scheduler = new ScheduledThreadPoolExecutor(threads, r -> enrol(new Plain(r)));
+                scheduler.setRemoveOnCancelPolicy(true);
+                yield scheduler;
+            }
             default -> throw new IllegalArgumentException("no pool is named " + contender);
         };
         release(hold());
@@ -330,6 +337,39 @@ public final class Bench {
             sleep(gap);
             return roundTrip();
         }));
+    }
+
+    double[] lateness(int timers, long lead, long gap) {
+        var scheduler = (ScheduledThreadPoolExecutor) pool;
+        long[] lateness = new long[timers];
+        long first = draw(timers);
+        for (int i = 0; i < timers; i++) {
+            int index = i;
+            long delay = lead + gap * index, due = System.nanoTime() + delay;
+            scheduler.schedule(() -> {
+                lateness[index] = System.nanoTime() - due;
+                record(first + index);
+            }, delay, TimeUnit.NANOSECONDS);
+        }
+        sleep(lead + gap * timers);
+        awaitTasks();
+        require(Arrays.stream(lateness).allMatch(late -> late >= 0), "a timer fired early");
+        return p50AndP99(Arrays.stream(lateness));
+    }
+
+    double[] cancel(int timers, long delay, long span) {
+        var scheduler = (ScheduledThreadPoolExecutor) pool;
+        LongSupplier pass = () -> {
+            long start = System.nanoTime();
+            var handles = new ArrayList<Future<?>>(timers);
+            for (int i = 0; i < timers; i++) {
+                handles.add(scheduler.schedule(tiny(0), delay, TimeUnit.NANOSECONDS));
+            }
+            for (var handle : handles) require(handle.cancel(false), "a timer was not cancelled");
+            return System.nanoTime() - start;
+        };
+        repeatFor(span / 10, pass);
+        return nanosPerTask(repeatFor(span, pass), timers);
     }
 
     static void churn(long x, int steps) {

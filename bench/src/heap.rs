@@ -9,6 +9,7 @@ use crossbeam_utils::CachePadded;
 // Padded, or every allocation would miss the cache when a pool wrote to a static beside it.
 static COUNTING: CachePadded<AtomicBool> = CachePadded::new(AtomicBool::new(false));
 static GROWTH: AtomicIsize = AtomicIsize::new(0);
+static PEAK: AtomicIsize = AtomicIsize::new(0);
 
 pub fn start_counting() {
     COUNTING.store(true, Relaxed);
@@ -19,10 +20,22 @@ pub fn growth() -> f64 {
     GROWTH.load(Relaxed) as f64
 }
 
+/// The most that the heap grew at any moment of `work`.
+pub fn peak_during(work: impl FnOnce()) -> f64 {
+    start_counting();
+    let before = GROWTH.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    work();
+    (PEAK.load(Relaxed) - before) as f64
+}
+
 #[inline]
 fn count(bytes: isize) {
     if COUNTING.load(Relaxed) {
-        GROWTH.fetch_add(bytes, Relaxed);
+        let growth = GROWTH.fetch_add(bytes, Relaxed) + bytes;
+        if growth > PEAK.load(Relaxed) {
+            PEAK.fetch_max(growth, Relaxed);
+        }
     }
 }
 

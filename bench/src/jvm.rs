@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 pub const ARRAY: &str = "jdk-array";
 pub const LINKED: &str = "jdk-linked";
 pub const FORK_JOIN: &str = "jdk-forkjoin";
+pub const SCHEDULED: &str = "jdk-scheduled";
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/java/Bench.java");
 /// The collector with the best throughput, on a heap that neither grows nor faults pages in.

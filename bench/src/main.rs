@@ -32,7 +32,7 @@ struct Args {
     /// Name the workloads and their contenders, and run nothing
     #[arg(long)]
     list: bool,
-    /// Rewrite the tables in docs/performance.md, and draw docs/performance.svg
+    /// Rewrite this build's results in docs/performance.md
     #[arg(long, conflicts_with_all = ["workloads", "contenders", "list"])]
     write: bool,
     /// Take one sample in this process, as each round does; for a profiler
@@ -72,7 +72,7 @@ fn main() -> Result<()> {
         println!("{}\n", report::contenders_table(&measured));
         rows.extend(measured);
     }
-    println!("{}", report::targets_table(&rows));
+    println!("{}", report::summary_table(&rows));
     if args.write {
         report::write_docs(&rows, args.rounds.get())?;
     }

@@ -44,7 +44,7 @@ impl Runner {
             Company::Nothing | Company::EachOther => None,
         };
         let mut samples = vec![Vec::new(); workload.entries.len()];
-        for round in 0..self.rounds {
+        for round in 0..self.rounds.min(workload.most_rounds) {
             eprint!(" {}", round + 1);
             for (so_far, sample) in samples.iter_mut().zip(self.round(workload, round)?) {
                 so_far.push(sample);

@@ -1,14 +1,17 @@
 //! ebbpool, with its defaults but for the threads and the queue.
 
-use ebbpool::{Queue, TaskHandle};
+use ebbpool::{Builder, Queue, TaskHandle};
 
 use super::{BoundedPool, Pool, Task};
 
-pub struct Ebbpool(ebbpool::Pool);
+pub struct Ebbpool(pub ebbpool::Pool);
 
 impl Ebbpool {
     fn start(threads: usize, queue: Queue) -> Self {
-        let builder = ebbpool::Pool::fixed(threads).queue(queue);
+        Self::build(ebbpool::Pool::fixed(threads).queue(queue))
+    }
+
+    pub fn build(builder: Builder) -> Self {
         Self(builder.build().expect("the settings are valid"))
     }
 }

@@ -3,11 +3,13 @@
 mod classic;
 mod ebb;
 mod runtimes;
+mod scheduled;
 mod stealing;
 
 pub use classic::{Crossbeam, RustyPool, Threadpool};
 pub use ebb::Ebbpool;
 pub use runtimes::{Blocking, Tokio};
+pub use scheduled::Scheduler;
 pub use stealing::Rayon;
 
 /// A closure that a pool accepts.

@@ -4,7 +4,7 @@ use futures_lite::future::block_on;
 
 use super::{Pool, Task};
 
-pub struct Tokio(tokio::runtime::Runtime);
+pub struct Tokio(pub tokio::runtime::Runtime);
 
 impl Pool for Tokio {
     const NAME: &str = "tokio";

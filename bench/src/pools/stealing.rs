@@ -2,7 +2,7 @@
 
 use super::{PoolWithoutHandles, Task};
 
-pub struct Rayon(rayon::ThreadPool);
+pub struct Rayon(pub rayon::ThreadPool);
 
 impl PoolWithoutHandles for Rayon {
     const NAME: &str = "rayon";

@@ -10,24 +10,31 @@ use super::{Row, chart, tables};
 use crate::{jvm, workloads};
 
 const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
-const BEGIN: &str = "<!-- results: begin -->";
-const END: &str = "<!-- results: end -->";
 
 pub fn write_docs(rows: &[Row], rounds: usize) -> Result<()> {
-    let page = Path::new(DOCS).join("performance.md");
-    let text = fs::read_to_string(&page).context("cannot read docs/performance.md")?;
-    let parts = text.split_once(BEGIN).zip(text.rsplit_once(END));
-    let ((before, _), (_, after)) =
-        parts.with_context(|| format!("docs/performance.md needs `{BEGIN}` and `{END}`"))?;
+    let (machine, table) = (machine()?, tables::summary_table(rows));
+    let summary = format!("Medians of {rounds} rounds on {machine}.\n\n{table}");
+    if workloads::OPTIONS {
+        return replace_section("options", &summary);
+    }
     let results = format!(
         "![The cost of a task in each pool](performance.svg)\n\n\
-         Medians of {rounds} rounds on {}.\n\n{}\n\n### Every contender\n\n{}",
-        machine()?,
-        tables::targets_table(rows),
+         {summary}\n\n### Every contender\n\n{}",
         tables::matrix(rows),
     );
-    fs::write(&page, format!("{before}{BEGIN}\n\n{results}\n\n{END}{after}"))?;
-    chart::draw(rows, &page.with_extension("svg"))
+    replace_section("results", &results)?;
+    chart::draw(rows, &Path::new(DOCS).join("performance.svg"))
+}
+
+/// Replaces what stands between the two markers of that name.
+fn replace_section(name: &str, section: &str) -> Result<()> {
+    let [begin, end] = ["begin", "end"].map(|edge| format!("<!-- {name}: {edge} -->"));
+    let page = Path::new(DOCS).join("performance.md");
+    let text = fs::read_to_string(&page).context("cannot read docs/performance.md")?;
+    let parts = text.split_once(&begin).zip(text.rsplit_once(&end));
+    let ((before, _), (_, after)) =
+        parts.with_context(|| format!("docs/performance.md needs `{begin}` and `{end}`"))?;
+    Ok(fs::write(&page, format!("{before}{begin}\n\n{section}\n\n{end}{after}"))?)
 }
 
 fn machine() -> Result<String> {

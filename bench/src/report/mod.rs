@@ -5,7 +5,7 @@ mod docs;
 mod tables;
 
 pub use docs::write_docs;
-pub use tables::{contenders_table, targets_table};
+pub use tables::{contenders_table, summary_table};
 
 use crate::pools::{Ebbpool, Pool};
 use crate::runner::Sample;

@@ -5,11 +5,28 @@ use comfy_table::presets::ASCII_MARKDOWN;
 
 use super::{Row, Score, figure};
 use crate::target::{Peers, Target};
+use crate::workloads::{OPTIONS, PLAIN};
 
 const ABSENT: &str = "–";
 
+/// The table that sums up a run of this build.
+pub fn summary_table(rows: &[Row]) -> Table {
+    if OPTIONS { options_table(rows) } else { targets_table(rows) }
+}
+
+/// ebbpool with each option, against the plain pool.
+fn options_table(rows: &[Row]) -> Table {
+    let mut table = markdown(["workload", "unit", "with it", PLAIN, "cost", "target"]);
+    for row in rows {
+        let (with, plain) = (row.ours(), row.of(PLAIN));
+        let scores = [cell(with), cell(plain), ratio(with, plain), verdicts(row)];
+        table.add_row([row.workload.into(), row.unit.into()].into_iter().chain(scores));
+    }
+    table
+}
+
 /// ebbpool against the best peers and its targets.
-pub fn targets_table(rows: &[Row]) -> Table {
+fn targets_table(rows: &[Row]) -> Table {
     let mut table = markdown([
         "workload",
         "unit",
@@ -26,10 +43,9 @@ pub fn targets_table(rows: &[Row]) -> Table {
             let best = row.best(peers);
             let named = |best: &Score| format!("{} {}", cell(Some(best)), best.contender);
             cells.push(best.map_or(ABSENT.into(), named));
-            cells.push(lead(row.ours(), best));
+            cells.push(ratio(best, row.ours()));
         }
-        let verdicts: Vec<_> = row.targets.iter().map(|&t| verdict(t, row)).collect();
-        cells.push(verdicts.join("; "));
+        cells.push(verdicts(row));
         table.add_row(cells);
     }
     table
@@ -82,12 +98,16 @@ fn cell(score: Option<&Score>) -> String {
     }
 }
 
-/// How many times ebbpool's cost the peer's is.
-fn lead(ours: Option<&Score>, peer: Option<&Score>) -> String {
-    match ours.zip(peer) {
-        Some((ours, peer)) if ours.median > 0.0 => format!("{:.2}x", peer.median / ours.median),
+fn ratio(score: Option<&Score>, base: Option<&Score>) -> String {
+    match score.zip(base) {
+        Some((score, base)) if base.median > 0.0 => format!("{:.2}x", score.median / base.median),
         _ => ABSENT.into(),
     }
+}
+
+fn verdicts(row: &Row) -> String {
+    let verdicts: Vec<_> = row.targets.iter().map(|&target| verdict(target, row)).collect();
+    verdicts.join("; ")
 }
 
 fn verdict(target: Target, row: &Row) -> String {

@@ -10,7 +10,7 @@ use crate::tally;
 use crate::target::Peers::{Any, Rust};
 use crate::target::Target::{self, Lead};
 
-const TASKS: u64 = 200_000;
+pub const TASKS: u64 = 200_000;
 const UNIT: &str = "ns a task";
 
 pub fn workloads() -> Vec<Workload> {

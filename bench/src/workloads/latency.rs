@@ -12,8 +12,8 @@ use crate::tally;
 use crate::target::Peers::Any;
 use crate::target::Target::{self, Lead};
 
-const P50: &str = "µs, p50";
-const P99: &str = "µs, p99";
+pub const P50: &str = "µs, p50";
+pub const P99: &str = "µs, p99";
 
 /// Far longer than any contender spins before it sleeps.
 const GAP: Duration = Duration::from_micros(250);
@@ -45,7 +45,7 @@ fn round_trip(call: impl Fn(u64) -> u64) -> Duration {
     start.elapsed()
 }
 
-fn p50_and_p99(times: impl IntoIterator<Item = Duration>) -> Sample {
+pub fn p50_and_p99(times: impl IntoIterator<Item = Duration>) -> Sample {
     let mut micros: Vec<_> = times.into_iter().map(|t| t.as_secs_f64() * 1e6).collect();
     vec![quantile(&mut micros, 0.5), quantile(&mut micros, 0.99)]
 }

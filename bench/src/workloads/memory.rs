@@ -12,7 +12,7 @@ use crate::{heap, tally};
 
 const TASKS: u64 = 200_000;
 /// Time for the workers to free what they hold, and fall asleep.
-const SETTLE: Duration = Duration::from_millis(50);
+pub const SETTLE: Duration = Duration::from_millis(50);
 
 pub fn workloads() -> Vec<Workload> {
     let workload = |name, about, handles, limit| {

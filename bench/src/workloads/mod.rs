@@ -4,13 +4,19 @@
 //! trait gives each contender a closure, with [`Workload::entry`]. Either way its tasks must record
 //! themselves in [`tally`](crate::tally).
 
+mod awaited;
 mod flood;
+mod keys;
 mod latency;
 mod memory;
+#[cfg(feature = "options")]
+mod options;
 mod quiet;
 mod results;
 mod scale;
+mod scope;
 mod steps;
+mod timers;
 mod work;
 
 use std::thread;
@@ -22,11 +28,24 @@ use crate::pools::{
 use crate::runner::Sample;
 use crate::target::Target;
 
+/// Whether ebbpool is built with its features. Such a build measures only what each option costs.
+pub const OPTIONS: bool = cfg!(feature = "options");
+/// The contender that an option is measured against.
+pub const PLAIN: &str = "plain";
+
 pub fn all() -> Vec<Workload> {
+    #[cfg(feature = "options")]
+    if OPTIONS {
+        return options::workloads();
+    }
     let families = [
         flood::workloads,
         results::workloads,
         latency::workloads,
+        scope::workloads,
+        awaited::workloads,
+        timers::workloads,
+        keys::workloads,
         work::workloads,
         quiet::workloads,
         memory::workloads,
@@ -59,6 +78,7 @@ pub struct Workload {
     pub metrics: Vec<Metric>,
     pub entries: Vec<Entry>,
     pub company: Company,
+    pub most_rounds: usize,
 }
 
 /// One of the values in a sample, and so one row of the tables.
@@ -105,6 +125,7 @@ impl Workload {
             metrics: Vec::new(),
             entries: Vec::new(),
             company: Company::Nothing,
+            most_rounds: usize::MAX,
         }
     }
 
@@ -117,6 +138,11 @@ impl Workload {
 
     fn beside(self, company: Company) -> Self {
         Self { company, ..self }
+    }
+
+    /// For a workload whose samples take seconds.
+    fn rounds_at_most(self, most_rounds: usize) -> Self {
+        Self { most_rounds, ..self }
     }
 
     fn entry(mut self, contender: &'static str, run: impl Fn() -> Sample + Sync + 'static) -> Self {
@@ -153,8 +179,17 @@ impl Workload {
     }
 
     /// A capacity of 0 stands for an unbounded queue.
-    fn jdk(mut self, scenario: impl Scenario, pools: &[&'static str], capacity: usize) -> Self {
-        let (threads, request) = (scenario.threads(), scenario.jdk_request());
+    fn jdk(self, scenario: impl Scenario, pools: &[&'static str], capacity: usize) -> Self {
+        self.jdk_entries(pools, scenario.threads(), capacity, &scenario.jdk_request())
+    }
+
+    fn jdk_entries(
+        mut self,
+        pools: &[&'static str],
+        threads: usize,
+        capacity: usize,
+        request: &str,
+    ) -> Self {
         self.entries.extend(pools.iter().map(|&contender| Entry {
             contender,
             run: Run::Jdk(format!("{threads} {capacity} {request}")),

@@ -6,11 +6,11 @@ use ebbpool::CancelOutcome;
 
 use super::flood::Flood;
 use super::latency::Asleep;
-use super::steps::{Held, nanos_per_task, started, tiny, tiny_with_result};
+use super::steps::{held_pool, nanos_per_task, started, tiny, tiny_with_result};
 use super::{Scenario, Workload, scaled};
 use crate::pools::{Ebbpool, Pool};
-use crate::tally;
 use crate::target::Target::AtMost;
+use crate::{heap, tally};
 
 /// The most that a cost may grow and still count as flat. One in step with the size grows tenfold.
 const FLAT: f64 = 1.5;
@@ -24,6 +24,12 @@ pub fn workloads() -> Vec<Workload> {
     vec![
         queued("scale-task", "queue a backlog, then run it", task_in_backlog),
         queued("scale-cancel", "cancel a backlog", cancel_in_backlog),
+        tenfold(
+            Workload::new("scale-map", "the peak heap of a map").rounds_at_most(1),
+            ["bytes, 1 million items", "bytes, 10 million items"],
+            1_000_000,
+            peak_of_map,
+        ),
         threads(
             "scale-threads",
             "a flood into a pool of many threads",
@@ -54,12 +60,6 @@ fn tenfold(
     )
 }
 
-fn held_pool() -> (Ebbpool, Held) {
-    let pool = Ebbpool::unbounded(scaled(2));
-    let held = Held::new(&pool, scaled(2));
-    (pool, held)
-}
-
 fn task_in_backlog(tasks: usize) -> f64 {
     let (pool, held) = held_pool();
     let start = Instant::now();
@@ -85,6 +85,15 @@ fn cancel_in_backlog(tasks: usize) -> f64 {
     let time = start.elapsed();
     held.release();
     nanos_per_task(&[time], tasks as u64)
+}
+
+fn peak_of_map(items: usize) -> f64 {
+    let pool = started(Ebbpool::unbounded, scaled(2));
+    let ids = tally::draw(items as u64);
+    heap::peak_during(|| {
+        let results = pool.0.map(ids.clone(), tally::record);
+        assert!(results.map(|result| result.expect("the task runs")).eq(ids));
+    })
 }
 
 fn task_among_threads(threads: usize) -> f64 {

@@ -5,7 +5,8 @@ use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::pools::{Pool, Task};
+use super::scaled;
+use crate::pools::{Ebbpool, Pool, Task};
 use crate::tally;
 
 /// The usual task. It captures 16 bytes, and uses them all.
@@ -21,7 +22,7 @@ pub fn tiny_with_result(id: u64) -> impl Task<u64> {
 }
 
 /// A new pool with all its threads started, so that no timing includes a spawn.
-pub fn started<P: Pool>(new: impl Fn(usize) -> P, threads: usize) -> P {
+pub fn started<P: Pool>(new: impl FnOnce(usize) -> P, threads: usize) -> P {
     let pool = new(threads);
     Held::new(&pool, threads).release();
     pool
@@ -51,6 +52,13 @@ impl Held {
         self.0.wait();
         tally::wait();
     }
+}
+
+/// A pool of the usual size, with every thread held.
+pub fn held_pool() -> (Ebbpool, Held) {
+    let pool = Ebbpool::unbounded(scaled(2));
+    let held = Held::new(&pool, scaled(2));
+    (pool, held)
 }
 
 /// The time from the first submit until the last task has run. The caller is one of the producers.
