@@ -51,10 +51,10 @@ impl Executor for SharedPool {
                     .for_each(|mut ambient| _ = extras.wraps.splice(..0, ambient.wraps.drain(..)));
             });
         }
-        job.task().inspect(|task| task.set_home(Some(self.engine.address())));
+        job.set_home(Some(self.engine.address()));
         Slot::offer(job, |slot| {
             let answer = self.engine.admit(slot, Patience::Policy, &mut |_| false);
-            answer.inspect_err(|_| _ = slot.job().task().inspect(|task| task.set_home(None)))
+            answer.inspect_err(|_| slot.job().set_home(None))
         })
     }
 }

@@ -40,7 +40,9 @@ impl Wake for Report {
         inbox.resolved.push_back(self.number);
         let waiter = inbox.waiter.take();
         drop(inbox);
-        waiter.into_iter().for_each(Waker::wake);
+        if let Some(waiter) = waiter {
+            waiter.wake();
+        }
     }
 }
 

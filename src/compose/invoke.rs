@@ -170,6 +170,7 @@ impl SharedPool {
         let mut race = Race {
             batch: Batch::new(),
             winner: None,
+            late: Vec::new(),
             errors: BTreeMap::new(),
             missed_deadline: false,
         };
@@ -179,7 +180,9 @@ impl SharedPool {
             let rivals = Arc::clone(&field);
             let entrant = move || task().map(|value| (rivals.claim_win(count), value));
             let member = self.enlist(entrant, deadline, &mut |waker| race.is_won(waker));
-            member.iter().for_each(|handle| field.enter(count, handle.task()));
+            if let Ok(handle) = &member {
+                field.enter(count, handle.task());
+            }
             race.missed_deadline |= member.is_err() && deadline.is_some_and(Deadline::has_passed);
             race.batch.add(member);
             count += 1;
@@ -192,6 +195,7 @@ impl SharedPool {
         {
             race.record(number, result);
         }
+        race.late.drain(..).for_each(discard);
         race.winner.take().ok_or_else(|| {
             let timed_out = race.errors.len() < count || race.missed_deadline;
             let unfinished = || Err(JoinErrorKind::Cancelled.into());
@@ -228,6 +232,8 @@ impl SharedPool {
 struct Race<T, E> {
     batch: Batch<Result<(bool, T), E>>,
     winner: Option<T>,
+    /// Kept until the end, since a destructor may not run while the caller waits in line.
+    late: Vec<T>,
     errors: BTreeMap<u64, Result<E, JoinError>>,
     /// A task was never submitted, for want of time.
     missed_deadline: bool,
@@ -237,7 +243,7 @@ impl<T, E> Race<T, E> {
     fn record(&mut self, number: u64, result: Result<Result<(bool, T), E>, JoinError>) {
         match result {
             Ok(Ok((true, value))) => self.winner = Some(value),
-            Ok(Ok((false, late))) => discard(late),
+            Ok(Ok((false, late))) => self.late.push(late),
             Ok(Err(error)) => _ = self.errors.insert(number, Ok(error)),
             Err(error) => _ = self.errors.insert(number, Err(error)),
         }

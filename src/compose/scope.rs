@@ -11,7 +11,7 @@ use super::map::Map;
 use crate::engine::Patience;
 use crate::error::{JoinError, JoinErrorKind, SubmitError};
 use crate::pool::SharedPool;
-use crate::sync::{Arc, Mutex, with_waker};
+use crate::sync::{Arc, BriefLock, with_waker};
 use crate::task::{Help, Offer, Task, TaskHandle};
 
 /// Submits tasks that may borrow anything that outlives the call to [`scope`](SharedPool::scope).
@@ -20,7 +20,7 @@ use crate::task::{Help, Offer, Task, TaskHandle};
 /// [`std::thread::Scope`]. Its submits wait for room, whatever the pool's policy.
 pub struct Scope<'scope, 'env: 'scope> {
     pool: SharedPool,
-    ledger: Mutex<Ledger>,
+    ledger: BriefLock<Ledger>,
     /// Both are invariant, so that neither can shrink to let a task borrow a local of the body.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -61,7 +61,7 @@ impl SharedPool {
     where
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     {
-        let ledger = Mutex::new(Ledger { tasks: Vec::new(), prune_at: FIRST_PRUNING });
+        let ledger = BriefLock::new(Ledger { tasks: Vec::new(), prune_at: FIRST_PRUNING });
         let scope = Scope { pool: self.share(), ledger, lifetimes: PhantomData };
         let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // Nothing in there should panic. If it did, unwinding would end borrows that are in use.

@@ -1,29 +1,17 @@
-//! The four steps of a submit, and waiting for room.
+//! The four steps of a submit.
 
 use std::io;
 use std::task::{Poll, Waker};
-use std::time::Duration;
 
 use super::control::Control;
-use super::intake::Intake;
-use super::line::{Ahead, EVERYONE, Place};
+use super::line::{Ahead, EVERYONE, Place, Waiter};
 use super::overflow::{Overflow, WhenFull};
 use super::roster::{Purpose, Seat};
 use super::{Engine, State};
 use crate::error::Refusal;
 use crate::events::event;
-use crate::queue::is_plain;
-use crate::sync::{Arc, Deadline, MutexGuard, spin, with_parker};
-use crate::task::{Job, Lane, Slot};
-
-/// How long a blocked submitter leaves freed places alone, in the hope of many at once.
-///
-/// Waking it for each would cost more than a short task does. The workers lose nothing, since it
-/// is woken early when the queue is half empty.
-const NAP: Duration = Duration::from_millis(1);
-
-/// How long it spins before that: time for tiny tasks to drain half of the default queue.
-const SPIN: Duration = Duration::from_micros(12);
+use crate::sync::{Arc, Deadline};
+use crate::task::{Job, Slot};
 
 /// What a submit does if the pool is full.
 #[derive(Clone, Copy)]
@@ -38,21 +26,22 @@ pub(crate) enum Patience {
     None,
 }
 
-/// Asked before each wait for room. It is lent the waker that would end the wait.
-pub(crate) type GiveUp<'a> = &'a mut dyn FnMut(&Waker) -> bool;
-
-/// Holds the submitters' lock.
-pub(crate) struct Credit<'a>(MutexGuard<'a, Intake>);
-
 /// One submit that could not take the fast path. Dropping it gives up its place in line.
+///
+/// It should hold no place while its thread runs user code, which might submit and wait behind it.
 pub(crate) struct Applicant<'a> {
     engine: &'a Engine,
     place: Option<Place>,
-    napping: bool,
+    /// Whether it will look again soon by itself, and so need not be woken for each free place.
+    pub(super) may_nap: bool,
+    is_napping: bool,
+    /// Why the thread that it last asked for did not start.
+    failed_start: Option<Arc<io::Error>>,
 }
 
 enum Step {
-    Queued,
+    /// The job is the pool's: queued, or discarded.
+    Settled,
     Start(Arc<Seat>),
     Overflow(Overflow),
     Refuse(Refusal),
@@ -60,23 +49,6 @@ enum Step {
 }
 
 impl Engine {
-    /// The fast path: leave to do step 2 for one plain job, with no look at the workers' side.
-    #[inline(always)]
-    pub(crate) fn credit(&self) -> Option<Credit<'_>> {
-        Some(self.intake.lock()).filter(|intake| intake.credit > 0).map(Credit)
-    }
-
-    /// Takes the job from `slot` if the fast path applies.
-    #[inline(always)]
-    pub(crate) fn admit_on_credit(&self, slot: &mut Slot) -> bool {
-        // A revoke takes the same lock, so it cannot come between the look and the push.
-        let credit = is_plain(slot.job())
-            .then(|| self.credit())
-            .flatten()
-            .filter(|_| !slot.job().is_revoked());
-        credit.map(|credit| credit.spend(slot.take())).is_some()
-    }
-
     pub(super) fn report_refusal(&self, refusal: &Refusal) {
         event!(WARN, self.name, "refused a task", reason = format!("{:?}", refusal.kind()));
     }
@@ -86,82 +58,15 @@ impl Engine {
         self.outlet.lock().counts.rejected += 1;
         self.report_refusal(refusal);
     }
-
-    /// Takes the job from `slot`, or leaves it there and says why. Giving up counts as `Full`.
-    #[inline]
-    pub(crate) fn admit(
-        &self,
-        slot: &mut Slot,
-        patience: Patience,
-        give_up: GiveUp<'_>,
-    ) -> Result<(), Refusal> {
-        if self.admit_on_credit(slot) { Ok(()) } else { self.admit_slowly(slot, patience, give_up) }
-    }
-
-    fn admit_slowly(
-        &self,
-        slot: &mut Slot,
-        patience: Patience,
-        give_up: GiveUp<'_>,
-    ) -> Result<(), Refusal> {
-        let deadline =
-            if let Patience::Until(deadline) = patience { deadline } else { Deadline::Never };
-        let expires =
-            slot.job().extras().and_then(|extras| extras.expires).unwrap_or(Deadline::Never);
-        let mut applicant = Applicant { napping: true, ..Applicant::new(self) };
-        let mut nap = None;
-        with_parker(|parker| {
-            let waker = Waker::from(Arc::clone(parker));
-            loop {
-                let patience = if deadline.has_passed() { Patience::None } else { patience };
-                if let Poll::Ready(answer) = applicant.poll(slot, patience, &waker) {
-                    return answer;
-                }
-                if give_up(&waker) {
-                    return Err(Refusal::Full);
-                }
-                if expires.has_passed() {
-                    self.expire(slot.take());
-                    return Ok(());
-                }
-                let mut until = deadline.min(expires);
-                if applicant.napping {
-                    // Tiny tasks drain half the queue sooner than this thread could sleep and wake.
-                    if nap.is_none() {
-                        spin(SPIN, Duration::ZERO, || parker.is_woken());
-                    }
-                    until = until.min(*nap.get_or_insert_with(|| Deadline::after(NAP)));
-                }
-                parker.park(until);
-                applicant.napping = !nap.is_some_and(Deadline::has_passed);
-            }
-        })
-    }
-}
-
-impl Credit<'_> {
-    /// The job must have no priority, lane or delay.
-    #[inline(always)]
-    pub(crate) fn spend(self, job: Job) {
-        let mut intake = self.0;
-        intake.credit -= 1;
-        intake.tail.push(job);
-        if intake.roster.needs_searcher() {
-            wake_searcher(intake);
-        }
-    }
-}
-
-#[cold]
-fn wake_searcher(mut intake: MutexGuard<'_, Intake>) {
-    let searcher = intake.roster.appoint_searcher();
-    drop(intake);
-    searcher.inspect(|searcher| searcher.unpark());
 }
 
 impl<'a> Applicant<'a> {
     pub(crate) fn new(engine: &'a Engine) -> Self {
-        Self { engine, place: None, napping: false }
+        Self { engine, place: None, may_nap: false, is_napping: false, failed_start: None }
+    }
+
+    pub(super) fn is_napping(&self) -> bool {
+        self.is_napping
     }
 
     /// Tries the four steps. If it must wait, `waker` is woken when it should try again.
@@ -172,18 +77,20 @@ impl<'a> Applicant<'a> {
         waker: &Waker,
     ) -> Poll<Result<(), Refusal>> {
         let engine = self.engine;
-        let mut failed_start = None;
+        self.failed_start = None;
         loop {
             let mut waker = Some(waker.clone());
-            let step = engine.control(|control| {
-                let step = self.choose(control, slot, patience, failed_start.as_ref(), &mut waker);
-                if !matches!(step, Step::Wait | Step::Start(_)) {
-                    self.leave(control);
+            let step = engine.control(|pool| {
+                let step = self.choose(pool, slot, patience);
+                match step {
+                    Step::Wait => self.wait(pool, slot.job(), waker.take()),
+                    Step::Start(_) => self.step_aside(pool, slot.job()),
+                    _ => self.leave(pool),
                 }
                 step
             });
             let answer = match step {
-                Step::Queued => Ok(()),
+                Step::Settled => Ok(()),
                 Step::Wait => return Poll::Pending,
                 Step::Refuse(refusal) => Err(refusal),
                 Step::Overflow(overflow) => {
@@ -192,7 +99,7 @@ impl<'a> Applicant<'a> {
                 }
                 Step::Start(seat) => match engine.start(&seat, Some(slot)) {
                     Err(Refusal::Spawn(cause)) => {
-                        failed_start = Some(cause);
+                        self.failed_start = Some(cause);
                         continue;
                     }
                     answer => answer,
@@ -203,29 +110,13 @@ impl<'a> Applicant<'a> {
     }
 
     /// The four steps.
-    fn choose(
-        &mut self,
-        pool: &mut Control<'_>,
-        slot: &mut Slot,
-        patience: Patience,
-        failed_start: Option<&Arc<io::Error>>,
-        waker: &mut Option<Waker>,
-    ) -> Step {
-        if !pool.is_accepting() {
-            return pool.refuse(Refusal::Shutdown);
+    fn choose(&mut self, pool: &mut Control<'_>, slot: &mut Slot, patience: Patience) -> Step {
+        if let Some(step) = self.turn_away(pool, slot) {
+            return step;
         }
-        if slot.job().is_revoked() {
-            pool.later.failed.push(slot.take());
-            return Step::Queued;
-        }
-        let threads = pool.intake.roster.len();
-        if let (Some(cause), 0) = (failed_start, threads) {
-            return pool.refuse(Refusal::Spawn(Arc::clone(cause)));
-        }
-        let lane = slot.job().lane();
-        let ahead = pool.intake.line.ahead_of(self.place, lane);
-        let runnable = lane.is_none_or(|lane| pool.outlet.backlog.has_turn(lane));
-        let may_start = runnable && !pool.outlet.paused && failed_start.is_none();
+        let ahead = pool.intake.line.ahead_of(self.place, slot.job().lane());
+        let runnable = pool.has_turn(slot.job());
+        let may_start = runnable && !pool.outlet.paused && self.failed_start.is_none();
 
         if may_start && pool.prefers_new_thread(ahead) {
             return Step::Start(pool.reserve(Purpose::FirstTask));
@@ -233,40 +124,53 @@ impl<'a> Applicant<'a> {
         if pool.has_room(ahead, runnable) {
             self.leave(pool);
             pool.enqueue(slot.take());
-            return Step::Queued;
+            return Step::Settled;
         }
-        if may_start && threads.saturating_add(ahead.for_thread) < pool.intake.settings.max {
+        if may_start && pool.may_grow(ahead) {
             return Step::Start(pool.reserve(Purpose::FirstTask));
         }
         match pool.when_full(slot, patience) {
-            WhenFull::Settled => Step::Queued,
+            WhenFull::Settled => Step::Settled,
             WhenFull::Refuse => pool.refuse(Refusal::Full),
             WhenFull::Overflow(overflow) => Step::Overflow(overflow),
-            WhenFull::Wait => {
-                if let Some(waker) = waker.take() {
-                    self.wait(pool, ahead, lane, runnable, waker);
-                }
-                Step::Wait
-            }
+            WhenFull::Wait => Step::Wait,
         }
     }
 
-    fn wait(
-        &mut self,
-        pool: &mut Control<'_>,
-        ahead: Ahead,
-        lane: Option<Lane>,
-        runnable: bool,
-        waker: Waker,
-    ) {
+    /// The answer for a job that no step could apply to.
+    fn turn_away(&self, pool: &mut Control<'_>, slot: &mut Slot) -> Option<Step> {
+        if !pool.is_accepting() {
+            return Some(pool.refuse(Refusal::Shutdown));
+        }
+        if slot.job().is_revoked() {
+            pool.later.failed.push(slot.take());
+            return Some(Step::Settled);
+        }
+        let cause = self.failed_start.as_ref().filter(|_| pool.intake.roster.len() == 0)?;
+        Some(pool.refuse(Refusal::Spawn(Arc::clone(cause))))
+    }
+
+    fn wait(&mut self, pool: &mut Control<'_>, job: &Job, waker: Option<Waker>) {
+        let (has_turn, line) = (pool.has_turn(job), &mut pool.intake.line);
         // One that can no longer use a thread hands that turn to the next.
         pool.outlet.news.room |=
-            !runnable && self.place.is_some_and(|place| pool.intake.line.is_runnable(place));
-        pool.later.stale = pool.intake.line.wait(&mut self.place, lane, runnable, waker);
+            !has_turn && self.place.is_some_and(|place| line.is_runnable(place));
+        let is_first = line.ahead_of(self.place, job.lane()).is_first();
+        let waiter = Waiter { waker, lane: job.lane(), failed_start: self.failed_start.is_some() };
+        pool.later.stale = line.wait(&mut self.place, waiter, has_turn);
         let half = pool.outlet.backlog.places().min(pool.intake.settings.capacity()) / 2;
-        self.napping &= ahead.is_first() && half > 1;
-        if ahead.is_first() {
-            pool.outlet.set_alarm(if self.napping { half } else { 1 });
+        self.is_napping = self.may_nap && is_first && half > 1;
+        if is_first {
+            pool.outlet.count_down(if self.is_napping { half } else { 1 });
+        }
+    }
+
+    /// Lets the line move while the factory runs, and keeps its number in case the start fails.
+    /// A job with a lane stays, or the next of that lane might overtake it.
+    fn step_aside(&self, pool: &mut Control<'_>, job: &Job) {
+        if let (Some(place), None) = (self.place, job.lane()) {
+            pool.later.stale = pool.intake.line.leave(place);
+            pool.offer_seat();
         }
     }
 
@@ -297,13 +201,29 @@ impl Control<'_> {
         Step::Refuse(refusal)
     }
 
+    /// Whether the job would need only a thread.
+    fn has_turn(&self, job: &Job) -> bool {
+        job.lane().is_none_or(|lane| self.outlet.backlog.has_turn(lane))
+    }
+
+    /// Calls the line for a thread that could be started. Waiters whose own starts have failed are
+    /// left until something else changes, or they would call each other without end.
+    pub(super) fn offer_seat(&mut self) {
+        self.outlet.news.room |=
+            self.intake.roster.len() == 0 || !self.intake.line.has_first_failed();
+    }
+
     /// Step 1: the pool is below its core, or puts threads first and has none to spare.
     fn prefers_new_thread(&mut self, ahead: Ahead) -> bool {
-        let (threads, settings) = (self.intake.roster.len(), &self.intake.settings);
-        let grows =
-            settings.threads_first() && threads.saturating_add(ahead.for_thread) < settings.max;
-        let below_core = threads < settings.core.max(1) && ahead.for_thread != EVERYONE;
-        below_core || (grows && !self.has_spare_thread(ahead))
+        let settings = &self.intake.settings;
+        let below_core = self.intake.roster.len() < settings.core.max(1);
+        (below_core && ahead.for_thread != EVERYONE)
+            || (settings.threads_first() && self.may_grow(ahead) && !self.has_spare_thread(ahead))
+    }
+
+    /// Step 3: the pool would be below its maximum even after those who come first.
+    fn may_grow(&self, ahead: Ahead) -> bool {
+        self.intake.roster.len().saturating_add(ahead.for_thread) < self.intake.settings.max
     }
 
     /// Whether a thread would still be free after the jobs and the submitters that come first.
@@ -333,15 +253,10 @@ impl Control<'_> {
         }
         let (intake, outlet) = (&mut *self.intake, &mut *self.outlet);
         outlet.backlog.push(&mut intake.tail, job);
-        let is_open = !intake.is_closing() && !outlet.paused;
-        if is_open
-            && outlet.backlog.is_plain()
-            && intake.roster.len() >= intake.settings.eager_threads()
-        {
-            intake.credit = intake
-                .settings
-                .capacity()
-                .saturating_sub(outlet.backlog.places() + intake.line.len());
+        let is_open = !intake.is_closing() && !outlet.paused && outlet.backlog.is_plain();
+        if is_open && intake.roster.len() >= intake.settings.eager_threads() {
+            let claimed = outlet.backlog.places() + intake.line.len();
+            intake.credit = intake.settings.capacity().saturating_sub(claimed);
         }
     }
 }

@@ -6,29 +6,38 @@ use std::task::Waker;
 use super::Engine;
 use super::hooks::Hooks;
 use super::intake::Intake;
+use super::membership::Visit;
 use super::outlet::Outlet;
 use super::roster::Purpose;
 use crate::error::ConfigError;
 use crate::settings::Settings;
-use crate::sync::{Arc, MutexGuard, Parker, discard, wake};
+use crate::sync::{self, Arc, BriefGuard, Parker, discard};
 use crate::task::Job;
 
 /// The whole pool, held still.
 pub(super) struct Control<'a> {
     pub(super) engine: &'a Engine,
-    pub(super) intake: MutexGuard<'a, Intake>,
-    pub(super) outlet: MutexGuard<'a, Outlet>,
+    pub(super) intake: BriefGuard<'a, Intake>,
+    pub(super) outlet: BriefGuard<'a, Outlet>,
+    pub(super) wake: Wake,
     pub(super) later: Later,
     /// The submitters' credit, which is withdrawn unless [`Self::keep_credit`] is called.
     credit: usize,
 }
 
-/// What was decided under the locks, and may not be done there.
+/// Who to wake as soon as the locks are released.
+#[derive(Default)]
+pub(super) struct Wake {
+    /// The searcher: newly appointed, or dozing.
+    pub(super) searcher: Option<Arc<Parker>>,
+    /// The first in line. Apart from `others`, so that a busy line allocates nothing.
+    line: [Option<Waker>; 2],
+    pub(super) others: Vec<Waker>,
+}
+
+/// What was decided under the locks, and may take long.
 #[derive(Default)]
 pub(super) struct Later {
-    pub(super) searcher: Option<Arc<Parker>>,
-    called: [Option<Waker>; 2],
-    pub(super) wake: Vec<Waker>,
     /// A waker that is no longer wanted.
     pub(super) stale: Option<Waker>,
     /// Jobs that have failed, to drop.
@@ -54,35 +63,42 @@ impl Engine {
         let mut intake = self.intake.lock();
         let credit = mem::take(&mut intake.credit);
         let outlet = self.outlet.lock();
-        let mut control = Control { engine: self, intake, outlet, later: Later::default(), credit };
+        let (wake, later) = Default::default();
+        let mut control = Control { engine: self, intake, outlet, wake, later, credit };
         let result = decide(&mut control);
         control.reconcile();
-        let Control { mut later, intake, outlet, .. } = control;
+        let Control { wake, later, intake, outlet, .. } = control;
         drop((outlet, intake));
-        if let Some(searcher) = later.searcher.take() {
+        if let Some(searcher) = wake.searcher {
             searcher.unpark();
         }
-        later.called.iter_mut().filter_map(Option::take).for_each(wake);
-        later.wake.drain(..).for_each(wake);
+        wake.line.into_iter().flatten().chain(wake.others).for_each(sync::wake);
         (result, later)
     }
 
-    /// The second half of [`Self::control`]: what may take long.
+    /// The second half of [`Self::control`].
     #[inline]
     pub(super) fn act(&self, later: Later) {
-        let Later { stale, failed, hire, idle_hook, tidy, .. } = later;
-        if hire > 0 {
-            self.hire(hire, Purpose::Queue);
-        }
-        // Every waiter hears before the first destructor runs.
-        failed.iter().filter_map(Job::task).for_each(|task| task.notify());
-        drop(failed);
-        stale.into_iter().for_each(discard);
-        if let Some(hooks) = idle_hook {
-            hooks.call(&hooks.on_idle);
-        }
-        if tidy {
+        if later.tidy {
+            // The pool now ends only when this thread goes on, so user code here counts as inside it.
+            self.visit(Visit::Errand, || self.act_on(later));
             self.tidy();
+        } else {
+            self.act_on(later);
+        }
+    }
+
+    #[inline]
+    fn act_on(&self, later: Later) {
+        // Every waiter hears before the factory or the first destructor runs.
+        later.failed.iter().filter_map(Job::task).for_each(|task| task.notify());
+        if later.hire > 0 {
+            self.hire(later.hire, Purpose::Queue);
+        }
+        drop(later.failed);
+        discard(later.stale);
+        if let Some(hooks) = later.idle_hook {
+            hooks.call(&hooks.on_idle);
         }
     }
 
@@ -123,18 +139,21 @@ impl Control<'_> {
     /// Threads with no task, awake, asleep or starting, that are not about to retire.
     pub(super) fn free_threads(&self) -> usize {
         let Intake { roster, settings, .. } = &*self.intake;
-        roster.len().min(settings.max).saturating_sub(roster.spoken_for() + self.outlet.busy())
+        // A hook may take long, so a pool that can grow does not count on the thread that is in one.
+        let in_hook = if roster.len() < settings.max { self.outlet.in_idle_hook } else { 0 };
+        let taken = roster.spoken_for() + self.outlet.busy() + in_hook;
+        roster.len().min(settings.max).saturating_sub(taken)
     }
 
     /// The rules have changed, so every sleeping worker and every waiter looks again.
     pub(super) fn wake_everyone(&mut self) {
         let Intake { roster, line, .. } = &mut *self.intake;
-        self.later.wake.extend(roster.sleepers().chain(line.call_all()));
+        self.wake.others.extend(roster.sleepers().chain(line.call_all()));
         self.wake_watchers();
     }
 
     pub(super) fn wake_watchers(&mut self) {
-        self.later.wake.extend(self.outlet.watchers.call_all());
+        self.wake.others.extend(self.outlet.watchers.call_all());
     }
 
     /// Restores the invariants, whatever was changed.
@@ -146,20 +165,19 @@ impl Control<'_> {
                 self.outlet.has_idle_hook.then(|| Arc::clone(&self.intake.hooks));
         }
         if news.unblocked {
-            self.later.wake.append(&mut self.outlet.joiners);
+            self.wake.others.append(&mut self.outlet.joiners);
             if self.is_short_of_threads() {
                 self.later.hire = usize::MAX;
             }
         }
         if news.room || news.unblocked {
-            self.later.called =
-                self.intake.line.call_first(|lane| self.outlet.backlog.has_turn(lane));
+            self.wake.line = self.intake.line.call_first(|lane| self.outlet.backlog.has_turn(lane));
             if self.outlet.watchers.has_insiders() {
                 self.wake_watchers();
             }
         }
         if self.intake.roster.needs_searcher() && self.outlet.ready() > 0 {
-            self.later.searcher = self.intake.roster.appoint_searcher();
+            self.wake.searcher = self.intake.roster.appoint_searcher();
         }
         if self.intake.is_closing() {
             self.later.tidy = self.wind_down();

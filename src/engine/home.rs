@@ -3,12 +3,13 @@
 use std::task::Waker;
 
 use super::Engine;
+use super::control::Control;
 use super::membership::Membership;
 use super::work::Then;
 use crate::error::JoinErrorKind;
 use crate::queue::Unavailable;
 use crate::sync::is_same;
-use crate::task::{Help, Home, Job, Task};
+use crate::task::{Help, Home, Job, Lane, Task};
 
 impl Home for Engine {
     fn revoke(&self, task: &Task, reason: JoinErrorKind) -> bool {
@@ -40,38 +41,48 @@ impl Home for Engine {
         if !Membership::of(self).is_some_and(|member| member.working) {
             return Help::No;
         }
-        let taken = self.control(|control| {
-            let outlet = &mut *control.outlet;
-            let found = if outlet.paused {
-                Err(Unavailable::NotYet(None))
-            } else {
-                outlet.backlog.pop_for(task)
-            };
-            match found {
-                Ok(job) => {
-                    outlet.running += 1;
-                    outlet.nested += 1;
-                    outlet.news.room = true;
-                    Membership::count_tasks(1);
-                    Ok((job, control.intake.hooks.clone()))
-                }
-                Err(Unavailable::Gone) => Err(Some(Help::No)),
-                Err(Unavailable::NotYet(Some(lane))) if lane.is_held_here() => Err(None),
-                Err(Unavailable::NotYet(_)) => {
-                    // Only `block_on` offers help, so the waker is the crate's own.
-                    if !outlet.joiners.iter().any(|other| is_same(other, waker)) {
-                        outlet.joiners.push(waker.clone());
-                    }
-                    Err(Some(Help::Later))
-                }
-            }
-        });
-        match taken {
-            Ok((job, hooks)) => {
-                self.finish(job.perform(&*hooks), Then::Return);
+        match self.control(|control| control.take_for(task, waker)) {
+            Ok(job) => {
+                self.finish(job.perform(&*self.hooks()), Then::Return);
                 Help::Ran
             }
-            Err(help) => help.expect("a task cannot wait for a later task that has its own key"),
+            Err(Unavailable::Gone) => Help::No,
+            Err(Unavailable::NotYet(lane)) => {
+                let waits_for_itself = lane.is_some_and(Lane::is_held_here);
+                assert!(
+                    !waits_for_itself,
+                    "a task cannot wait for a later task that has its own key"
+                );
+                Help::Later
+            }
         }
+    }
+}
+
+impl Control<'_> {
+    /// Takes a job for a worker to run inside its task. If it is too soon, `waker` will be woken.
+    fn take_for(&mut self, task: &Task, waker: &Waker) -> Result<Job, Unavailable> {
+        let outlet = &mut *self.outlet;
+        let found = if outlet.paused {
+            Err(Unavailable::NotYet(None))
+        } else {
+            outlet.backlog.pop_for(task)
+        };
+        match found {
+            Ok(_) => {
+                outlet.running += 1;
+                outlet.nested += 1;
+                outlet.news.room = true;
+                Membership::count_tasks(1);
+            }
+            // Only `block_on` offers help, so the waker is the crate's own.
+            Err(Unavailable::NotYet(_))
+                if !outlet.joiners.iter().any(|other| is_same(other, waker)) =>
+            {
+                outlet.joiners.push(waker.clone());
+            }
+            Err(_) => {}
+        }
+        found
     }
 }

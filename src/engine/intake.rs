@@ -9,6 +9,7 @@ use super::roster::Roster;
 use crate::queue::Tail;
 use crate::settings::Settings;
 use crate::sync::Arc;
+use crate::task::Stowage;
 
 /// Laid out in order, so that all that a submit touches shares the lock's cache line.
 #[repr(C)]
@@ -20,6 +21,7 @@ pub(super) struct Intake {
     pub(super) credit: usize,
     pub(super) tail: Tail,
     pub(super) roster: Roster,
+    pub(super) stowage: Stowage,
     pub(super) settings: Settings,
     pub(super) state: State,
     /// The `Pool` was dropped: only its own threads may submit, and it shuts down once idle.
@@ -37,6 +39,7 @@ impl Intake {
             credit: 0,
             tail,
             roster: Roster::default(),
+            stowage: Stowage::default(),
             settings,
             state: State::Running,
             draining: false,

@@ -149,7 +149,7 @@ impl Control<'_> {
             return false;
         }
         aides.dismissed = true;
-        self.later.wake.append(&mut aides.wakers);
+        self.wake.others.append(&mut aides.wakers);
         let ends = *state < State::Tidying && aides.count == 0;
         if ends {
             *state = State::Tidying;

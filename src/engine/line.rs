@@ -24,10 +24,12 @@ pub(super) struct Line {
     arrivals: u64,
 }
 
-struct Waiter {
+pub(super) struct Waiter {
     /// `None` from when it is called until it looks again.
-    waker: Option<Waker>,
-    lane: Option<Lane>,
+    pub(super) waker: Option<Waker>,
+    pub(super) lane: Option<Lane>,
+    /// It waits because the thread that it asked for did not start.
+    pub(super) failed_start: bool,
 }
 
 /// How many others have a better claim. For a waiter whose turn has not come, it is everyone.
@@ -78,10 +80,10 @@ impl Line {
     pub(super) fn wait(
         &mut self,
         place: &mut Option<Place>,
-        lane: Option<Lane>,
+        waiter: Waiter,
         has_turn: bool,
-        waker: Waker,
     ) -> Option<Waker> {
+        let lane = waiter.lane;
         let place = *place.get_or_insert_with(|| {
             self.arrivals += 1;
             self.arrivals
@@ -94,7 +96,13 @@ impl Line {
             Some(lane) if !has_turn => _ = self.held.insert(place, lane),
             _ => _ = self.runnable.insert(place),
         }
-        self.waiters.insert(place, Waiter { waker: Some(waker), lane })?.waker
+        self.waiters.insert(place, waiter)?.waker
+    }
+
+    /// Whether the first waiter that could use a thread has failed to start one.
+    pub(super) fn has_first_failed(&self) -> bool {
+        let first = self.runnable.first().and_then(|place| self.waiters.get(place));
+        first.is_some_and(|waiter| waiter.failed_start)
     }
 
     pub(super) fn is_runnable(&self, place: Place) -> bool {
@@ -102,7 +110,7 @@ impl Line {
     }
 
     pub(super) fn leave(&mut self, place: Place) -> Option<Waker> {
-        let Waiter { waker, lane } = self.waiters.remove(&place)?;
+        let Waiter { waker, lane, .. } = self.waiters.remove(&place)?;
         self.runnable.remove(&place);
         self.held.remove(&place);
         if let Some(lane) = lane {

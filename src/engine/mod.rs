@@ -7,7 +7,9 @@
 mod activity;
 mod admit;
 mod aide;
+mod block;
 mod control;
+mod credit;
 mod dormant;
 mod home;
 mod hooks;
@@ -27,7 +29,8 @@ mod work;
 
 use std::sync::atomic::AtomicU64;
 
-pub(crate) use admit::{Applicant, GiveUp, Patience};
+pub(crate) use admit::{Applicant, Patience};
+pub(crate) use block::GiveUp;
 pub(crate) use hooks::Hooks;
 pub use hooks::TaskInfo;
 use intake::Intake;
@@ -41,14 +44,14 @@ pub(crate) use watch::{Goal, Watch};
 
 use crate::queue::{self, Lookout};
 use crate::settings::Settings;
-use crate::sync::{Arc, CachePadded, Mutex, Ordering, Weak};
+use crate::sync::{Arc, BriefLock, CachePadded, Mutex, Ordering, Weak};
 use crate::task::Address;
 
 /// Lock order: `intake`, `outlet`, then the small locks inside a task or the queue.
 /// No user code runs, and no user value is dropped, under any of them.
 pub(crate) struct Engine {
-    intake: CachePadded<Mutex<Intake>>,
-    outlet: CachePadded<Mutex<Outlet>>,
+    intake: CachePadded<BriefLock<Intake>>,
+    outlet: CachePadded<BriefLock<Outlet>>,
     /// Lets the searcher poll for work with no lock.
     lookout: Lookout,
     /// Held while ended threads are joined, so that a second waiter also waits for them.
@@ -69,8 +72,8 @@ impl Engine {
         let outlet = Outlet::new(backlog, hooks.on_idle.is_some());
         Arc::new_cyclic(|me: &Weak<Self>| Self {
             lookout: tail.lookout(),
-            intake: Mutex::new(Intake::new(tail, settings, hooks)).into(),
-            outlet: Mutex::new(outlet).into(),
+            intake: BriefLock::new(Intake::new(tail, settings, hooks)).into(),
+            outlet: BriefLock::new(outlet).into(),
             joining: Mutex::new(()),
             id: COUNT.fetch_add(1, Ordering::Relaxed),
             name,

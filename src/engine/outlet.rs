@@ -25,7 +25,7 @@ pub(super) struct Outlet {
     /// Tasks that were taken and have not ended.
     pub(super) running: usize,
     /// Counts down with each task, and reports room when it gets to zero. Zero is off.
-    alarm: usize,
+    countdown: usize,
     pub(super) paused: bool,
     /// There are more threads than the maximum, so a worker should retire rather than take.
     pub(super) surplus: bool,
@@ -39,6 +39,8 @@ pub(super) struct Outlet {
     pub(super) idle_count: u64,
     /// Those of `running` that a worker runs inside another task, as it waits for them.
     pub(super) nested: usize,
+    /// Workers that have no task, and are in the idle hook.
+    pub(super) in_idle_hook: usize,
     /// The other counters. Its other fields are filled in when it is read.
     pub(super) counts: Stats,
     pub(super) watchers: Watchers,
@@ -50,7 +52,7 @@ impl Outlet {
     pub(super) fn new(backlog: Backlog, has_idle_hook: bool) -> Self {
         Self {
             running: 0,
-            alarm: 0,
+            countdown: 0,
             paused: false,
             surplus: false,
             heeds_idle: has_idle_hook,
@@ -60,6 +62,7 @@ impl Outlet {
             backlog,
             idle_count: 0,
             nested: 0,
+            in_idle_hook: 0,
             counts: Stats::default(),
             watchers: Watchers::default(),
             joiners: Vec::new(),
@@ -94,12 +97,12 @@ impl Outlet {
     /// Ends a task that had no cell and takes another, unless there would be news of that.
     #[inline(always)]
     pub(super) fn relay(&mut self) -> Option<Job> {
-        if self.paused || self.surplus || self.alarm == 1 {
+        if self.paused || self.surplus || self.countdown == 1 {
             return None;
         }
         let job = self.backlog.pop_bare()?;
         self.completed += 1;
-        self.alarm = self.alarm.saturating_sub(1);
+        self.countdown = self.countdown.saturating_sub(1);
         Some(job)
     }
 
@@ -120,16 +123,16 @@ impl Outlet {
     }
 
     /// Asks for news of room once `tasks` more have been taken or have ended, or sooner.
-    pub(super) fn set_alarm(&mut self, tasks: usize) {
-        self.alarm = if self.alarm == 0 { tasks } else { self.alarm.min(tasks) };
+    pub(super) fn count_down(&mut self, tasks: usize) {
+        self.countdown = if self.countdown == 0 { tasks } else { self.countdown.min(tasks) };
     }
 
     /// A task was taken, or ended, or both.
     #[inline]
     pub(super) fn tick(&mut self) {
-        if self.alarm != 0 {
-            self.alarm -= 1;
-            self.news.room |= self.alarm == 0;
+        if self.countdown != 0 {
+            self.countdown -= 1;
+            self.news.room |= self.countdown == 0;
         }
     }
 

@@ -78,14 +78,16 @@ impl Control<'_> {
     }
 
     fn displace(&mut self, newcomer: Job) {
-        let (kept, lost) = match self.outlet.backlog.evict_for(&newcomer) {
-            Some(oldest) => (Some(newcomer), Some(oldest)),
+        let lost = match self.outlet.backlog.evict_for(&newcomer) {
+            Some(oldest) => {
+                self.enqueue(newcomer);
+                oldest
+            }
             // Blocked submitters have a claim on every place, but have yet to take one.
-            None if self.outlet.backlog.places() == 0 => (Some(newcomer), None),
-            None => (None, Some(newcomer)),
+            None if self.outlet.backlog.places() == 0 => return self.enqueue(newcomer),
+            None => newcomer,
         };
-        kept.into_iter().for_each(|job| self.enqueue(job));
-        lost.into_iter().for_each(|job| self.discard(job, JoinErrorKind::Discarded.into()));
+        self.discard(lost, JoinErrorKind::Discarded.into());
     }
 
     /// Fails a job that is not in the queue, and counts it.
@@ -108,15 +110,10 @@ impl Engine {
                 drop(outcome.publish());
             }
             Overflow::Handler(handler) => {
-                job.task().inspect(|task| task.set_home(None));
+                job.set_home(None);
                 _ = self.visit(Visit::FullHandler, || hooks.guard(|| handler.0(job)));
                 discard(handler);
             }
         }
-    }
-
-    /// Ends a job whose time ran out while its submitter waited for room.
-    pub(super) fn expire(&self, job: Job) {
-        job.task().inspect(|task| _ = task.revoke(JoinErrorKind::Expired));
     }
 }

@@ -43,7 +43,9 @@ impl Shift<'_> {
         loop {
             match engine.control(|pool| self.plan(pool, &mut lull)) {
                 Plan::Run(job) => {
-                    lull.since.inspect(|&since| self.spinner.note_sleep(since));
+                    if let Some(since) = lull.since {
+                        self.spinner.note_sleep(since);
+                    }
                     return Some(job);
                 }
                 Plan::Spin(tail) => {
@@ -113,7 +115,7 @@ impl Shift<'_> {
             return Plan::Spin(pool.intake.tail.position());
         }
         // The flood is over, and the next task must not wait for the end of a doze.
-        pool.later.searcher = roster.dozer.take();
+        pool.wake.searcher = roster.dozer.take();
         let deadline = keep_alive(pool, lull);
         if deadline.has_passed() { Plan::Retire } else { Plan::Sleep(deadline) }
     }

@@ -83,8 +83,10 @@ impl Engine {
         let worker =
             Worker { engine: self.share(), seat: Arc::clone(seat), stack_size: hooks.stack_size };
         let spawned = self.visit(Visit::Errand, || hooks.spawn(worker));
-        let launched =
-            spawned.and_then(|thread| self.control(|control| control.launch(seat, thread, first)));
+        let launched = spawned.and_then(|thread| {
+            let launched = self.control(|control| control.launch(seat, thread, first));
+            launched.map_err(|_detached| dropped_worker())
+        });
         if launched.is_ok() {
             event!(DEBUG, self.name, "started a thread", thread = seat.name);
         }
@@ -125,7 +127,7 @@ impl Engine {
         let (stranded, _detached) = self.control(|control| {
             let mut detached = None;
             match control.intake.roster.remove(seat.id) {
-                Some(Stage::Reserved(waker)) => control.later.wake.extend(waker),
+                Some(Stage::Reserved(waker)) => control.wake.others.extend(waker),
                 Some(Stage::Launched { first, thread }) => {
                     detached = thread;
                     if let Some(job) = first {
@@ -138,8 +140,7 @@ impl Engine {
             if control.is_stranded() {
                 control.fail_awaited(cause);
             }
-            // A submitter that was called for this seat has had its try, and must not spin.
-            control.outlet.news.room = control.intake.roster.len() == 0;
+            control.offer_seat();
             control.wake_watchers();
             (control.is_stranded(), detached)
         });
@@ -173,19 +174,20 @@ impl Control<'_> {
     }
 
     /// Lets a new thread begin. Its first task is accepted here, unless the pool has shut down.
+    /// The handle comes back if the factory dropped its `Worker`.
     fn launch(
         &mut self,
         seat: &Seat,
         thread: thread::JoinHandle<()>,
         first: Option<&mut Slot>,
-    ) -> io::Result<Result<(), Refusal>> {
+    ) -> Result<Result<(), Refusal>, thread::JoinHandle<()>> {
         if matches!(self.intake.roster.stage(seat.id), Some(Stage::Dropped)) {
-            return Err(dropped_worker());
+            return Err(thread);
         }
         let refused = first.is_some() && !self.is_accepting();
         self.outlet.counts.rejected += u64::from(refused);
         let first = first.filter(|_| !refused).and_then(|slot| self.hand_over(slot.take()));
-        self.later.wake.extend(self.intake.roster.launch(seat, first, Some(thread)));
+        self.wake.others.extend(self.intake.roster.launch(seat, first, Some(thread)));
         self.outlet.news.room = true;
         Ok(if refused { Err(Refusal::Shutdown) } else { Ok(()) })
     }

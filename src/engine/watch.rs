@@ -165,7 +165,7 @@ impl Control<'_> {
             self.outlet.watchers.standstills += 1;
             self.wake_watchers();
         } else {
-            self.outlet.set_alarm(1);
+            self.outlet.count_down(1);
         }
         stands_still
     }

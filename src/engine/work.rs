@@ -7,12 +7,12 @@ use super::Engine;
 use super::activity::Recorder;
 use super::hooks::Hooks;
 use super::membership::Membership;
-use super::outlet::News;
+use super::outlet::{News, Outlet};
 use super::pace::Pace;
 use super::roster::{Purpose, Seat};
 use crate::events::event;
-use crate::sync::{Arc, Life, Parker, Spinner, discard, with_parker};
-use crate::task::{Job, Observer, Outcome, Stop};
+use crate::sync::{Arc, BriefGuard, Life, Parker, Spinner, discard, with_parker};
+use crate::task::{Aftermath, Job, Observer, Outcome, Stop};
 
 /// What a worker does after a task.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +38,7 @@ pub(super) struct Shift<'a> {
 impl Engine {
     /// Works in `seat`, on this thread, until it retires.
     pub(super) fn work(&self, seat: &Seat, first: Option<Job>) {
-        // Before any hook can make a thread-local.
-        Life::of_this_thread();
+        Life::begin();
         let hooks = self.hooks();
         let member =
             Membership { pool: self.id, working: true, tasks: usize::from(first.is_some()) };
@@ -84,18 +83,20 @@ impl Engine {
         outlet.count(outcome.fate);
         let mut aftermath = outcome.publish();
         if let Some(rest) = aftermath.take_if(|rest| rest.is_part_of_task()) {
+            // A callback or a destructor: user code, during which the thread is still busy.
             drop(outlet);
             drop(rest);
             outlet = self.outlet.lock();
         }
         outlet.end(lane);
         outlet.nested -= usize::from(then == Then::Return);
-        let takes = match then {
+        let wants_next = match then {
             Then::TakeNext => true,
             Then::TakeIfCheap => !contended && !outlet.backlog.has_caught_up(),
             Then::Return => false,
-        } && aftermath.as_ref().is_none_or(|rest| !rest.has_listeners());
-        let next = if takes { outlet.take() } else { None };
+        };
+        let wakes_first = aftermath.as_ref().is_some_and(|rest| rest.has_listeners());
+        let next = if wants_next && !wakes_first { outlet.take() } else { None };
         if next.is_none() {
             outlet.check_idle();
             Membership::count_tasks(-1);
@@ -104,21 +105,25 @@ impl Engine {
             outlet.news.unblocked = outlet.ready() > 0 || !outlet.joiners.is_empty();
         }
         outlet.tick();
-        let news = outlet.take_news();
-        drop(outlet);
-        match news {
-            Some(news) => self.spread(news, || drop(aftermath)),
-            None => drop(aftermath),
+        match outlet.take_news() {
+            Some(news) => self.spread(outlet, news, aftermath),
+            None => drop((outlet, aftermath)),
         }
         next
     }
 
-    /// `meanwhile` runs after the wake-ups, which it must not delay, and before the hooks.
+    /// The aftermath runs after the wake-ups, which it must not delay, and before the idle hook.
     #[cold]
-    fn spread(&self, news: News, meanwhile: impl FnOnce()) {
+    fn spread(&self, mut outlet: BriefGuard<'_, Outlet>, news: News, aftermath: Option<Aftermath>) {
+        let has_hook = news.idle && outlet.has_idle_hook;
+        outlet.in_idle_hook += usize::from(has_hook);
+        drop(outlet);
         let ((), later) = self.decide(|control| control.outlet.news = news);
-        meanwhile();
+        drop(aftermath);
         self.act(later);
+        if has_hook {
+            self.outlet.lock().in_idle_hook -= 1;
+        }
     }
 }
 

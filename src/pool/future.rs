@@ -10,7 +10,11 @@ use crate::task::{Offer, TaskHandle};
 
 /// # From async code
 ///
-/// These need no particular runtime. A [`TaskHandle`] is a future too.
+/// These need no particular runtime. A [`TaskHandle`] is a future too. Wakers are called on the
+/// pool's threads, and a slow one delays the next task of its thread.
+///
+/// If tasks are queued and no thread at all can be started, the two waits run those tasks
+/// themselves, and so do block: the alternative is never to end.
 impl SharedPool {
     /// As [`submit`](Self::submit), but it waits for room without blocking the thread, whatever the
     /// pool's policy. Dropping the future submits nothing.
@@ -43,12 +47,12 @@ impl SharedPool {
         mut offer: Offer<F>,
         mut handle: TaskHandle<T>,
     ) -> Result<TaskHandle<T>, SubmitError<F>> {
-        if self.engine.admit_on_credit(offer.slot()) {
+        if self.engine.admit_on_credit(&mut offer.slot()) {
             return Ok(handle);
         }
         let mut applicant = Applicant::new(&self.engine);
         let answer = poll_fn(|context| {
-            match applicant.poll(offer.slot(), Patience::Block, context.waker()) {
+            match applicant.poll(&mut offer.slot(), Patience::Block, context.waker()) {
                 // The task may expire while it waits.
                 Poll::Pending => handle.poll_finished(context.waker()).map(Ok),
                 answer => answer,

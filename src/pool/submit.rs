@@ -6,7 +6,7 @@ use super::SharedPool;
 use crate::engine::{GiveUp, Patience};
 use crate::error::SubmitError;
 use crate::sync::Deadline;
-use crate::task::{Extras, Job, Offer, TaskHandle};
+use crate::task::{Extras, Offer, TaskHandle};
 
 /// # Submitting
 ///
@@ -133,12 +133,10 @@ impl SharedPool {
         F: FnOnce() + Send + 'static,
     {
         let extras = self.ambient_extras();
-        // The job is made under the lock, straight into the queue. Moved there, it would stall on
-        // store forwarding.
         if extras.is_none()
             && let Some(credit) = self.engine.credit()
         {
-            credit.spend(Job::for_queue(f));
+            credit.spend_on(f);
             return Ok(());
         }
         self.execute_slowly(patience, f, extras)
@@ -193,7 +191,7 @@ impl SharedPool {
         patience: Patience,
         give_up: GiveUp<'_>,
     ) -> Result<(), SubmitError<F>> {
-        let answer = self.engine.admit(offer.slot(), patience, give_up);
+        let answer = self.engine.admit(&mut offer.slot(), patience, give_up);
         offer.conclude(answer)
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::SharedPool;
 use crate::engine::Patience;
 use crate::error::{Refusal, SubmitError};
-use crate::schedule::{AlarmId, Key, Period};
+use crate::schedule::{AlarmId, Period, Share};
 use crate::sync::{Arc, Deadline};
 use crate::task::{Address, Extras, Offer, Priority, TaskHandle};
 
@@ -37,7 +37,7 @@ pub struct TaskBuilder<'a> {
     pool: &'a SharedPool,
     name: Option<Cow<'static, str>>,
     priority: Priority,
-    key: Option<Arc<Key>>,
+    key: Option<Share>,
     delay: Option<Duration>,
     expires_in: Option<Duration>,
     timeout: Option<Duration>,
@@ -324,10 +324,15 @@ impl TaskBuilder<'_> {
             if let Some(delay) = self.delay {
                 route = Route::Delayed(timer.delay(extras, Deadline::after(delay)));
             }
-            self.period.inspect(|&period| timer.repeat(extras, period));
-            self.timeout.inspect(|&limit| timer.time_out(extras, handle.task(), limit));
-            self.expires_in
-                .inspect(|&time| timer.expire(extras, handle.task(), Deadline::after(time)));
+            if let Some(period) = self.period {
+                timer.repeat(extras, period);
+            }
+            if let Some(limit) = self.timeout {
+                timer.time_out(extras, handle.task(), limit);
+            }
+            if let Some(time) = self.expires_in {
+                timer.expire(extras, handle.task(), Deadline::after(time));
+            }
         });
         Prepared { offer, handle, route }
     }
@@ -337,9 +342,9 @@ impl<F, T> Prepared<F, T> {
     fn send(self, pool: &SharedPool, patience: Patience) -> Result<TaskHandle<T>, SubmitError<F>> {
         let Self { mut offer, handle, route } = self;
         let answer = match route {
-            Route::Queue => pool.engine.admit(offer.slot(), patience, &mut |_| false),
+            Route::Queue => pool.engine.admit(&mut offer.slot(), patience, &mut |_| false),
             Route::Delayed(alarm) => {
-                pool.kit.timer.admit(&pool.engine, offer.slot(), handle.task(), alarm)
+                pool.kit.timer.admit(&pool.engine, &mut offer.slot(), handle.task(), alarm)
             }
             Route::Refused(refusal) => Err(refusal),
         };

@@ -56,7 +56,7 @@ impl Agenda {
 
     fn issue_ticket(&mut self, job: &Job) -> u64 {
         self.tickets += 1;
-        job.task().inspect(|task| task.set_ticket(self.tickets));
+        job.set_ticket(self.tickets);
         self.tickets
     }
 
@@ -127,7 +127,9 @@ impl Agenda {
         let Some(job) = self.take(ticket, Standing::Ready) else {
             return self.take(ticket, Standing::Held).or_else(|| self.dormant.remove(&ticket));
         };
-        job.lane().inspect(|lane| self.pass_turn(lane.id));
+        if let Some(lane) = job.lane() {
+            self.pass_turn(lane.id);
+        }
         Some(job)
     }
 
@@ -169,7 +171,9 @@ impl Agenda {
             Standing::Held => self.held.remove(ticket)?,
         };
         self.delayed -= usize::from(is_delayed(&job));
-        job.lane().inspect(|lane| self.lanes.leave(lane.id, standing, ticket));
+        if let Some(lane) = job.lane() {
+            self.lanes.leave(lane.id, standing, ticket);
+        }
         Some(job)
     }
 }

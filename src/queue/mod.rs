@@ -36,7 +36,7 @@ impl Tail {
     /// Queues a job that [`is_plain`], while the backlog [`is_plain`](Backlog::is_plain) too.
     #[inline(always)]
     pub(crate) fn push(&mut self, job: Job) {
-        job.task().inspect(|task| task.set_ticket(self.0.position()));
+        job.set_ticket(self.0.position());
         self.0.push(job);
     }
 
@@ -175,11 +175,7 @@ impl Backlog {
     pub(crate) fn remove(&mut self, task: &Task) -> Option<Job> {
         match &mut self.agenda {
             Some(agenda) if agenda.holds(task) => agenda.remove(task.ticket()),
-            _ => self.fifo.remove(
-                task.ticket(),
-                |job| job.task() == Some(task),
-                |job, position| _ = job.task().inspect(|moved| moved.set_ticket(position)),
-            ),
+            _ => self.fifo.remove(task.ticket(), |job| job.task() == Some(task), Job::set_ticket),
         }
     }
 

@@ -15,7 +15,7 @@ pub(crate) struct Keys {
 }
 
 /// One distinct key, shared by the tasks that have it.
-pub(crate) struct Key {
+struct Key {
     hash: u64,
     lane: Lane,
     /// The user's key need not be `Sync`.
@@ -24,11 +24,11 @@ pub(crate) struct Key {
 }
 
 impl Keys {
-    pub(crate) fn intern<K: Hash + Eq + Send + 'static>(self: &Arc<Self>, value: K) -> Arc<Key> {
+    pub(crate) fn intern<K: Hash + Eq + Send + 'static>(self: &Arc<Self>, value: K) -> Share {
         // A literal and a `String` that read the same must not run side by side.
         match (&value as &dyn Any).downcast_ref::<&str>() {
-            Some(text) => self.find_or_add((*text).to_owned()),
-            None => self.find_or_add(value),
+            Some(text) => Share(self.find_or_add((*text).to_owned())),
+            None => Share(self.find_or_add(value)),
         }
     }
 
@@ -56,13 +56,24 @@ impl Keys {
     }
 }
 
-impl Key {
+/// One task's share of a key.
+pub(crate) struct Share(Arc<Key>);
+
+impl Share {
     pub(crate) fn lane(&self) -> Lane {
-        self.lane
+        self.0.lane
     }
 }
 
-impl Wrap for Arc<Key> {}
+impl Wrap for Share {}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        // A submitter that finds the key gone makes a new lane. It has been through this lock, and
+        // so its task comes after all that this one did.
+        drop(self.0.keys.live.lock());
+    }
+}
 
 impl Drop for Key {
     fn drop(&mut self) {

@@ -4,6 +4,6 @@ mod keys;
 mod period;
 mod timer;
 
-pub(crate) use keys::{Key, Keys};
+pub(crate) use keys::{Keys, Share};
 pub(crate) use period::Period;
 pub(crate) use timer::{AlarmId, Timer};

@@ -11,7 +11,7 @@ use super::period::Period;
 use crate::engine::{Engine, Hooks, Patience, State, Visit};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::settings::{Growth, Queue, Settings};
-use crate::sync::{Arc, Deadline, Mutex, Parker, Weak, now};
+use crate::sync::{Arc, BriefLock, Deadline, Mutex, Parker, Weak, now};
 use crate::task::{Extras, Job, Slot, Task, Wrap};
 
 /// How many alarms ring under one hold of the lock, so that a flood of them delays no cancel.
@@ -21,7 +21,7 @@ pub(crate) struct Timer {
     engine: Weak<Engine>,
     /// Whether the thread exists. Held while it is started.
     started: Mutex<bool>,
-    table: Mutex<Table>,
+    table: BriefLock<Table>,
 }
 
 /// The time, and a number that keeps equal times in order.
@@ -79,7 +79,11 @@ impl Wrap for Timeout {
 
 impl Timer {
     pub(crate) fn new(engine: &Arc<Engine>) -> Self {
-        Self { engine: Arc::downgrade(engine), started: Mutex::new(false), table: Mutex::default() }
+        Self {
+            engine: Arc::downgrade(engine),
+            started: Mutex::new(false),
+            table: BriefLock::default(),
+        }
     }
 
     /// Starts the thread, unless it exists or the pool will refuse the task anyway.
@@ -96,7 +100,9 @@ impl Timer {
 
     pub(crate) fn expire(self: &Arc<Self>, extras: &mut Extras, task: &Task, at: Deadline) {
         let alarm = self.alarm(at);
-        alarm.iter().for_each(|alarm| self.set(alarm.id, Action::Expire, task));
+        if let Some(alarm) = &alarm {
+            self.set(alarm.id, Action::Expire, task);
+        }
         extras.expires = Some(at);
         extras.wraps.push(Box::new(alarm));
     }
@@ -123,7 +129,9 @@ impl Timer {
         alarm: Option<AlarmId>,
     ) -> Result<(), Refusal> {
         engine.admit_dormant(slot)?;
-        alarm.into_iter().for_each(|id| self.set(id, Action::MakeDue, task));
+        if let Some(id) = alarm {
+            self.set(id, Action::MakeDue, task);
+        }
         Ok(())
     }
 
@@ -142,7 +150,9 @@ impl Timer {
             let Some(Deadline::At(last)) = extras.due else { return };
             alarm = self.delay(extras, period.next(last, now()));
         }));
-        alarm.into_iter().for_each(|id| self.set(id, Action::MakeDue, &task));
+        if let Some(id) = alarm {
+            self.set(id, Action::MakeDue, &task);
+        }
     }
 
     fn alarm(self: &Arc<Self>, at: Deadline) -> Option<Alarm> {
@@ -163,7 +173,9 @@ impl Timer {
         table.alarms.insert(id, (action, task.clone()));
         let sleeper = table.sleeper.take_if(|(_, until)| Deadline::At(id.0) < *until);
         drop(table);
-        sleeper.inspect(|(parker, _)| parker.unpark());
+        if let Some((parker, _)) = sleeper {
+            parker.unpark();
+        }
     }
 
     /// Acts on the alarms whose time has come, and returns the time of the next.
@@ -208,13 +220,14 @@ impl Timer {
 
 /// A small pool for the user code that an alarm sets off: destructors, callbacks, the thread factory.
 /// On the timer's thread, one that blocked would stop the clock for every other task.
+/// Sixteen may block at once before expiries and timeouts are late.
 struct Chores(Arc<Engine>);
 
 impl Chores {
     fn new(engine: &Engine) -> Self {
         let settings = Settings {
             core: 0,
-            max: 256,
+            max: 16,
             keep_alive: Duration::from_secs(1),
             queue: Some(Queue::Unbounded),
             growth: Some(Growth::ThreadsFirst),

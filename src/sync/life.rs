@@ -16,6 +16,11 @@ local! {
 pub(crate) struct Life(Weak<()>);
 
 impl Life {
+    /// Call it before any user code can make a thread-local.
+    pub(crate) fn begin() {
+        drop(Self::of_this_thread());
+    }
+
     pub(crate) fn of_this_thread() -> Self {
         Self(
             ALIVE

@@ -15,6 +15,8 @@ pub(crate) use std::sync::{Arc, Weak};
 
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use imp::*;
+#[cfg(ebbpool_loom)]
+pub(crate) use imp::{Mutex as BriefLock, MutexGuard as BriefGuard};
 pub(crate) use life::Life;
 pub(crate) use wait::{Deadline, Spinner, block_on, with_parker, with_waker};
 

@@ -2,10 +2,11 @@
 
 use std::hint;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{MutexGuard, PoisonError};
 pub(crate) use std::thread;
 use std::time::{Duration, Instant};
 
-pub(crate) use super::lock::{Mutex, MutexGuard};
+pub(crate) use super::lock::{BriefGuard, BriefLock};
 use super::{Deadline, Ordering};
 
 /// The slots in a block of the queue.
@@ -52,14 +53,31 @@ pub(crate) fn pause(time: Duration) {
     spin(time, time, || true);
 }
 
+/// How many tries at a lock are followed by a spin, and not by a sleep.
+pub(super) const LOCK_SPINS: u32 = 8;
+
 /// Waits before another try at a lock: a few microseconds of spinning in all, and then sleeps.
 ///
 /// It never yields, which would give a whole time slice to any busy process.
 pub(super) fn back_off(failures: u32) {
-    const SPINS: u32 = 8;
-    match failures.checked_sub(SPINS) {
+    match failures.checked_sub(LOCK_SPINS) {
         None => (0..1 << failures).for_each(|_| hint::spin_loop()),
         Some(sleeps) => thread::sleep(Duration::from_micros(20 * u64::from(sleeps.min(50)) + 1)),
+    }
+}
+
+/// std's mutex without poisoning, since the crate's own code does not panic under one.
+#[derive(Default)]
+pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(std::sync::Mutex::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -9,10 +9,10 @@ use super::cell::{Claim, Runnable, Task};
 use super::current::{next_task, run_as};
 use super::extras::{Extras, Lane};
 use super::handle::TaskHandle;
-use super::header::{CLAIMED, REPEATS};
+use super::header::{Address, CLAIMED, REPEATS};
 use super::outcome::{Fate, Outcome, Unpublished};
 use super::packed::{Closure, Packed, Unpacked, fits};
-use super::stow::Stowed;
+use super::stow::{Stowage, Stowed};
 use crate::error::{JoinError, JoinErrorKind, Payload};
 use crate::sync::{Deadline, contain, discard};
 
@@ -77,13 +77,13 @@ impl Job {
         self.extras()?.name.as_deref()
     }
 
-    /// As [`Self::new`], for a job that goes straight into a queue, and so will not be kept for long.
+    /// As [`Self::new`], for a job that goes straight into the queue that `stowage` belongs to.
     #[inline]
-    pub(crate) fn for_queue<F: FnOnce() + Send + 'static>(f: F) -> Self {
+    pub(crate) fn stowed<F: FnOnce() + Send + 'static>(f: F, stowage: &mut Stowage) -> Self {
         if fits::<F>() || !Stowed::<F>::SUITS {
             return Self::new(f);
         }
-        let stowed = Stowed::new(f);
+        let stowed = stowage.stow(f);
         Self::new(move || stowed.into_inner()())
     }
 
@@ -100,6 +100,21 @@ impl Job {
     #[inline]
     pub(crate) fn extras(&self) -> Option<&Extras> {
         self.0.as_tracked()?.extras.as_deref()
+    }
+
+    /// Tells its handle, if it has one, which pool holds the job.
+    pub(crate) fn set_home(&self, home: Option<Address>) {
+        if let Some(task) = self.task() {
+            task.set_home(home);
+        }
+    }
+
+    /// Tells its handle, if it has one, where the queue keeps the job.
+    #[inline]
+    pub(crate) fn set_ticket(&self, ticket: u64) {
+        if let Some(task) = self.task() {
+            task.set_ticket(ticket);
+        }
     }
 
     pub(crate) fn lane(&self) -> Option<Lane> {

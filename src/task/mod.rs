@@ -28,6 +28,7 @@ pub(crate) use header::{Address, Help, Home};
 pub use job::Job;
 pub(crate) use job::Observer;
 pub(crate) use offer::{Offer, Slot};
-pub(crate) use outcome::{Fate, Outcome};
+pub(crate) use outcome::{Aftermath, Fate, Outcome};
 pub use reach::CancelOutcome;
 pub use signal::{CancelGuard, is_cancelled, on_cancel, sleep};
+pub(crate) use stow::Stowage;

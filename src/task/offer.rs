@@ -10,11 +10,11 @@ use super::job::Job;
 use super::packed::Unpacked;
 use crate::error::{Refusal, SubmitError};
 
-/// Holds a job until a pool takes it.
-pub(crate) struct Slot(Option<Job>);
+/// A job that a pool may take. It can be emptied, and never filled.
+pub(crate) struct Slot<'a>(&'a mut Option<Job>);
 
-impl Slot {
-    const TAKEN: &str = "a pool takes an offered job once";
+impl Slot<'_> {
+    const TAKEN: &'static str = "a pool takes an offered job once";
 
     #[inline]
     pub(crate) fn job(&self) -> &Job {
@@ -29,24 +29,24 @@ impl Slot {
     /// Offers a job that is already erased, and so goes back as it is.
     pub(crate) fn offer(
         job: Job,
-        admit: impl FnOnce(&mut Self) -> Result<(), Refusal>,
+        admit: impl FnOnce(&mut Slot) -> Result<(), Refusal>,
     ) -> Result<(), SubmitError<Job>> {
-        let mut slot = Self(Some(job));
-        admit(&mut slot).map_err(|refusal| SubmitError::new(refusal, slot.take()))
+        let mut job = Some(job);
+        admit(&mut Slot(&mut job))
+            .map_err(|refusal| SubmitError::new(refusal, Slot(&mut job).take()))
     }
 }
 
-/// Invariant: the job in the slot was made from an `F`. Nothing outside this module can make a
-/// slot or refill one, and no code swaps two.
+/// Invariant: the job was made from an `F`. Outside this module it is reached only through a [`Slot`].
 pub(crate) struct Offer<F> {
-    slot: Slot,
+    job: Option<Job>,
     closure: PhantomData<fn(F) -> F>,
 }
 
 impl<F> Offer<F> {
     #[inline]
     fn new(job: Job) -> Self {
-        Self { slot: Slot(Some(job)), closure: PhantomData }
+        Self { job: Some(job), closure: PhantomData }
     }
 
     #[inline]
@@ -106,13 +106,13 @@ impl<F> Offer<F> {
 
     /// Changes the job's extras, now that its task exists. The offer must have a cell.
     pub(crate) fn with_extras(mut self, change: impl FnOnce(&mut Extras)) -> Self {
-        assert!(self.slot.job().task().is_some());
-        Self::new(self.slot.take().with_extras(change))
+        assert!(self.slot().job().task().is_some());
+        Self::new(self.slot().take().with_extras(change))
     }
 
     #[inline]
-    pub(crate) fn slot(&mut self) -> &mut Slot {
-        &mut self.slot
+    pub(crate) fn slot(&mut self) -> Slot<'_> {
+        Slot(&mut self.job)
     }
 
     /// Turns a pool's answer into the submitter's.
@@ -126,7 +126,7 @@ impl<F> Offer<F> {
 
     #[cold]
     fn hand_back(mut self, refusal: Refusal) -> Result<(), SubmitError<F>> {
-        let closure = match self.slot.take().0.unpack() {
+        let closure = match self.slot().take().0.unpack() {
             // SAFETY: the invariant.
             Unpacked::Bare(closure) => unsafe { closure.into_inner() },
             Unpacked::Tracked(tracked) => match tracked.runnable.claim() {

@@ -1,19 +1,18 @@
-//! Room for closures that are too large for the queue's slots, cut from a chunk of the submitter's.
+//! Room for closures that are too large for the queue's slots, cut from a chunk of the pool's.
 //!
 //! Allocating on one thread and freeing on another costs ten times what the rest of a task does.
-//! Here that happens once for each chunk. Plain jobs leave a queue in order, so chunks free promptly.
+//! Here that happens once for each chunk. Plain jobs leave their queue in order, so chunks free promptly.
 //!
-//! 1. A chunk's bytes are handed out once each, by the thread whose [`Cursor`] it is.
+//! 1. A chunk's bytes are handed out once each, by its [`Cursor`].
 //! 2. `claims` is at least the number of values in the chunk, plus one while the cursor is on it.
 //!    The cursor takes all the claims that it could need at the start, so stowing needs no atomic.
 //! 3. Whoever gives up the last claim frees the chunk.
 
-use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::NonNull;
 
-use crate::sync::{AtomicUsize, Ordering, UnsafeCell, discard, local};
+use crate::sync::{AtomicUsize, Ordering, UnsafeCell, discard};
 
 const BYTES: usize = 8 * 1024;
 const ALIGN: usize = 16;
@@ -34,8 +33,21 @@ struct Cursor {
     claims: usize,
 }
 
-local! {
-    static CURSOR: RefCell<Option<Cursor>> = RefCell::new(None);
+// SAFETY: it touches only bytes that it has not handed out, and a claim may be given up on any thread.
+unsafe impl Send for Cursor {}
+
+/// Takes no memory until it is used.
+#[derive(Default)]
+pub(crate) struct Stowage(Option<Cursor>);
+
+impl Stowage {
+    #[inline]
+    pub(super) fn stow<V>(&mut self, value: V) -> Stowed<V> {
+        let (place, chunk) = self.0.get_or_insert_with(Cursor::new).cut();
+        // SAFETY: rule 1, and the place has the size and the alignment of a `V`.
+        unsafe { place.write(value) };
+        Stowed { value: place, chunk, owns: PhantomData }
+    }
 }
 
 /// # Safety
@@ -101,17 +113,6 @@ unsafe impl<V: Send> Send for Stowed<V> {}
 impl<V> Stowed<V> {
     pub(super) const SUITS: bool =
         size_of::<V>() > 0 && size_of::<V>() <= LARGEST && align_of::<V>() <= ALIGN;
-
-    #[inline]
-    pub(super) fn new(value: V) -> Self {
-        let cut =
-            CURSOR.try_with(|cursor| cursor.borrow_mut().get_or_insert_with(Cursor::new).cut());
-        // The thread-local is gone when another one's destructor submits.
-        let (place, chunk) = cut.unwrap_or_else(|_| Cursor::new().cut());
-        // SAFETY: rule 1, and the place has the size and the alignment of a `V`.
-        unsafe { place.write(value) };
-        Self { value: place, chunk, owns: PhantomData }
-    }
 
     #[inline]
     pub(super) fn into_inner(self) -> V {
