@@ -30,6 +30,17 @@
 //! 4. **Your code cannot break the pool.** Tasks, hooks, wakers and destructors may panic, block or
 //!    call the pool. None runs under one of its locks.
 //! 5. **No setting panics.** A bad one is a [`ConfigError`], and any `Duration` works.
+//!
+//! # Cargo features
+//!
+//! None is on by default. [`SharedPool::snapshot`] and [`Builder::on_slow_task`] need none.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `metrics` | `Builder::metrics`: gauges, counters and histograms, through the `metrics` facade |
+//! | `serde` | `Config`, to build or change a pool from a file; [`Stats`] and [`Snapshot`] serialize |
+//! | `timings` | `Builder::timings`: percentiles of queue wait and run time |
+//! | `tracing` | each task runs in its submitter's span, and the pool emits events |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(unsafe_code)]

@@ -79,8 +79,8 @@ impl Builder {
 
     /// Publishes the pool's figures every `interval`, and once more as it ends, labelled with its name.
     ///
-    /// They go to the `metrics` recorder that is installed when [`build`](Self::build) is called. It
-    /// adds a thread. The operating guide lists the metrics.
+    /// They go to the `metrics` recorder that is installed when [`build`](Self::build) is called,
+    /// which must be one for `metrics` 0.25. It adds a thread. `docs/operating.md` lists the metrics.
     ///
     /// ```
     /// let pool = ebbpool::Pool::builder().name("mail").metrics(std::time::Duration::from_secs(1)).build()?;

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use ebbpool::{OnFull, Pool, Queue};
-use tracing::{Level, info_span};
+use tracing::level_filters::LevelFilter;
+use tracing::{Dispatch, Level, info_span};
+use tracing_subscriber::layer::SubscriberExt;
 
 use crate::support::*;
 
@@ -23,12 +25,13 @@ impl io::Write for Lines {
 }
 
 static LINES: LazyLock<Log<String>> = LazyLock::new(|| {
+    // While only one subscriber exists, tracing asks the thread's default whether an event is wanted,
+    // and keeps the answer. Another test's thread could ask just before ours becomes the default.
+    let _second = Dispatch::new(tracing_subscriber::registry().with(LevelFilter::OFF));
     let lines = Log::new();
     let log = lines.clone();
     let subscriber = tracing_subscriber::fmt().without_time().with_max_level(Level::DEBUG);
     subscriber.with_writer(move || Lines(log.clone())).init();
-    // Another test's thread may have been first at an event, and found that nobody listens.
-    tracing::callsite::rebuild_interest_cache();
     lines
 });
 
