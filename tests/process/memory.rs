@@ -234,17 +234,20 @@ fn a_long_map_runs_in_flat_memory() {
     alone(|| {
         let pool = counted(Pool::fixed(2));
         let items = rounds(50_000, 10_000_000);
-        let usage = measure(|| assert_eq!(pool.map(0..items, |n| n).flatten().count(), items));
+        // With items this small, a narrow window costs a thread switch for every few of them.
+        let map = pool.map(0..items, |n| n).window(1024);
+        let usage = measure(|| assert_eq!(map.flatten().count(), items));
         assert!(usage.peak_bytes < 256 * KIB, "{usage:?}");
     });
 }
 
 #[test]
-fn unordered_maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
+fn maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
     alone(|| {
         let pool = counted(Pool::fixed(2));
-        let items = rounds(10_000, 300_000);
+        let items = rounds(10_000, 100_000);
         let usage = measure(|| {
+            assert_eq!(pool.map(0..items, |n| n).flatten().count(), items);
             assert_eq!(pool.map(0..items, |n| n).unordered().flatten().count(), items);
             assert_eq!(pool.scope(|scope| scope.map(0..items, |n| n).flatten().count()), items);
             pool.scope(|scope| (0..items).for_each(|_| scope.execute(|| ()).unwrap()));
