@@ -63,6 +63,8 @@ mod pool;
 mod queue;
 mod schedule;
 mod settings;
+#[cfg(doctest)]
+mod soundness;
 mod sync;
 mod task;
 
