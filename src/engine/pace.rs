@@ -5,12 +5,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::sync::now;
+use crate::sync::{FEWEST_TO_JUDGE, now};
 
 /// A worker that ends tasks this fast is slowed by a second one, not helped.
 const TINY: Duration = Duration::from_nanos(250);
-/// Fewer tasks than this say nothing of their rate.
-const FEWEST_TO_JUDGE: u64 = 32;
 /// This many tasks with no wait between them make a stream.
 const STREAM: u64 = 3;
 

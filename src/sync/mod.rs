@@ -4,6 +4,7 @@
 #[cfg_attr(ebbpool_loom, path = "model.rs")]
 mod imp;
 mod life;
+#[cfg(not(ebbpool_loom))]
 #[allow(unsafe_code)]
 mod lock;
 mod wait;

@@ -12,6 +12,9 @@ use super::{Deadline, Ordering};
 /// The slots in a block of the queue.
 pub(crate) const BLOCK_SLOTS: usize = 256;
 
+/// Fewer tasks than this say nothing of their rate.
+pub(crate) const FEWEST_TO_JUDGE: u64 = 32;
+
 /// Declares a thread-local whose initial value is a constant.
 macro_rules! local {
     ($(#[$doc:meta])* static $name:ident: $type:ty = $value:expr;) => {
