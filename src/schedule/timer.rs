@@ -11,11 +11,15 @@ use super::period::Period;
 use crate::engine::{Engine, Hooks, Patience, State, Visit};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::settings::{Growth, Queue, Settings};
-use crate::sync::{Arc, BriefLock, Deadline, Mutex, Parker, Weak, now};
+use crate::sync::{Arc, BriefLock, Deadline, Mutex, Parker, Weak, now, pause};
 use crate::task::{Extras, Job, Slot, Task, Wrap};
 
 /// How many alarms ring under one hold of the lock, so that a flood of them delays no cancel.
 const BATCH: usize = 256;
+
+/// About how late a timed sleep ends. The thread sleeps that much less, and spins for any rest,
+/// which leaves a due task only its worker's wake-up to wait for.
+const OVERSLEEP: Duration = Duration::from_micros(80);
 
 pub(crate) struct Timer {
     engine: Weak<Engine>,
@@ -32,6 +36,12 @@ struct Table {
     alarms: BTreeMap<AlarmId, (Action, Task)>,
     /// Set while the thread sleeps, with when it will wake by itself.
     sleeper: Option<(Arc<Parker>, Deadline)>,
+}
+
+impl Table {
+    fn next(&self) -> Deadline {
+        self.alarms.keys().next().map_or(Deadline::Never, |id| Deadline::At(id.0))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -180,6 +190,10 @@ impl Timer {
 
     /// Acts on the alarms whose time has come, and returns the time of the next.
     fn ring(&self, engine: &Engine, chores: &Chores, parker: &Arc<Parker>) -> Deadline {
+        let early_by = self.table.lock().next().remaining();
+        if let Some(time) = early_by.filter(|&time| time <= OVERSLEEP) {
+            pause(time);
+        }
         loop {
             let (time, mut rung) = (now(), Vec::new());
             let mut table = self.table.lock();
@@ -195,10 +209,13 @@ impl Timer {
                 rung.push((action, task));
             }
             if rung.is_empty() {
-                let next =
-                    table.alarms.keys().next().map_or(Deadline::Never, |id| Deadline::At(id.0));
+                let next = table.next();
                 table.sleeper = Some((Arc::clone(parker), next));
-                return next;
+                return match next {
+                    // Alarms that come closer than this are slept for, or the thread would never sleep.
+                    Deadline::At(at) if at - time > OVERSLEEP => Deadline::At(at - OVERSLEEP),
+                    _ => next,
+                };
             }
             drop(table);
             let due: Vec<Task> = rung
