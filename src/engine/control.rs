@@ -72,7 +72,10 @@ impl Engine {
         if let Some(searcher) = wake.searcher {
             searcher.unpark();
         }
-        wake.line.into_iter().flatten().chain(wake.others).for_each(sync::wake);
+        let [for_queue, for_thread] = wake.line;
+        if for_queue.is_some() || for_thread.is_some() || !wake.others.is_empty() {
+            for_queue.into_iter().chain(for_thread).chain(wake.others).for_each(sync::wake);
+        }
         (result, later)
     }
 

@@ -89,6 +89,12 @@ impl<T> Shared<T> {
         let block =
             blocks.spare.pop().unwrap_or_else(|| Arc::new(Block(std::array::from_fn(empty))));
         blocks.begun.push(Arc::clone(&block));
+        drop(blocks);
+        // Fetches its cache lines from the consumer's core in one burst, not one stall at a time.
+        for slot in block.0.iter().step_by(2) {
+            // SAFETY: rules 1 and 4.
+            slot.with_mut(|slot| unsafe { slot.write(MaybeUninit::new(None)) });
+        }
         block
     }
 }
@@ -168,6 +174,17 @@ impl<T> Consumer<T> {
             match item {
                 Some(item) => return Some(item),
                 None => self.removed -= 1,
+            }
+        }
+    }
+
+    /// Every few pops, shows the items that come next.
+    #[inline]
+    pub(crate) fn look_ahead(&mut self, see: impl Fn(&T, u64)) {
+        const RUN: u64 = 16;
+        if self.head.is_multiple_of(RUN) {
+            for position in self.head..self.tail.min(self.head + RUN) {
+                self.with_slot(position, |slot| slot.iter().for_each(|item| see(item, position)));
             }
         }
     }

@@ -136,6 +136,8 @@ impl Backlog {
     /// Takes the next job to run. If it has a lane, [`Self::pass_turn`] must follow its run.
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<Job> {
+        // Writing the tickets again fetches a run of cells in one burst, not one stall at a time.
+        self.fifo.look_ahead(Job::set_ticket);
         if self.agenda.is_none() { self.fifo.pop() } else { self.pop_by_priority() }
     }
 
