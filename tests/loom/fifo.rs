@@ -5,9 +5,13 @@ use ebbpool::{Pool, TaskHandle};
 
 use crate::support::*;
 
-/// Queues a task for each letter, which logs that letter.
-fn queue_up(pool: &Pool, log: &Log, letters: &str) -> Vec<TaskHandle<()>> {
-    letters.chars().map(|letter| pool.submit(log.writer(letter)).unwrap()).collect()
+/// Queues tasks that log `a`, `b` and `c`, with so many cancelled ones after the first that one more
+/// removal compacts the queue.
+fn riddle(pool: &Pool, log: &Log) -> [TaskHandle<()>; 3] {
+    let submit = |letter| pool.submit(log.writer(letter)).unwrap();
+    let (a, holes, b, c) = (submit('a'), ['-'; 4].map(submit), submit('b'), submit('c'));
+    holes.iter().for_each(|hole| _ = hole.cancel());
+    [a, b, c]
 }
 
 /// A worker that is between tasks takes the next with no lock that the submitter holds.
@@ -41,36 +45,32 @@ fn a_block_is_reused_only_once_it_has_been_read() {
     });
 }
 
-/// The third removal moves the first task, whose own cancel must still find it.
+/// Cancelling `b` moves `a`, whose own cancel must still find it.
 #[test]
 fn cancel_against_compaction() {
     check(5, || {
         let ((pool, gate), log) = (busy(single(8)), Log::new());
-        let mut handles = set_up(|| queue_up(&pool, &log, "abcde"));
-        set_up(|| handles.drain(1..3).for_each(|handle| _ = handle.cancel()));
-        let moved = handles.remove(0);
-        let rival = spawn(move || moved.cancel());
-        assert_eq!((handles[0].cancel(), rival.join().unwrap()), (Removed, Removed));
+        let [a, b, _] = set_up(|| riddle(&pool, &log));
+        let rival = spawn(move || a.cancel());
+        assert_eq!((b.cancel(), rival.join().unwrap()), (Removed, Removed));
         assert_eq!(pool.stats().queued, 1);
         wind_up();
         gate.open();
         drop(pool);
-        assert_eq!(log.read(), "e");
+        assert_eq!(log.read(), "c");
     });
 }
 
 #[test]
 fn compaction_against_take_and_push() {
-    race(2, &["aef".to_owned(), "adef".to_owned()], || {
+    race(2, &["acd".to_owned(), "abcd".to_owned()], || {
         let ((pool, gate), log) = (busy(single(16)), Log::new());
-        let mut handles = set_up(|| queue_up(&pool, &log, "abcde"));
-        set_up(|| handles.drain(1..3).for_each(|handle| _ = handle.cancel()));
-        let victim = handles.remove(1);
-        let canceller = spawn(move || victim.cancel());
+        let [_, b, _] = set_up(|| riddle(&pool, &log));
+        let canceller = spawn(move || b.cancel());
         gate.open();
-        pool.submit(log.writer('f')).unwrap().join().unwrap();
+        pool.submit(log.writer('d')).unwrap().join().unwrap();
         wind_up();
-        assert_eq!(canceller.join().unwrap() == Removed, !log.read().contains('d'));
+        assert_eq!(canceller.join().unwrap() == Removed, !log.read().contains('b'));
         log.read()
     });
 }

@@ -51,6 +51,16 @@ fn completion_against_a_look_that_does_not_wait() {
 }
 
 #[test]
+fn a_handle_that_is_finished_shows_all_that_its_task_did() {
+    race(5, &[None, Some(1)], || {
+        let runs = Tally::new();
+        let (job, handle) = Job::with_handle(runs.bumper());
+        spawn(|| job.run());
+        handle.is_finished().then(|| runs.get())
+    });
+}
+
+#[test]
 fn a_waiter_that_times_out_leaves_the_other_listening() {
     race(3, &[false, true], || {
         let (job, handle) = Job::with_handle(|| 7);

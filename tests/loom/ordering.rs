@@ -89,6 +89,18 @@ fn plain_tasks_keep_their_order_round_an_urgent_one() {
 }
 
 #[test]
+fn a_plain_task_does_not_overtake_one_with_a_key() {
+    check(3, || {
+        let (pool, log) = (asleep(single(4)), Log::new());
+        pool.execute(log.writer('a')).unwrap();
+        pool.task().key(1).execute(log.writer('b')).unwrap();
+        pool.submit(log.writer('c')).unwrap().join().unwrap();
+        assert_eq!(log.read(), "abc");
+        wind_up();
+    });
+}
+
+#[test]
 fn pause_against_take() {
     check(3, || {
         let ((pool, gate), runs) = (busy(single(4)), Tally::new());

@@ -68,6 +68,42 @@ fn shutdown_now_signals_every_task_that_it_does_not_return() {
 }
 
 #[test]
+fn shutdown_now_against_a_callback_being_armed() {
+    race(4, &[0, 1], || {
+        let pool = asleep(single(4));
+        let task = || {
+            let called = Gate::new();
+            let _guard = ebbpool::on_cancel(called.opener());
+            called.wait();
+        };
+        pool.execute(task).unwrap();
+        let returned = pool.shutdown_now().len();
+        wind_up();
+        returned
+    });
+}
+
+#[test]
+fn a_task_whose_thread_starts_after_shutdown_is_refused() {
+    check(3, || {
+        let (entered, closed) = (Gate::new(), Gate::new());
+        let (enter, hold) = (entered.opener(), closed.hold());
+        let pool = cold(single(4).thread_factory(move |worker| {
+            let thread = spawn(|| worker.run());
+            enter();
+            hold();
+            Ok(thread)
+        }));
+        let submitter = beside(&pool, |pool| answer(pool.execute(|| ())));
+        entered.wait();
+        pool.shutdown();
+        closed.open();
+        assert_eq!(submitter.join().unwrap(), Err(SubmitErrorKind::Shutdown));
+        wind_up();
+    });
+}
+
+#[test]
 fn a_returned_job_runs_while_its_handle_is_joined() {
     check(3, || {
         let ((pool, gate), drops) = (busy(single(4)), Tally::new());

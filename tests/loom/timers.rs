@@ -160,6 +160,8 @@ fn periodic(end: fn(&Pool, &TaskHandle<()>), reason: ebbpool::JoinErrorKind) -> 
     assert_eq!(outcome(handle.join()), Err(reason));
     let ending = runs.get();
     wind_up();
+    pool.wait_idle();
+    assert_eq!(pool.stats().delayed, 0);
     drop(pool);
     assert_eq!((runs.get(), drops.get()), (ending, 1));
     ending
