@@ -68,20 +68,21 @@ impl Control<'_> {
         } else {
             outlet.backlog.pop_for(task)
         };
-        match found {
+        let may_come = match found {
             Ok(_) => {
                 outlet.running += 1;
                 outlet.nested += 1;
                 outlet.news.room = true;
                 Membership::count_tasks(1);
+                false
             }
-            // Only `block_on` offers help, so the waker is the crate's own.
-            Err(Unavailable::NotYet(_))
-                if !outlet.joiners.iter().any(|other| is_same(other, waker)) =>
-            {
-                outlet.joiners.push(waker.clone());
-            }
-            Err(_) => {}
+            Err(Unavailable::NotYet(_)) => true,
+            // It goes to the queue if its new thread never begins.
+            Err(Unavailable::Gone) => self.intake.roster.holds_first(task),
+        };
+        // Only the crate's own waits offer help, so a clone of the waker runs no user code.
+        if may_come && !outlet.joiners.iter().any(|other| is_same(other, waker)) {
+            outlet.joiners.push(waker.clone());
         }
         found
     }

@@ -24,12 +24,12 @@ pub(super) struct Pace {
     ran: u64,
     streak: u64,
     /// When it last looked at how many tasks the other workers had ended, and that number.
-    mark: (Instant, u64),
+    mark: Option<(Instant, u64)>,
 }
 
 impl Pace {
     pub(super) fn new() -> Self {
-        Self { ran: 0, streak: 0, mark: (now(), u64::MAX) }
+        Self { ran: 0, streak: 0, mark: None }
     }
 
     #[inline]
@@ -49,16 +49,17 @@ impl Pace {
         was_stream
     }
 
-    /// Whether the `others` that are awake have been ending tiny tasks since this was last asked.
-    /// `completed` counts the whole pool's.
-    pub(super) fn others_keep_up(&mut self, others: usize, completed: u64) -> bool {
+    /// Looks at the `others` that are awake, and returns whether they have been ending tiny tasks
+    /// since its last look. `completed` counts the whole pool's.
+    pub(super) fn look_at_others(&mut self, others: usize, completed: u64) -> bool {
         let theirs = completed.saturating_sub(self.ran);
-        let ended = theirs.saturating_sub(self.mark.1);
-        if others == 0 || (ended < FEWEST_TO_JUDGE && theirs >= self.mark.1) {
+        if others == 0 || self.mark.is_some_and(|(_, before)| theirs < before + FEWEST_TO_JUDGE) {
             return false;
         }
         let time = now();
-        let (since, _) = std::mem::replace(&mut self.mark, (time, theirs));
-        (time - since).as_nanos() * (others as u128) < TINY.as_nanos() * u128::from(ended)
+        self.mark.replace((time, theirs)).is_some_and(|(since, before)| {
+            (time - since).as_nanos() * (others as u128)
+                < TINY.as_nanos() * u128::from(theirs - before)
+        })
     }
 }

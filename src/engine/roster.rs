@@ -6,7 +6,7 @@ use std::task::Waker;
 
 use super::activity::Activity;
 use crate::sync::{Arc, CachePadded, Life, Parker, thread};
-use crate::task::{Job, Stop};
+use crate::task::{Job, Stop, Task};
 
 pub(crate) type ThreadId = NonZeroU64;
 
@@ -113,6 +113,13 @@ impl Roster {
 
     pub(super) fn stage(&mut self, id: ThreadId) -> Option<&mut Stage> {
         self.members.get_mut(&id).map(|member| &mut member.stage)
+    }
+
+    /// Whether the task is the first of a thread that has yet to begin.
+    pub(super) fn holds_first(&self, task: &Task) -> bool {
+        self.members.values().rev().any(|member| {
+            matches!(&member.stage, Stage::Launched { first: Some(job), .. } if job.task() == Some(task))
+        })
     }
 
     /// Lets a reserved thread begin, and returns its waker if it is waiting to.

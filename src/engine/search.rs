@@ -8,7 +8,7 @@ use super::membership::Membership;
 use super::pace::{DOZE, POLL_GAP};
 use super::roster::{Purpose, Stage};
 use super::work::Shift;
-use crate::sync::{Arc, Deadline, Life, now, pause};
+use crate::sync::{Arc, Deadline, Life, is_same, now, pause};
 use crate::task::Job;
 
 /// One spell without a task.
@@ -79,6 +79,8 @@ impl Shift<'_> {
                 roster.retired.extend(thread.zip(Some(Life::of_this_thread())));
             }
             roster.leaving += 1;
+            let me = Arc::clone(self.parker).into();
+            pool.outlet.joiners.retain(|joiner| !is_same(joiner, &me));
             pool.outlet.news.room = true;
         } else {
             pool.keep_credit();
@@ -93,7 +95,7 @@ impl Shift<'_> {
             && self.seat.purpose != Purpose::Rescue;
         if may_wait
             && !lull.is_sleeper
-            && self.pace.others_keep_up(pool.intake.roster.awake() - 1, pool.outlet.completed)
+            && self.pace.look_at_others(pool.intake.roster.awake() - 1, pool.outlet.completed)
         {
             if pool.intake.roster.volunteer(id) {
                 pool.intake.roster.dozer = Some(Arc::clone(self.parker));

@@ -124,8 +124,8 @@ impl Engine {
     /// Gives up a seat whose thread will never work, and sees to the jobs that counted on it.
     fn roll_back(&self, seat: &Seat, cause: &Arc<io::Error>) {
         event!(ERROR, self.name, "could not start a thread", cause = cause.to_string());
-        let (stranded, _detached) = self.control(|control| {
-            let mut detached = None;
+        let (lacks_thread, _detached) = self.control(|control| {
+            let (mut detached, mut requeued) = (None, false);
             match control.intake.roster.remove(seat.id) {
                 Some(Stage::Reserved(waker)) => control.wake.others.extend(waker),
                 Some(Stage::Launched { first, thread }) => {
@@ -133,6 +133,8 @@ impl Engine {
                     if let Some(job) = first {
                         control.outlet.running -= 1;
                         control.enqueue(job);
+                        control.wake.others.append(&mut control.outlet.joiners);
+                        requeued = true;
                     }
                 }
                 Some(Stage::Dropped) | None => {}
@@ -142,9 +144,9 @@ impl Engine {
             }
             control.offer_seat();
             control.wake_watchers();
-            (control.is_stranded(), detached)
+            (requeued || control.is_stranded(), detached)
         });
-        if stranded && seat.purpose != Purpose::Retry {
+        if lacks_thread && seat.purpose != Purpose::Retry {
             self.hire(1, Purpose::Retry);
         }
     }
