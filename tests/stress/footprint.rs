@@ -1,0 +1,97 @@
+//! Between rounds, the process's heap and threads must be back where they began.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::plan::MOST_THREADS;
+#[cfg(target_os = "linux")]
+pub use crate::support::procfs::threads_named;
+use crate::support::until;
+
+/// The names of the pool that lasts the whole run, and of those that last one round.
+pub const VETERAN: &str = "vet";
+pub const PASSING: &str = "pass";
+
+/// Room for what the veteran keeps, and for parking_lot's table of threads. It does not grow with
+/// the length of the run, so a long one finds a leak of a few bytes in each round.
+const HEAP_ALLOWANCE: usize = 256 << 10;
+/// Its workers, its timer with the 16 threads that serve that, and its watcher of slow tasks.
+const VETERAN_THREADS: usize = MOST_THREADS + 18;
+
+#[cfg(not(target_os = "linux"))]
+pub fn threads_named(_prefix: &str) -> usize {
+    0
+}
+
+static HEAP: AtomicUsize = AtomicUsize::new(0);
+
+struct Weighing;
+
+#[global_allocator]
+static ALLOCATOR: Weighing = Weighing;
+
+// SAFETY: `System` does the work, and the count cannot unwind.
+unsafe impl GlobalAlloc for Weighing {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP.fetch_add(layout.size(), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        HEAP.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+pub struct Footprint {
+    first: Reading,
+    last: Reading,
+    highest: Reading,
+}
+
+#[derive(Clone, Copy)]
+struct Reading {
+    heap: usize,
+    threads: usize,
+}
+
+impl Reading {
+    fn take() -> Reading {
+        Reading { threads: threads_named(""), heap: HEAP.load(Relaxed) }
+    }
+}
+
+impl Footprint {
+    pub fn new() -> Footprint {
+        let first = Reading::take();
+        Footprint { first, last: first, highest: first }
+    }
+
+    /// It waits, because a thread may still be on its way out, with what it holds.
+    pub fn check(&mut self) {
+        let Footprint { first, last, highest } = self;
+        until("the round's threads have ended", || {
+            let veteran = threads_named(VETERAN);
+            *last = Reading::take();
+            veteran <= VETERAN_THREADS && last.threads <= first.threads + veteran
+        });
+        until("the round's memory is freed", || {
+            last.heap = HEAP.load(Relaxed);
+            last.heap <= first.heap + HEAP_ALLOWANCE
+        });
+        highest.heap = highest.heap.max(last.heap);
+        highest.threads = highest.threads.max(last.threads);
+    }
+}
+
+impl fmt::Display for Footprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Footprint { last, highest, .. } = self;
+        let (heap, highest_heap) = (last.heap >> 10, highest.heap >> 10);
+        write!(f, "between rounds {heap} KiB of heap (at most {highest_heap})")?;
+        write!(f, " and {} threads (at most {})", last.threads, highest.threads)
+    }
+}

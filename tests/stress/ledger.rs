@@ -1,0 +1,162 @@
+//! What the tasks and their submitters counted, and the audit against what the pool counted.
+//!
+//! Every atomic in this test is relaxed, so that it adds no ordering that could hide a race.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{fmt, mem};
+
+use ebbpool::Stats;
+
+#[derive(Default)]
+pub struct Count(AtomicU64);
+
+impl Count {
+    /// Returns the new count.
+    pub fn add(&self, amount: usize) -> u64 {
+        self.0.fetch_add(amount as u64, Relaxed) + amount as u64
+    }
+
+    pub fn sub(&self, amount: usize) {
+        let before = self.0.fetch_sub(amount as u64, Relaxed);
+        assert!(before >= amount as u64, "something ended twice");
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    fn take(&self) -> u64 {
+        self.0.swap(0, Relaxed)
+    }
+}
+
+impl fmt::Debug for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// Closures, results and callbacks that have not been dropped.
+    pub alive: Count,
+    pub submitted: Count,
+    /// Runs on a worker or under `CallerRuns`, and how many were of periodic tasks or panicked.
+    pub runs: Count,
+    pub ticks: Count,
+    pub panics: Count,
+    /// Closures that came back in a `SubmitError`.
+    pub refused: Count,
+    /// Jobs that went to the custom handler.
+    pub handed_over: Count,
+    /// Jobs that came from `shutdown_now`.
+    pub returned: Count,
+    /// Cancels that answered `Removed`.
+    pub removed: Count,
+    /// Ended by the submitter, in a way that the pool has no count for: a dropped `submit_async`, or
+    /// a periodic task that was cancelled during a run.
+    pub withdrawn: Count,
+    /// Tasks of maps, groups and invokes, which may be cancelled or refused out of sight.
+    pub batched: Count,
+    /// Items that a map or an invoke may have read, and dropped without offering them to the pool.
+    pub maybe_unoffered: Count,
+    /// Tasks whose time ran out during their submit, which may count as both expired and rejected.
+    pub maybe_counted_twice: Count,
+    /// Calls of the hooks.
+    pub befores: Count,
+    pub afters: Count,
+    pub reported_panics: Count,
+    pub failed_starts: Count,
+    /// The pool's counts at the last audit.
+    audited: std::sync::Mutex<Stats>,
+}
+
+/// What became of the tasks.
+#[derive(Debug, Default)]
+pub struct Fates {
+    pub submitted: u64,
+    ran: u64,
+    rejected: u64,
+    cancelled: u64,
+    discarded: u64,
+    expired: u64,
+    returned: u64,
+    withdrawn: u64,
+    /// Not fates, but the faults that were met on the way.
+    panics: u64,
+    failed_starts: u64,
+}
+
+impl Fates {
+    fn fields(&mut self) -> [&mut u64; 10] {
+        [
+            &mut self.submitted,
+            &mut self.ran,
+            &mut self.rejected,
+            &mut self.cancelled,
+            &mut self.discarded,
+            &mut self.expired,
+            &mut self.returned,
+            &mut self.withdrawn,
+            &mut self.panics,
+            &mut self.failed_starts,
+        ]
+    }
+
+    pub fn add(&mut self, mut other: Fates) {
+        self.fields().into_iter().zip(other.fields()).for_each(|(sum, part)| *sum += *part);
+    }
+
+    pub fn are_all_seen(&mut self) -> bool {
+        self.fields().iter().all(|count| **count > 0)
+    }
+}
+
+impl Ledger {
+    /// Checks what has happened since the last audit. The pool must be at rest.
+    pub fn audit(&self, now: Stats, has_task_hooks: bool) -> Fates {
+        let books = format!("{self:?}\nnow {now:?}");
+        let before = mem::replace(&mut *self.audited.lock().unwrap(), now);
+        let since = |count: fn(&Stats) -> u64| count(&now) - count(&before);
+        let within = |what: &str, count: u64, least: u64, margin: u64| {
+            let most = least + margin;
+            assert!(
+                (least..=most).contains(&count),
+                "{what}: {count}, not {least}..={most}\n{books}"
+            );
+        };
+        let waiting = [now.active, now.queued, now.blocked, now.delayed];
+        assert_eq!(waiting, [0; 4], "a pool at rest holds nothing\n{books}");
+
+        let runs = self.runs.take();
+        let fates = Fates {
+            submitted: self.submitted.take(),
+            ran: runs - self.ticks.take(),
+            rejected: since(|stats| stats.rejected),
+            cancelled: since(|stats| stats.cancelled),
+            discarded: since(|stats| stats.discarded),
+            expired: since(|stats| stats.expired),
+            returned: self.returned.take(),
+            withdrawn: self.withdrawn.take(),
+            panics: self.panics.take(),
+            failed_starts: self.failed_starts.take(),
+        };
+        let (batched, twice) = (self.batched.take(), self.maybe_counted_twice.take());
+        let (unoffered, turned_away) =
+            (self.maybe_unoffered.take(), self.refused.take() + self.handed_over.take());
+        let Fates { ran, rejected, cancelled, discarded, expired, returned, withdrawn, .. } = fates;
+        let ended = ran + rejected + cancelled + discarded + expired + returned + withdrawn;
+
+        within("tasks accounted for", ended, fates.submitted - unoffered, unoffered + twice);
+        within("runs", since(|stats| stats.completed + stats.ran_on_caller), runs, 0);
+        within("rejected", rejected, turned_away, batched + twice);
+        within("cancelled", cancelled, self.removed.take(), batched);
+        within("panicked", since(|stats| stats.panicked), fates.panics, 0);
+        within("calls of on_panic", self.reported_panics.take(), fates.panics, 0);
+        if has_task_hooks {
+            within("calls of before_task", self.befores.take(), runs, 0);
+            within("calls of after_task", self.afters.take(), runs, 0);
+        }
+        fates
+    }
+}

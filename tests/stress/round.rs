@@ -1,0 +1,102 @@
+//! One round: some actors make random moves, one of them may end the pool, and the books are audited.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use crate::actor::Actor;
+use crate::ledger::Fates;
+use crate::plan::{few_of, one_in, pick, some};
+use crate::rig::Rig;
+use crate::support::{race, until};
+use crate::ticket::{Script, Ticket, run_or_drop};
+use crate::watchdog;
+
+pub const MOST_ACTORS: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    /// The pool runs on, and must finish its tasks with no push from a shutdown.
+    Rest,
+    Shutdown,
+    ShutdownNow,
+    Drop,
+    DropInATask,
+}
+
+impl Ending {
+    pub fn random() -> Ending {
+        use Ending::*;
+        pick(&[Rest, Rest, Shutdown, ShutdownNow, ShutdownNow, Drop, DropInATask])
+    }
+}
+
+pub fn play(rig: &Arc<Rig>, ending: Ending) -> Fates {
+    let is_veteran = rig.pool().name() == crate::footprint::VETERAN;
+    let moves = if is_veteran { few_of(&rig.plan.moves) } else { rig.plan.moves.clone() };
+    let (actors, length, seed) = (fastrand::usize(1..=MOST_ACTORS), some(8), fastrand::u64(..));
+    let doing: Arc<[_]> = (0..actors).map(|_| Mutex::new(None)).collect();
+    let _watch = watchdog::watch({
+        let (rig, doing) = (Arc::clone(rig), Arc::clone(&doing));
+        move || {
+            let doing: Vec<_> = doing.iter().map(|chosen| *chosen.lock().unwrap()).collect();
+            format!("ending {ending:?}, actors at {doing:?}\n{}", rig.describe())
+        }
+    });
+
+    race(actors, |number| {
+        fastrand::seed(seed ^ number as u64);
+        let mut actor = Actor::new(rig, number);
+        // Late, or most submits would be refused. A second actor may race the first to it.
+        let end_at = (number == 0 || one_in(4)).then(|| fastrand::usize(length * 3 / 4..length));
+        for step in 0..length {
+            let chosen = pick(&moves);
+            *doing[number].lock().unwrap() = Some(chosen);
+            actor.make(chosen);
+            *doing[number].lock().unwrap() = None;
+            if end_at == Some(step) {
+                end(rig, ending);
+            }
+        }
+        actor.collect_all();
+    });
+
+    let pool = rig.pool();
+    until("every closure, result and callback is dropped", || {
+        // Tasks that no thread could start for stay queued until someone waits.
+        if rig.plan.faults.starts > 0 {
+            pool.wait_idle();
+        }
+        rig.ledger.alive.get() == 0
+    });
+    match ending {
+        Ending::Rest => pool.wait_idle(),
+        _ if one_in(2) => futures_executor::block_on(pool.wait_terminated_async()),
+        _ => pool.wait_terminated(),
+    }
+    rig.check_limits();
+    rig.ledger.audit(pool.stats(), rig.plan.task_hooks)
+}
+
+fn end(rig: &Arc<Rig>, ending: Ending) {
+    let pool = rig.pool();
+    rig.signs.closing.fetch_or(ending != Ending::Rest, Relaxed);
+    let take_owner = || rig.owner.lock().unwrap().take();
+    match ending {
+        Ending::Rest => {}
+        Ending::Shutdown => pool.shutdown(),
+        Ending::ShutdownNow => {
+            rig.signs.stopping.store(true, Relaxed);
+            let jobs = pool.shutdown_now();
+            rig.ledger.returned.add(jobs.len());
+            jobs.into_iter().for_each(run_or_drop);
+        }
+        Ending::Drop => drop(take_owner()),
+        Ending::DropInATask => {
+            let ((ticket, record), owner) = (Ticket::new(rig, Script::default()), take_owner());
+            record.accepted(pool.try_execute(move || {
+                drop(owner);
+                ticket.run().defuse();
+            }));
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The moves that say when a task runs: priority, key, delay, expiry, timeout, period and pause.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Instant;
+
+use ebbpool::{CancelOutcome, Priority, TaskBuilder};
+
+use crate::actor::Actor;
+use crate::ledger::Count;
+use crate::plan::{Move, moment, one_in, pick, some};
+use crate::rig::Signs;
+use crate::round::MOST_ACTORS;
+use crate::support::HOUR;
+use crate::ticket::{Script, Ticket, Work};
+
+#[derive(Debug, Default)]
+pub struct KeyWatch {
+    is_running: AtomicBool,
+    issued: Count,
+    /// For each actor, the serial of its last task to start. Only its own submits have a known order.
+    latest: [AtomicU64; MOST_ACTORS],
+}
+
+/// A task's place among those of its key.
+#[derive(Clone, Copy, Debug)]
+pub struct Turn {
+    key: usize,
+    actor: usize,
+    /// A delayed task has none, since it takes its place as it falls due.
+    serial: Option<u64>,
+}
+
+impl Turn {
+    pub fn begin(&self, signs: &Signs) {
+        let watch = &signs.keys[self.key];
+        assert!(!watch.is_running.swap(true, Relaxed), "two tasks of one key overlap");
+        if let Some(serial) = self.serial {
+            let latest = watch.latest[self.actor].swap(serial, Relaxed);
+            assert!(latest < serial, "task {serial} of a key ran after task {latest}");
+        }
+    }
+
+    pub fn end(&self, signs: &Signs) {
+        signs.keys[self.key].is_running.store(false, Relaxed);
+    }
+}
+
+impl<'a> Actor<'a> {
+    /// A task with the `main` option, and perhaps with others that the plan has.
+    fn describe_task(&self, main: Move) -> (TaskBuilder<'a>, Script) {
+        let rig = self.rig;
+        let has = |option| option == main || (one_in(3) && rig.plan.has_any(&[option]));
+        let (mut task, mut script) = (rig.pool().task(), Script::default());
+        if one_in(4) {
+            task = task.name("named");
+        }
+        if has(Move::Prioritise) {
+            task = task.priority(pick(&[Priority::Low, Priority::Normal, Priority::High]));
+        }
+        if has(Move::Delay) || main == Move::Repeat {
+            let delay = moment();
+            script.not_before = Some(Instant::now() + delay);
+            task = task.delay(delay);
+        }
+        if has(Move::Key) {
+            let key = fastrand::usize(..rig.signs.keys.len());
+            let serial = script.not_before.is_none().then(|| rig.signs.keys[key].issued.add(1));
+            script.turn = Some(Turn { key, actor: self.number, serial });
+            task = task.key(key);
+        }
+        if has(Move::Expire) {
+            task = task.expires_in(*script.expires_in.insert(moment()));
+        }
+        if has(Move::TimeOut) {
+            task = task.timeout(*script.timeout.insert(moment()));
+            script.work = pick(&[Work::Little, Work::Little, Work::AwaitSignal]);
+        } else if has(Move::Nest) && one_in(4) {
+            script.work = Work::Subtasks;
+        }
+        (task, script)
+    }
+
+    pub fn schedule(&mut self, main: Move) {
+        let (mut task, mut script) = self.describe_task(main);
+        let is_distant = main == Move::Delay && one_in(4);
+        if is_distant {
+            script.not_before = Some(Instant::now() + HOUR);
+            task = task.delay(HOUR);
+        }
+        let (ticket, record) = Ticket::new(self.rig, script);
+        let run = || ticket.run();
+        let handle = record.accepted(match fastrand::u8(..6) {
+            0 => task.try_submit(run),
+            1 => task.submit_timeout(moment(), run),
+            2 => futures_executor::block_on(task.submit_async(run)),
+            _ => task.submit(run),
+        });
+        match handle.zip(Some(record)) {
+            Some(held) if is_distant => self.cancel(held),
+            held => self.held.extend(held),
+        }
+    }
+
+    /// Lets a periodic task run a few times, and cancels it.
+    pub fn repeat(&self) {
+        let (task, script) = self.describe_task(Move::Repeat);
+        let (ticket, record) = Ticket::new(self.rig, Script { repeats: true, ..script });
+        let (beat, beats) = mpsc::channel();
+        let tick = move || {
+            _ = beat.send(());
+            ticket.tick();
+        };
+        let answer = match fastrand::bool() {
+            true => task.at_fixed_rate(moment(), tick),
+            false => task.with_fixed_delay(moment(), tick),
+        };
+        let Some(handle) = record.accepted(answer) else { return };
+        beats.iter().take(some(2) - 1).for_each(drop);
+        record.expect_cancel();
+        match handle.cancel() {
+            CancelOutcome::Removed => _ = self.rig.ledger.removed.add(1),
+            CancelOutcome::Signalled => _ = self.rig.ledger.withdrawn.add(1),
+            CancelOutcome::Finished => {}
+        }
+        record.check_failure(handle.join().unwrap_err().kind());
+    }
+
+    /// Pauses for a moment. A task that is made meanwhile checks that it starts only afterwards.
+    pub fn pause(&mut self) {
+        let (rig, pool) = (self.rig, self.rig.pool());
+        let Ok(_only_pauser) = rig.signs.pausing.try_lock() else { return };
+        pool.pause();
+        rig.signs.pauses.add(1);
+        let expires_in = rig.plan.has_any(&[Move::Expire]).then(moment);
+        let (ticket, record) = Ticket::new(rig, Script { expires_in, ..Script::default() });
+        let task = expires_in.into_iter().fold(pool.task(), TaskBuilder::expires_in);
+        match record.accepted(task.try_submit(|| ticket.run())) {
+            // No worker will touch it, so this returns only if the timer works.
+            Some(handle) if expires_in.is_some() => record.resolved(handle.join()),
+            handle => {
+                self.held.extend(handle.zip(Some(record)));
+                thread::sleep(moment());
+            }
+        }
+        rig.signs.pauses.add(1);
+        pool.resume();
+    }
+}
