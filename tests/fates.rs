@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::thread;
 
 use ebbpool::{
-    CancelOutcome, Job, JoinErrorKind, OnFull, Pool, SubmitError, SubmitErrorKind, TaskBuilder,
-    TaskHandle,
+    CancelOutcome, Job, JoinErrorKind, OnFull, Pool, Queue, SubmitError, SubmitErrorKind,
+    TaskBuilder, TaskHandle,
 };
 use support::*;
 
@@ -200,8 +200,12 @@ impl Trial {
             Fate::DroppedByHandler => Some(OnFull::custom(drop)),
             _ => None,
         };
-        let pool = tiny(when_full.clone().unwrap_or(OnFull::DiscardOldest)).build().unwrap();
-        let gate = if when_full.is_some() { fill(&pool) } else { occupy(&pool, 1) };
+        let queued = if when_full.is_some() { 2 } else { 1 };
+        let on_full = when_full.unwrap_or(OnFull::DiscardOldest);
+        let pool = sized(1, 1, Queue::Bounded(2)).on_full(on_full).build().unwrap();
+        let gate = occupy(&pool, 1);
+        // After a first task, a submit takes the fast path, which stores a large closure its own way.
+        (0..queued).for_each(|_| pool.execute(|| ()).unwrap());
         if case.fate == Fate::Refused {
             pool.shutdown();
         }
@@ -272,11 +276,11 @@ impl Trial {
     fn strike(&self) {
         let (pool, case) = (&self.pool, self.case);
         match case.fate {
-            Fate::Evicted => pool.execute(|| ()).unwrap(),
+            Fate::Evicted => (0..2).for_each(|_| pool.execute(|| ()).unwrap()),
             Fate::Expired => until("the task expires", || pool.stats().expired == 1),
             Fate::Returned | Fate::ReturnedAndRun => {
                 let jobs = pool.shutdown_now();
-                assert_eq!(jobs.len(), usize::from(case.way != Way::Scoped), "{case:?}");
+                assert_eq!(jobs.len(), 1 + usize::from(case.way != Way::Scoped), "{case:?}");
                 jobs.into_iter().for_each(if case.runs() { Job::run } else { drop });
             }
             _ => {}
