@@ -109,3 +109,19 @@ fn a_joining_worker_runs_a_subtask_whose_new_thread_deserts() {
         ending
     });
 }
+
+#[test]
+fn a_submitter_that_can_start_no_thread_against_the_end_of_on_idle() {
+    check(3, || {
+        let starts = AtomicUsize::new(0);
+        let (pool, gate) = busy(Pool::cached(2).on_idle(|| ()).thread_factory(move |worker| {
+            match starts.fetch_add(1, Ordering::Relaxed) {
+                0 => Ok(spawn(|| worker.run())),
+                _ => Err(io::Error::other("no thread to be had")),
+            }
+        }));
+        gate.open();
+        assert_eq!(pool.submit(|| 7).unwrap().join().unwrap(), 7);
+        wind_up();
+    });
+}
