@@ -42,6 +42,8 @@ impl fmt::Display for ConfigError {
 impl Error for ConfigError {}
 
 /// Why a pool refused a task.
+///
+/// It is an error by itself, for where the closure in a [`SubmitError`] borrows and so cannot be boxed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SubmitErrorKind {
@@ -53,10 +55,23 @@ pub enum SubmitErrorKind {
     Spawn,
 }
 
+impl fmt::Display for SubmitErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Full => "the pool is full",
+            Self::Shutdown => "the pool is shut down",
+            Self::Spawn => "the pool could not start a thread",
+        })
+    }
+}
+
+impl Error for SubmitErrorKind {}
+
 /// A refusal, before the closure is put back into it.
 #[derive(Debug)]
 pub(crate) enum Refusal {
     Full,
+    TooManyDelayed,
     Shutdown,
     Spawn(Arc<io::Error>),
 }
@@ -64,7 +79,7 @@ pub(crate) enum Refusal {
 impl Refusal {
     pub(crate) fn kind(&self) -> SubmitErrorKind {
         match self {
-            Self::Full => SubmitErrorKind::Full,
+            Self::Full | Self::TooManyDelayed => SubmitErrorKind::Full,
             Self::Shutdown => SubmitErrorKind::Shutdown,
             Self::Spawn(_) => SubmitErrorKind::Spawn,
         }
@@ -108,7 +123,7 @@ impl<F> SubmitError<F> {
         discard(self.task);
         match self.refusal {
             // Those callers wait for room, so only their deadline finds the pool full.
-            Refusal::Full => JoinErrorKind::Cancelled.into(),
+            Refusal::Full | Refusal::TooManyDelayed => JoinErrorKind::Cancelled.into(),
             Refusal::Shutdown => JoinErrorKind::Shutdown.into(),
             Refusal::Spawn(cause) => JoinError::spawn(cause),
         }
@@ -123,11 +138,12 @@ impl<F> fmt::Debug for SubmitError<F> {
 
 impl<F> fmt::Display for SubmitError<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.refusal {
-            Refusal::Full => "the pool is full",
-            Refusal::Shutdown => "the pool is shut down",
-            Refusal::Spawn(_) => "the pool could not start a thread",
-        })
+        match self.refusal {
+            Refusal::TooManyDelayed => {
+                f.write_str("the pool is full: it has max_delayed delayed tasks")
+            }
+            _ => self.kind().fmt(f),
+        }
     }
 }
 
@@ -224,6 +240,13 @@ impl JoinError {
     /// The panic's payload, for [`std::panic::resume_unwind`].
     ///
     /// It is `None` if the task did not panic, or if a clone of this error has taken it.
+    ///
+    /// ```
+    /// let (job, handle) = ebbpool::Job::with_handle(|| std::panic::panic_any(404));
+    /// job.run();
+    /// let payload = handle.join().unwrap_err().into_panic().unwrap();
+    /// assert_eq!(payload.downcast_ref(), Some(&404));
+    /// ```
     pub fn into_panic(self) -> Option<Box<dyn Any + Send>> {
         match self.cause? {
             Cause::Panic(panic) => panic.take(),

@@ -28,6 +28,15 @@ pub trait Executor: Send + Sync {
 }
 
 /// An [`Executor`] that runs each job at once, on the caller.
+///
+/// ```
+/// use ebbpool::{Executor, Inline, Job};
+///
+/// let (job, handle) = Job::with_handle(|| 42);
+/// Inline.execute_job(job)?;
+/// assert!(handle.is_finished());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Inline;
 

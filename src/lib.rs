@@ -65,6 +65,8 @@ mod schedule;
 mod settings;
 #[cfg(doctest)]
 mod soundness;
+#[cfg(feature = "serde")]
+mod spelling;
 mod sync;
 mod task;
 

@@ -107,6 +107,10 @@ impl<T> Batch<T> {
         Help::is_possible() && answers.find(|&help| help != Help::No) == Some(Help::Ran)
     }
 
+    pub(super) fn members(&self) -> impl Iterator<Item = &Member<T>> {
+        self.members.values()
+    }
+
     pub(super) fn cancel_all(&self) {
         cancel_all(self.members.values());
     }

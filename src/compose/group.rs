@@ -42,7 +42,8 @@ impl SharedPool {
 impl<T: Send + 'static> Group<T> {
     /// Lets at most `tasks` of those added from now on run at once. Zero counts as 1.
     ///
-    /// The others wait in the pool's queue, where they hold a place but no thread.
+    /// The others wait in the pool's queue, where they hold a place but no thread. So a group can
+    /// still fill the queue: where that matters, take results once [`len`](Self::len) passes a bound.
     pub fn limit(mut self, tasks: usize) -> Self {
         self.lane = Some(Lane::new(tasks.max(1)));
         self

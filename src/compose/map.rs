@@ -42,6 +42,8 @@ pub struct Map<'a, I, T> {
     /// The tasks in flight, unless they are in `unordered`.
     ordered: VecDeque<Member<T>>,
     unordered: Option<Batch<T>>,
+    /// Whether it has yielded an error.
+    has_failed: bool,
 }
 
 /// # Mapping
@@ -87,7 +89,7 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
             }
         };
         let (items, feed) = (items.fuse(), Box::new(feed));
-        Self { items, feed, window, ordered: VecDeque::new(), unordered: None }
+        Self { items, feed, window, ordered: VecDeque::new(), unordered: None, has_failed: false }
     }
 
     /// Sets how many items may be read and not yet yielded. Zero counts as 1.
@@ -147,10 +149,12 @@ impl<I: Iterator, T> Iterator for Map<'_, I, T> {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.fill();
-        match &mut self.unordered {
-            Some(batch) => batch.next(None).map(|(_, result)| result),
-            None => self.ordered.pop_front().map(|member| member?.join()),
-        }
+        let result = match &mut self.unordered {
+            Some(batch) => batch.next(None)?.1,
+            None => self.ordered.pop_front()?.and_then(TaskHandle::join),
+        };
+        self.has_failed |= result.is_err();
+        Some(result)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -167,6 +171,11 @@ impl<I: Iterator, T> FusedIterator for Map<'_, I, T> {}
 
 impl<I, T> Drop for Map<'_, I, T> {
     fn drop(&mut self) {
+        // Stopping at the first error is usual, and a scope must not then panic over the second.
+        if self.has_failed {
+            let members = self.ordered.iter().chain(self.unordered.iter().flat_map(Batch::members));
+            members.flatten().for_each(|handle| handle.task().excuse());
+        }
         super::batch::cancel_all(self.ordered.iter());
     }
 }

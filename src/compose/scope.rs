@@ -52,10 +52,12 @@ impl SharedPool {
     /// let factor = 10;
     /// pool.scope(|scope| {
     ///     for row in &mut rows {
-    ///         scope.execute(|| row.iter_mut().for_each(|n| *n *= factor)).unwrap();
+    ///         scope.execute(|| row.iter_mut().for_each(|n| *n *= factor)).map_err(|e| e.kind())?;
     ///     }
-    /// });
+    ///     Ok::<(), ebbpool::SubmitErrorKind>(())
+    /// })?;
     /// assert_eq!(rows, [[10, 20], [30, 40]]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn scope<'env, F, R>(&self, body: F) -> R
     where
@@ -123,6 +125,8 @@ impl<'scope> Scope<'scope, '_> {
     }
 
     /// As [`SharedPool::map`], for items, a function or results that borrow.
+    ///
+    /// Once it has yielded an error, the scope does not raise the failures of the items that you drop with it.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();

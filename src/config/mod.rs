@@ -1,16 +1,15 @@
 //! A pool's settings as data, to read from a file and to apply while the pool runs.
 
 mod read;
-mod spelling;
 
 use std::time::Duration;
 
 use serde::Serialize;
-pub(crate) use spelling::write_duration;
 
 use crate::error::ConfigError;
 use crate::pool::{Builder, Pool, SharedPool};
 use crate::settings::{Growth, OnFull, Queue, Settings};
+use crate::spelling;
 
 /// A pool's settings, read from TOML, JSON or any other self-describing format.
 ///
@@ -94,7 +93,8 @@ impl Config {
         Pool::builder().config(self)
     }
 
-    /// These settings, with each absent key taken from `fallback`.
+    /// These settings, with each absent key taken from `fallback`. Over a fixed size, one thread count
+    /// stands for both, as in [`apply`](SharedPool::apply).
     ///
     /// ```
     /// use ebbpool::Config;
@@ -106,10 +106,12 @@ impl Config {
     /// ```
     #[must_use]
     pub fn or(self, fallback: &Config) -> Config {
+        let (core_threads, max_threads) =
+            self.threads_over(fallback.core_threads, fallback.max_threads);
         Config {
             name: self.name.or_else(|| fallback.name.clone()),
-            core_threads: self.core_threads.or(fallback.core_threads),
-            max_threads: self.max_threads.or(fallback.max_threads),
+            core_threads,
+            max_threads,
             keep_alive: self.keep_alive.or(fallback.keep_alive),
             core_timeout: self.core_timeout.or(fallback.core_timeout),
             queue: self.queue.or(fallback.queue),
@@ -117,6 +119,20 @@ impl Config {
             on_full: self.on_full.or_else(|| fallback.on_full.clone()),
             max_delayed: self.max_delayed.or(fallback.max_delayed),
             stack_size: self.stack_size.or(fallback.stack_size),
+        }
+    }
+
+    /// The thread counts that result from these over `core` and `max`. A fixed size stays fixed.
+    fn threads_over(
+        &self,
+        core: Option<usize>,
+        max: Option<usize>,
+    ) -> (Option<usize>, Option<usize>) {
+        let is_fixed = core.is_some() && core == max;
+        match (self.core_threads, self.max_threads) {
+            (Some(size), None) if is_fixed => (Some(size), Some(size.max(1))),
+            (None, Some(size)) if is_fixed => (Some(size), Some(size)),
+            (new_core, new_max) => (new_core.or(core), new_max.or(max)),
         }
     }
 
@@ -136,6 +152,7 @@ impl Config {
 /// # Settings from a file
 impl Builder {
     /// Sets each key that `config` has. Call it last to let a file override the program's choices.
+    /// Over a fixed size, one thread count stands for both, as in [`apply`](SharedPool::apply).
     ///
     /// ```
     /// let config = toml::from_str("queue = 50")?;
@@ -145,8 +162,7 @@ impl Builder {
     pub fn config(mut self, config: &Config) -> Self {
         config.overlay(&mut self.settings);
         self = config.name.iter().fold(self, Self::name);
-        self = config.core_threads.into_iter().fold(self, Self::core_threads);
-        self = config.max_threads.into_iter().fold(self, Self::max_threads);
+        (self.core, self.max) = config.threads_over(self.core, self.max);
         config.stack_size.into_iter().fold(self, Self::stack_size)
     }
 }
@@ -162,17 +178,25 @@ impl SharedPool {
     /// # Errors
     /// The outcome would be refused by [`Builder::build`], or `name` or `stack_size` differs from
     /// the pool's. Then nothing changes.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::fixed(4).build()?;
+    /// let mut config = ebbpool::Config::default();
+    /// config.max_threads = Some(8);
+    /// pool.apply(&config)?;
+    /// assert_eq!(pool.config().core_threads, Some(8));
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
     pub fn apply(&self, config: &Config) -> Result<(), ConfigError> {
         let stack_size = self.engine.hooks().stack_size;
         unchanged("name", config.name.as_deref(), Some(self.name()))?;
         unchanged("stack_size", config.stack_size, stack_size)?;
         self.engine.configure(|settings| {
-            let Settings { core, max, .. } = *settings;
-            (settings.core, settings.max) = match (config.core_threads, config.max_threads) {
-                (Some(size), None) if core == max => (size, size.max(1)),
-                (None, Some(size)) if core == max => (size, size),
-                (new_core, new_max) => (new_core.unwrap_or(core), new_max.unwrap_or(max)),
-            };
+            if let (Some(core), Some(max)) =
+                config.threads_over(Some(settings.core), Some(settings.max))
+            {
+                (settings.core, settings.max) = (core, max);
+            }
             config.overlay(settings);
         })
     }

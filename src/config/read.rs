@@ -8,8 +8,8 @@ use serde::de::{
 };
 
 use super::Config;
-use super::spelling::{Setting, same_word};
 use crate::settings::{Growth, OnFull, Queue};
+use crate::spelling::{Setting, same_word};
 
 /// Lists the keys once, for both the check of a key and the reading of its value.
 macro_rules! keys {

@@ -107,6 +107,13 @@ impl<'a> Recorder<'a> {
         serial.store(serial.load(Ordering::Relaxed) + 1, Ordering::Release);
     }
 
+    /// Runs `f`, which must not panic, as a task with no name.
+    pub(super) fn record(&self, f: impl FnOnce()) {
+        self.begin(None);
+        f();
+        self.end();
+    }
+
     /// After a sleep, the last note says nothing of the next task.
     pub(super) fn note_next(&self) {
         self.next_note.set(0);

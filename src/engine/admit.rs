@@ -50,7 +50,7 @@ enum Step {
 
 impl Engine {
     pub(super) fn report_refusal(&self, refusal: &Refusal) {
-        event!(WARN, self.name, "refused a task", reason = format!("{:?}", refusal.kind()));
+        event!(WARN, self.label, "refused a task", reason = format!("{:?}", refusal.kind()));
     }
 
     /// Counts a submit that failed before it could be offered.
@@ -102,6 +102,7 @@ impl<'a> Applicant<'a> {
                         self.failed_start = Some(cause);
                         continue;
                     }
+                    Ok(()) if !slot.is_taken() => continue,
                     answer => answer,
                 },
             };
@@ -202,7 +203,7 @@ impl Control<'_> {
     }
 
     /// Whether the job would need only a thread.
-    fn has_turn(&self, job: &Job) -> bool {
+    pub(super) fn has_turn(&self, job: &Job) -> bool {
         job.lane().is_none_or(|lane| self.outlet.backlog.has_turn(lane))
     }
 

@@ -150,9 +150,13 @@ impl Control<'_> {
 
     /// The rules have changed, so every sleeping worker and every waiter looks again.
     pub(super) fn wake_everyone(&mut self) {
-        let Intake { roster, line, .. } = &mut *self.intake;
-        self.wake.others.extend(roster.sleepers().chain(line.call_all()));
+        self.wake.others.extend(self.intake.roster.sleepers());
+        self.wake_line();
         self.wake_watchers();
+    }
+
+    pub(super) fn wake_line(&mut self) {
+        self.wake.others.extend(self.intake.line.call_all());
     }
 
     pub(super) fn wake_watchers(&mut self) {
@@ -193,7 +197,13 @@ impl Control<'_> {
 
     /// Whether a ready job has no free thread, while the pool would rather grow than let it wait.
     pub(super) fn is_short_of_threads(&mut self) -> bool {
-        self.intake.roster.len() < self.intake.settings.eager_threads()
-            && self.outlet.ready() > self.free_threads()
+        let (ready, places) = (self.outlet.ready(), self.outlet.backlog.places());
+        let (waiting, settings) =
+            (ready.saturating_sub(self.free_threads()), &self.intake.settings);
+        // Delayed jobs take no place, so no submit finds the queue full of them. They grow the pool here.
+        let overflows = ready > places && waiting > settings.capacity();
+        waiting > 0
+            && self.intake.roster.len()
+                < if overflows { settings.max } else { settings.eager_threads() }
     }
 }

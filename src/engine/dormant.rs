@@ -1,4 +1,4 @@
-//! Jobs that are accepted and may not start yet: those not due, and all of them while paused.
+//! Jobs that are accepted, and not yet due.
 
 use std::mem;
 
@@ -17,7 +17,7 @@ impl Engine {
                 Refusal::Shutdown
             } else if control.outlet.backlog.delayed_places() >= control.intake.settings.max_delayed
             {
-                Refusal::Full
+                Refusal::TooManyDelayed
             } else {
                 control.keep_dormant(slot.take());
                 return Ok(());
@@ -42,7 +42,7 @@ impl Engine {
 
     /// Moves jobs to the queue, and returns whether [`Self::staff`] should follow. That is left to
     /// the caller, since the thread factory may block.
-    pub(crate) fn make_due(&self, tasks: &[Task]) -> bool {
+    pub(crate) fn make_due<'a>(&self, tasks: impl Iterator<Item = &'a Task>) -> bool {
         let ((), mut later) = self.decide(|control| {
             for task in tasks {
                 if let Some(job) = control.outlet.backlog.take_dormant(task) {
@@ -60,27 +60,20 @@ impl Engine {
     pub(crate) fn staff(&self) {
         self.hire(usize::MAX, Purpose::Queue);
     }
-
-    /// A pool that is closing cannot pause, or it might never end.
-    pub(crate) fn set_paused(&self, paused: bool) {
-        self.control(|control| {
-            control.outlet.paused = paused && !control.intake.is_closing();
-            control.outlet.news.unblocked = true;
-        });
-    }
-
-    pub(crate) fn is_paused(&self) -> bool {
-        self.outlet.lock().paused
-    }
 }
 
 impl Control<'_> {
+    /// Keeps a delayed job until it is due, or queues it if it is due already.
     fn keep_dormant(&mut self, job: Job) {
-        // A revoke that came first found nothing to remove, and no other will come.
         if job.is_revoked() {
-            self.later.failed.push(job)
+            // The revoke found nothing to remove, and no other will come.
+            self.later.failed.push(job);
+        } else if job.extras().is_some_and(|extras| extras.due_alarm.is_some()) {
+            self.outlet.backlog.push_dormant(job);
         } else {
-            self.outlet.backlog.push_dormant(job)
+            self.intake.credit = 0;
+            self.enqueue(job);
+            self.outlet.news.unblocked = true;
         }
     }
 }

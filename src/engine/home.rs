@@ -2,10 +2,10 @@
 
 use std::task::Waker;
 
-use super::Engine;
 use super::control::Control;
 use super::membership::Membership;
 use super::work::Then;
+use super::{Engine, Stats};
 use crate::error::JoinErrorKind;
 use crate::queue::Unavailable;
 use crate::sync::is_same;
@@ -16,11 +16,8 @@ impl Home for Engine {
         let (revoked, later) = self.decide(|control| {
             let claim = task.revoke_alone(reason)?;
             let outlet = &mut *control.outlet;
-            match reason {
-                JoinErrorKind::Cancelled => outlet.counts.cancelled += 1,
-                JoinErrorKind::Expired => outlet.counts.expired += 1,
-                _ => outlet.counts.discarded += 1,
-            }
+            let Stats { expired, cancelled, .. } = &mut outlet.counts;
+            *(if reason == JoinErrorKind::Expired { expired } else { cancelled }) += 1;
             // If it is not there, a worker has just taken it, and will find it claimed.
             let was_idle = outlet.is_idle();
             let job = outlet.backlog.remove(task);
@@ -43,7 +40,7 @@ impl Home for Engine {
         }
         match self.control(|control| control.take_for(task, waker)) {
             Ok(job) => {
-                self.finish(job.perform(&*self.hooks()), Then::Return);
+                self.finish(job.perform(&*self.hooks()), Then::Return, None);
                 Help::Ran
             }
             Err(Unavailable::Gone) => Help::No,

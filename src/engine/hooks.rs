@@ -13,6 +13,12 @@ use crate::task::Observer;
 
 /// What [`before_task`](crate::Builder::before_task) and [`after_task`](crate::Builder::after_task)
 /// learn of a task.
+///
+/// ```
+/// let pool = ebbpool::Pool::builder().before_task(|task| println!("starting {:?}", task.name())).build()?;
+/// pool.task().name("invoice").execute(|| ())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct TaskInfo {
     name: Option<Cow<'static, str>>,
@@ -38,8 +44,8 @@ type Factory = Box<dyn Fn(Worker) -> io::Result<thread::JoinHandle<()>> + Send +
 
 #[derive(Default)]
 pub(crate) struct Hooks {
-    /// The name of the pool.
-    pub(super) pool: String,
+    /// What events call the pool. One that the crate keeps for itself has none, and emits none.
+    pub(crate) label: Option<String>,
     pub(crate) stack_size: Option<usize>,
     pub(crate) thread_factory: Option<Factory>,
     pub(crate) on_thread_start: Option<Hook>,
@@ -105,7 +111,7 @@ impl Observer for Hooks {
 
     #[cold]
     fn panicked(&self, payload: &(dyn Any + Send)) {
-        event!(ERROR, self.pool, "a task or a hook panicked", panic = panic_message(payload));
+        event!(ERROR, self.label, "a task or a hook panicked", panic = panic_message(payload));
         if let Some(hook) = &self.on_panic {
             contain(|| hook(payload));
         }

@@ -44,12 +44,12 @@ impl Engine {
     }
 
     pub(crate) fn shutdown(&self) {
-        event!(INFO, self.name, "shutting down", how = "shutdown");
+        event!(INFO, self.label, "shutting down", how = "shutdown");
         self.control(|control| control.close(State::Shutdown));
     }
 
     pub(crate) fn shutdown_now(&self) -> Vec<Job> {
-        event!(INFO, self.name, "shutting down", how = "shutdown_now");
+        event!(INFO, self.label, "shutting down", how = "shutdown_now");
         let ((jobs, stops), later) = self.decide(|control| {
             let outlet = &mut *control.outlet;
             let mut jobs = outlet.backlog.drain();
@@ -83,7 +83,7 @@ impl Engine {
     /// What dropping the `Pool` does.
     pub(crate) fn drain(&self) {
         if self.state() == State::Running {
-            event!(INFO, self.name, "shutting down", how = "drop");
+            event!(INFO, self.label, "shutting down", how = "drop");
         }
         self.control(|control| {
             control.intake.draining = true;
@@ -98,7 +98,7 @@ impl Engine {
         let on_terminated = hooks.on_terminated.lock().take();
         self.visit(Visit::Errand, || {
             _ = on_terminated.map(|hook| hooks.guard(hook));
-            event!(INFO, self.name, "terminated");
+            event!(INFO, self.label, "terminated");
             drop(hooks);
             let mut intake = self.intake.lock();
             let hooks = mem::take(&mut intake.hooks);

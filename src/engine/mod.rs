@@ -20,6 +20,7 @@ mod membership;
 mod outlet;
 mod overflow;
 mod pace;
+mod pause;
 mod roster;
 mod search;
 mod start;
@@ -59,18 +60,19 @@ pub(crate) struct Engine {
     /// Unlike an address, never reused.
     id: u64,
     name: String,
+    label: Option<String>,
     me: Weak<Self>,
     address: Address,
 }
 
 impl Engine {
     /// The settings must be valid.
-    pub(crate) fn new(name: String, settings: Settings, mut hooks: Hooks) -> Arc<Self> {
+    pub(crate) fn new(name: String, settings: Settings, hooks: Hooks) -> Arc<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(1);
-        hooks.pool.clone_from(&name);
         let (tail, backlog) = queue::queue();
         let outlet = Outlet::new(backlog, hooks.on_idle.is_some());
         Arc::new_cyclic(|me: &Weak<Self>| Self {
+            label: hooks.label.clone(),
             lookout: tail.lookout(),
             intake: BriefLock::new(Intake::new(tail, settings, hooks)).into(),
             outlet: BriefLock::new(outlet).into(),

@@ -16,6 +16,13 @@ use crate::task::{Job, Slot};
 /// The body of one of a pool's threads, which a [thread factory](crate::Builder::thread_factory) must run.
 ///
 /// Dropping it unrun counts as a failed start.
+///
+/// ```
+/// let pool = ebbpool::Pool::builder()
+///     .thread_factory(|worker| std::thread::Builder::new().spawn(|| worker.run()))
+///     .build()?;
+/// # Ok::<(), ebbpool::ConfigError>(())
+/// ```
 #[must_use = "the pool gains a thread only when `run` is called"]
 pub struct Worker {
     engine: Arc<Engine>,
@@ -77,7 +84,8 @@ impl fmt::Debug for Worker {
 }
 
 impl Engine {
-    /// Starts the thread for a reserved seat. The job is taken from `first` only if that works.
+    /// Starts the thread for a reserved seat. The job is taken from `first` only if that works,
+    /// and it can still run.
     pub(super) fn start(&self, seat: &Arc<Seat>, first: Option<&mut Slot>) -> Result<(), Refusal> {
         let hooks = self.hooks();
         let worker =
@@ -88,7 +96,7 @@ impl Engine {
             launched.map_err(|_detached| dropped_worker())
         });
         if launched.is_ok() {
-            event!(DEBUG, self.name, "started a thread", thread = seat.name);
+            event!(DEBUG, self.label, "started a thread", thread = seat.name);
         }
         launched.unwrap_or_else(|cause| {
             let cause = Arc::new(cause);
@@ -123,7 +131,7 @@ impl Engine {
 
     /// Gives up a seat whose thread will never work, and sees to the jobs that counted on it.
     fn roll_back(&self, seat: &Seat, cause: &Arc<io::Error>) {
-        event!(ERROR, self.name, "could not start a thread", cause = cause.to_string());
+        event!(ERROR, self.label, "could not start a thread", cause = cause.to_string());
         let (lacks_thread, _detached) = self.control(|control| {
             let (mut detached, mut requeued) = (None, false);
             match control.intake.roster.remove(seat.id) {
@@ -188,7 +196,10 @@ impl Control<'_> {
         }
         let refused = first.is_some() && !self.is_accepting();
         self.outlet.counts.rejected += u64::from(refused);
-        let first = first.filter(|_| !refused).and_then(|slot| self.hand_over(slot.take()));
+        // A pause, or another job of its lane, may have come meanwhile. Then it takes the steps again.
+        let may_go =
+            |slot: &&mut Slot| !refused && !self.outlet.paused && self.has_turn(slot.job());
+        let first = first.filter(may_go).and_then(|slot| self.hand_over(slot.take()));
         self.wake.others.extend(self.intake.roster.launch(seat, first, Some(thread)));
         self.outlet.news.room = true;
         Ok(if refused { Err(Refusal::Shutdown) } else { Ok(()) })
@@ -198,11 +209,7 @@ impl Control<'_> {
     /// and the thread takes the one that should.
     fn hand_over(&mut self, job: Job) -> Option<Job> {
         let overtakes = self.intake.roster.len() == 1 && !self.outlet.backlog.is_empty();
-        if overtakes
-            || self.outlet.paused
-            || !queue::is_plain(&job)
-            || !self.outlet.backlog.is_plain()
-        {
+        if overtakes || !queue::is_plain(&job) || !self.outlet.backlog.is_plain() {
             self.enqueue(job);
             return None;
         }

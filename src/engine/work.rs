@@ -51,7 +51,7 @@ impl Engine {
             Shift { engine, seat, hooks, parker, recorder, spinner, pace }.run(first);
         });
         Membership { working: false, tasks: 0, ..member }.install();
-        event!(DEBUG, self.name, "a thread retired", thread = seat.name);
+        event!(DEBUG, self.label, "a thread retired", thread = seat.name);
         hooks.call(&hooks.on_thread_stop);
         drop(hooks);
         let ended = self.control(|control| {
@@ -74,7 +74,12 @@ impl Engine {
     ///
     /// So whoever sees the handle resolved also sees the task counted and its thread free.
     #[inline(always)]
-    pub(super) fn finish(&self, outcome: Outcome, then: Then) -> Option<Job> {
+    pub(super) fn finish(
+        &self,
+        outcome: Outcome,
+        then: Then,
+        recorder: Option<&Recorder<'_>>,
+    ) -> Option<Job> {
         let lane = outcome.lane;
         let (mut outlet, contended) = match self.outlet.try_lock() {
             Some(outlet) => (outlet, false),
@@ -85,7 +90,10 @@ impl Engine {
         if let Some(rest) = aftermath.take_if(|rest| rest.is_part_of_task()) {
             // A callback or a destructor: user code, during which the thread is still busy.
             drop(outlet);
-            drop(rest);
+            match recorder {
+                Some(recorder) => recorder.record(|| drop(rest)),
+                None => drop(rest),
+            }
             outlet = self.outlet.lock();
         }
         outlet.end(lane);
@@ -122,7 +130,10 @@ impl Engine {
         drop(aftermath);
         self.act(later);
         if has_hook {
-            self.outlet.lock().in_idle_hook -= 1;
+            self.control(|control| {
+                control.outlet.in_idle_hook -= 1;
+                control.outlet.news.room = true;
+            });
         }
     }
 }
@@ -143,7 +154,7 @@ impl Shift<'_> {
                 outcome = self.run_flood();
             }
             let then = if self.pace.is_in_stream() { Then::TakeIfCheap } else { Then::TakeNext };
-            next = self.engine.finish(outcome, then);
+            next = self.engine.finish(outcome, then, Some(&self.recorder));
         }
     }
 

@@ -31,7 +31,7 @@ pub struct Snapshot {
     /// The most threads.
     pub max_threads: usize,
     /// How long a spare thread stays idle.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
     pub keep_alive: Duration,
     /// Whether core threads time out too.
     pub core_timeout: bool,
@@ -68,7 +68,7 @@ pub struct RunningTask {
     /// The name that it was given, if any.
     pub name: Option<String>,
     /// How long it has run: exactly, or else at most.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::config::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
     pub running_for: Duration,
     /// Whether `running_for` is exact. It is, unless the task has no name and its thread has just
     /// run a stream of tasks of under 50 µs, which are not timed one by one.
@@ -128,6 +128,10 @@ impl fmt::Display for Snapshot {
         } = self.stats;
         let paused = if self.paused { ", paused" } else { "" };
         let spare = if self.core_timeout { "every thread" } else { "spare threads" };
+        let keep_alive = match self.keep_alive {
+            Duration::MAX => "forever".to_owned(),
+            time => format!("{time:?}"),
+        };
         let on_full = if let OnFull::Custom(_) = self.on_full {
             "Custom".to_owned()
         } else {
@@ -136,8 +140,8 @@ impl fmt::Display for Snapshot {
         writeln!(f, "pool {}: {:?}{paused}", escaped(&self.name), self.state)?;
         writeln!(
             f,
-            "  settings  core {}, max {}, {:?}, keep-alive {:?} for {spare}",
-            self.core_threads, self.max_threads, self.growth, self.keep_alive
+            "  settings  core {}, max {}, {:?}, keep-alive {keep_alive} for {spare}",
+            self.core_threads, self.max_threads, self.growth
         )?;
         writeln!(
             f,

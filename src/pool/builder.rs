@@ -27,6 +27,12 @@ use crate::sync::{Arc, Mutex};
 ///     .max_threads(32)
 ///     .queue(Queue::Bounded(100))
 ///     .on_full(OnFull::Reject)
+///     .keep_alive(std::time::Duration::from_secs(30))
+///     .on_thread_start(|| println!("connecting"))
+///     .on_thread_stop(|| println!("disconnecting"))
+///     .on_panic(|_payload| eprintln!("a task panicked"))
+///     .on_idle(|| println!("all sent"))
+///     .on_terminated(|| println!("closed"))
 ///     .build()?;
 /// # Ok::<(), ebbpool::ConfigError>(())
 /// ```
@@ -34,8 +40,8 @@ use crate::sync::{Arc, Mutex};
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct Builder {
     name: Option<String>,
-    core: Option<usize>,
-    max: Option<usize>,
+    pub(crate) core: Option<usize>,
+    pub(crate) max: Option<usize>,
     /// Its thread counts are filled in by `build`, since each has a default that depends on the other.
     pub(crate) settings: Settings,
     hooks: Hooks,
@@ -92,6 +98,14 @@ impl Builder {
 
     /// How many [delayed](crate::TaskBuilder::delay) and periodic tasks may wait, apart from the
     /// queue. The default is 100,000.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::builder().max_delayed(1).build()?;
+    /// let in_an_hour = || pool.task().delay(std::time::Duration::from_secs(3600));
+    /// assert!(in_an_hour().execute(|| ()).is_ok());
+    /// assert!(in_an_hour().execute(|| ()).is_err());
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
     pub fn max_delayed(mut self, tasks: usize) -> Self {
         self.settings.max_delayed = tasks;
         self
@@ -190,7 +204,7 @@ impl Builder {
     /// - The name has a NUL in it.
     /// - [`OnFull::DiscardOldest`] is set with a hand-off, which has no oldest task.
     /// - The pool would never grow to `max_threads`, or only at a queue length that nobody chose.
-    pub fn build(self) -> Result<Pool, ConfigError> {
+    pub fn build(mut self) -> Result<Pool, ConfigError> {
         let cpus = || std::thread::available_parallelism().map_or(1, NonZero::get);
         let core = self.core.or(self.max).unwrap_or_else(cpus);
         let settings = Settings { core, max: self.max.unwrap_or(core.max(1)), ..self.settings };
@@ -200,6 +214,7 @@ impl Builder {
             let message = format!("{name:?} has a NUL, which no thread's name can hold: remove it");
             return Err(ConfigError::new("name", message));
         }
+        self.hooks.label = Some(name.clone());
         let engine = Engine::new(name, settings, self.hooks);
         let instruments =
             Instruments::start(self.wishes, &engine).inspect_err(|_| engine.drain())?;

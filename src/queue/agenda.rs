@@ -54,7 +54,9 @@ impl Agenda {
         self.lanes.has_turn(lane)
     }
 
+    /// A periodic job that comes back is no longer away.
     fn issue_ticket(&mut self, job: &Job) -> u64 {
+        self.away.retain(|task| !task.is_done() && Some(task) != job.task());
         self.tickets += 1;
         job.set_ticket(self.tickets);
         self.tickets
@@ -71,7 +73,6 @@ impl Agenda {
 
     pub(super) fn push_dormant(&mut self, job: Job) {
         let ticket = self.issue_ticket(&job);
-        self.away.retain(|task| !task.is_done() && Some(task) != job.task());
         self.dormant.insert(ticket, job);
     }
 

@@ -1,5 +1,7 @@
 //! What a pool needs in order to run tasks by the clock or by key. Neither costs anything until used.
 
+mod chores;
+mod clock;
 mod keys;
 mod period;
 mod timer;

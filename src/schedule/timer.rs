@@ -1,4 +1,4 @@
-//! One thread that keeps the time for a pool: it makes tasks due, expires them and times them out.
+//! A pool's alarms, which make tasks due, expire them and time them out.
 //!
 //! It holds no job. The queue does, so a delayed task is cancelled and shut down like any other.
 
@@ -7,19 +7,15 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, Instant};
 
+use super::clock::Clock;
 use super::period::Period;
-use crate::engine::{Engine, Hooks, Patience, State, Visit};
-use crate::error::{JoinErrorKind, Refusal};
-use crate::settings::{Growth, Queue, Settings};
-use crate::sync::{Arc, BriefLock, Deadline, Mutex, Parker, Weak, now, pause};
+use crate::engine::{Engine, State};
+use crate::error::Refusal;
+use crate::sync::{Arc, BriefLock, Deadline, Mutex, Parker, Weak, now, thread};
 use crate::task::{Extras, Job, Slot, Task, Wrap};
 
 /// How many alarms ring under one hold of the lock, so that a flood of them delays no cancel.
 const BATCH: usize = 256;
-
-/// About how late a timed sleep ends. The thread sleeps that much less, and spins for any rest,
-/// which leaves a due task only its worker's wake-up to wait for.
-const OVERSLEEP: Duration = Duration::from_micros(80);
 
 pub(crate) struct Timer {
     engine: Weak<Engine>,
@@ -36,6 +32,7 @@ struct Table {
     alarms: BTreeMap<AlarmId, (Action, Task)>,
     /// Set while the thread sleeps, with when it will wake by itself.
     sleeper: Option<(Arc<Parker>, Deadline)>,
+    closed: bool,
 }
 
 impl Table {
@@ -45,7 +42,7 @@ impl Table {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Action {
+pub(super) enum Action {
     MakeDue,
     Expire,
     Signal,
@@ -100,9 +97,10 @@ impl Timer {
     pub(crate) fn start(self: &Arc<Self>, engine: &Engine) -> io::Result<()> {
         let mut started = self.started.lock();
         if !*started && engine.state() == State::Running {
-            let (timer, chores) = (Arc::clone(self), Chores::new(engine));
-            engine
-                .start_aide("timer", move |engine, parker| timer.ring(engine, &chores, parker))?;
+            // A start that fails drops its clock, which closes the table.
+            self.table.lock().closed = false;
+            let mut clock = Clock::new(self, engine);
+            engine.start_aide("timer", move |engine, parker| clock.step(engine, parker))?;
             *started = true;
         }
         Ok(())
@@ -122,7 +120,13 @@ impl Timer {
     }
 
     /// Makes a job a delayed one. [`Self::admit`] must follow, with the id that this returns.
-    pub(crate) fn delay(self: &Arc<Self>, extras: &mut Extras, due: Deadline) -> Option<AlarmId> {
+    pub(crate) fn delay(self: &Arc<Self>, extras: &mut Extras, delay: Duration) -> Option<AlarmId> {
+        let due = Deadline::after(delay);
+        extras.due = Some(due);
+        if delay.is_zero() { None } else { self.wait_until(extras, due) }
+    }
+
+    fn wait_until(self: &Arc<Self>, extras: &mut Extras, due: Deadline) -> Option<AlarmId> {
         let alarm = self.alarm(due);
         let id = alarm.as_ref().map(|alarm| alarm.id);
         extras.due = Some(due);
@@ -158,7 +162,8 @@ impl Timer {
         engine.readmit_dormant(job.with_extras(|extras| {
             extras.expires = None;
             let Some(Deadline::At(last)) = extras.due else { return };
-            alarm = self.delay(extras, period.next(last, now()));
+            // Even if that is now: the way round by the timer lets blocked submitters have the thread.
+            alarm = self.wait_until(extras, period.next(last, now()));
         }));
         if let Some(id) = alarm {
             self.set(id, Action::MakeDue, &task);
@@ -180,6 +185,10 @@ impl Timer {
         if task.is_done() {
             return;
         }
+        if table.closed {
+            drop(table);
+            return outlive(id, action, task.clone());
+        }
         table.alarms.insert(id, (action, task.clone()));
         let sleeper = table.sleeper.take_if(|(_, until)| Deadline::At(id.0) < *until);
         drop(table);
@@ -188,84 +197,58 @@ impl Timer {
         }
     }
 
-    /// Acts on the alarms whose time has come, and returns the time of the next.
-    fn ring(&self, engine: &Engine, chores: &Chores, parker: &Arc<Parker>) -> Deadline {
-        let early_by = self.table.lock().next().remaining();
-        if let Some(time) = early_by.filter(|&time| time <= OVERSLEEP) {
-            pause(time);
-        }
-        loop {
-            let (time, mut rung) = (now(), Vec::new());
-            let mut table = self.table.lock();
-            while rung.len() < BATCH
-                && let Some(first) =
-                    table.alarms.first_entry().filter(|first| first.key().0 <= time)
-            {
-                let (action, task) = first.remove();
-                // Under the lock, so that the signal cannot reach a later run of the task.
-                if action == Action::Signal {
-                    task.signal();
-                }
-                rung.push((action, task));
-            }
-            if rung.is_empty() {
-                let next = table.next();
-                table.sleeper = Some((Arc::clone(parker), next));
-                return match next {
-                    // Alarms that come closer than this are slept for, or the thread would never sleep.
-                    Deadline::At(at) if at - time > OVERSLEEP => Deadline::At(at - OVERSLEEP),
-                    _ => next,
-                };
-            }
-            drop(table);
-            let due: Vec<Task> = rung
-                .extract_if(.., |(action, _)| *action == Action::MakeDue)
-                .map(|(_, task)| task)
-                .collect();
-            if engine.make_due(&due) {
-                chores.run(engine, Engine::staff);
-            }
-            for (action, task) in rung {
-                chores.run(engine, move |_| match action {
-                    Action::Expire => _ = task.revoke(JoinErrorKind::Expired),
-                    _ => task.notify_signal(),
-                });
-            }
-        }
-    }
-}
-
-/// A small pool for the user code that an alarm sets off: destructors, callbacks, the thread factory.
-/// On the timer's thread, one that blocked would stop the clock for every other task.
-/// Sixteen may block at once before expiries and timeouts are late.
-struct Chores(Arc<Engine>);
-
-impl Chores {
-    fn new(engine: &Engine) -> Self {
-        let settings = Settings {
-            core: 0,
-            max: 16,
-            keep_alive: Duration::from_secs(1),
-            queue: Some(Queue::Unbounded),
-            growth: Some(Growth::ThreadsFirst),
-            ..Settings::default()
-        };
-        Self(Engine::new(format!("{}-timer", engine.name()), settings, Hooks::default()))
+    pub(super) fn next(&self) -> Deadline {
+        self.table.lock().next()
     }
 
-    fn run(&self, engine: &Engine, chore: impl FnOnce(&Engine) + Send + 'static) {
-        let engine = engine.share();
-        let job = Job::new(move || engine.visit(Visit::Errand, || chore(&engine)));
-        if let Err(refused) =
-            Slot::offer(job, |slot| self.0.admit(slot, Patience::None, &mut |_| false))
+    /// Takes some alarms whose time has come. If there are none it returns the time of the next,
+    /// and `parker` is woken for any that is set before that.
+    pub(super) fn take_rung(&self, parker: &Arc<Parker>) -> Result<Vec<(Action, Task)>, Deadline> {
+        let (time, mut rung) = (now(), Vec::new());
+        let mut table = self.table.lock();
+        while rung.len() < BATCH
+            && let Some(first) = table.alarms.first_entry().filter(|first| first.key().0 <= time)
         {
-            refused.into_inner().run();
+            let (action, task) = first.remove();
+            // Under the lock, so that the signal cannot reach a later run of the task.
+            if action == Action::Signal {
+                task.signal();
+            }
+            rung.push((action, task));
+        }
+        if rung.is_empty() {
+            let next = table.next();
+            table.sleeper = Some((Arc::clone(parker), next));
+            return Err(next);
+        }
+        Ok(rung)
+    }
+
+    /// The pool has no task left, and its clock stops.
+    pub(super) fn close(&self) {
+        let mut table = self.table.lock();
+        table.closed = true;
+        let alarms = std::mem::take(&mut table.alarms);
+        drop(table);
+        for (id, (action, task)) in alarms {
+            outlive(id, action, task);
         }
     }
 }
 
-impl Drop for Chores {
-    fn drop(&mut self) {
-        self.0.drain();
+/// A task that runs outside the pool, as on its submitter, may go on after the pool has ended.
+/// Its timeout then gets a thread of its own, which ends when the task does.
+fn outlive((at, _): AlarmId, action: Action, task: Task) {
+    if action == Action::Signal {
+        let watched = task.clone();
+        let watch = move || {
+            if !watched.ends_within(at - now()) && watched.signal() {
+                watched.notify_signal();
+            }
+        };
+        // With no thread to be had, a signal that is early is better than none.
+        if thread::Builder::new().spawn(watch).is_err() && task.signal() {
+            task.notify_signal();
+        }
     }
 }

@@ -7,9 +7,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::cell::{Claim, Runnable, Task};
 use super::current::{next_task, run_as};
-use super::extras::{Extras, Lane};
+use super::extras::Extras;
 use super::handle::TaskHandle;
 use super::header::{Address, CLAIMED, REPEATS};
+use super::lane::Lane;
 use super::outcome::{Fate, Outcome, Unpublished};
 use super::packed::{Closure, Packed, Unpacked, fits};
 use super::stow::{Stowage, Stowed};

@@ -21,6 +21,10 @@ impl Slot<'_> {
         self.0.as_ref().expect(Self::TAKEN)
     }
 
+    pub(crate) fn is_taken(&self) -> bool {
+        self.0.is_none()
+    }
+
     #[inline]
     pub(crate) fn take(&mut self) -> Job {
         self.0.take().expect(Self::TAKEN)

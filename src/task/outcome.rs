@@ -1,8 +1,9 @@
 //! The steps between a task's last line and its waiters waking, which a pool interleaves with its own.
 
 use super::cell::{Claim, Leftover, Ran};
-use super::extras::{Extras, LaneId};
+use super::extras::Extras;
 use super::job::Job;
+use super::lane::LaneId;
 use super::listeners::Role;
 use crate::error::JoinErrorKind;
 

@@ -77,6 +77,15 @@ impl Task {
         self.wait_for(RELEASED, Role::Watcher, None);
     }
 
+    pub(crate) fn ends_within(&self, time: Duration) -> bool {
+        self.wait_for(RELEASED, Role::Watcher, Some(time))
+    }
+
+    /// Says that its failure, if it comes, need not be raised by a scope.
+    pub(crate) fn excuse(&self) {
+        self.set_unless(SEEN, 0);
+    }
+
     /// The task's error, if it has failed and no handle has shown that.
     pub(crate) fn unseen_error(&self) -> Option<JoinError> {
         (self.has(FAILED) && !self.has(SEEN)).then(|| self.error())

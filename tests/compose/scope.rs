@@ -437,3 +437,17 @@ fn no_borrow_outlives_a_scope_that_races_with_shutdown_now() {
         }
     });
 }
+
+#[test]
+fn a_map_that_is_dropped_at_its_first_error_does_not_raise_the_second() {
+    watched(|| {
+        let pool = Pool::fixed(2).build().unwrap();
+        let first = pool.scope(|scope| {
+            let mut map = scope.map(0..2, |_| planned_panic::<()>("each item"));
+            let first = map.next().unwrap();
+            until("both have panicked", || pool.stats().panicked == 2);
+            first
+        });
+        assert_eq!(failure(first), JoinErrorKind::Panicked);
+    });
+}

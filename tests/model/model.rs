@@ -141,8 +141,12 @@ impl Model {
     }
 
     fn is_short_of_threads(&self) -> bool {
-        let waits = !self.paused && self.ready().count() > self.free_threads();
-        waits && self.threads < self.eager_threads()
+        let ready = if self.paused { 0 } else { self.ready().count() };
+        let waiting = ready.saturating_sub(self.free_threads());
+        // Delayed tasks that would not fit in the queue grow the pool, as submits would.
+        let overflows = ready > self.places() && waiting > self.settings.capacity;
+        waiting > 0
+            && self.threads < if overflows { self.settings.max } else { self.eager_threads() }
     }
 
     /// Tasks that had to wait may start now.

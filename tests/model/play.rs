@@ -15,6 +15,9 @@ use crate::support::{PATIENCE, holds_within};
 /// Once a test has failed, its shrinking may be less patient.
 static HAS_FAILED: AtomicBool = AtomicBool::new(false);
 
+/// Waiters may leave in any order, so each one more doubles the states that the model goes through.
+const MOST_BLOCKED: usize = 6;
+
 struct Case {
     real: Real,
     /// Every state that the pool may be in. They differ only in what cannot be seen.
@@ -116,6 +119,9 @@ impl Case {
             if self.models.iter().any(would_wait) {
                 task.call = Call::TrySubmit;
             }
+        }
+        if self.with_fate(&[Fate::Submitting]).len() >= MOST_BLOCKED {
+            task.call = Call::TrySubmit;
         }
         let (id, start) = (self.models[0].fates.len(), Instant::now());
         self.real.submit(task);

@@ -119,3 +119,17 @@ fn nobody_sees_half_of_a_change() {
         });
     });
 }
+
+#[test]
+fn one_thread_count_over_a_fixed_size_means_the_same_every_way() {
+    for (file, size) in [("max_threads = 2", 2), ("core_threads = 8", 8), ("max_threads = 8", 8)] {
+        let file: ebbpool::Config = toml::from_str(file).unwrap();
+        let [applied, merged] = [(); 2].map(|()| Pool::fixed(4).build().unwrap());
+        applied.apply(&file).unwrap();
+        merged.apply(&file.clone().or(&merged.config())).unwrap();
+        for pool in [applied, merged, Pool::fixed(4).config(&file).build().unwrap()] {
+            let now = pool.snapshot();
+            assert_eq!((now.core_threads, now.max_threads), (size, size));
+        }
+    }
+}

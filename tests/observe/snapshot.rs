@@ -150,3 +150,16 @@ fn a_name_cannot_add_a_row_or_move_the_cursor() {
         assert!(table.ends_with(r"Zoë's\r\n\u{1b}[2J"), "{table}");
     });
 }
+
+#[test]
+fn a_worker_that_is_stuck_in_a_callback_is_not_shown_idle() {
+    watched(|| {
+        let (pool, task, callback) = (Pool::single().build().unwrap(), Gate::new(), Gate::new());
+        let hold = callback.hold();
+        pool.submit(task.hold()).unwrap().on_done(move |_| hold());
+        task.open();
+        callback.reached_by(1);
+        assert!(pool.snapshot().threads[0].task.is_some());
+        callback.open();
+    });
+}

@@ -22,6 +22,7 @@ mod policies;
 mod races;
 mod shutdown;
 mod sizing;
+mod slow_starts;
 mod stats;
 mod types;
 mod user_code;

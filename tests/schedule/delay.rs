@@ -265,3 +265,34 @@ fn discard_oldest_does_not_evict_a_task_that_holds_no_place() {
         assert_eq!(results, [Ok(0), Err(JoinErrorKind::Discarded), Ok(2)]);
     });
 }
+
+#[test]
+fn a_task_with_no_delay_left_is_due_when_the_submit_returns() {
+    watched(|| {
+        let (pool, log) = (Pool::fixed(2).build().unwrap(), Log::new());
+        for round in 0..100 {
+            pool.task().key(1).delay(Duration::ZERO).execute(log.writer(2 * round)).unwrap();
+            pool.task().key(1).execute(log.writer(2 * round + 1)).unwrap();
+        }
+        pool.wait_idle();
+        assert!(log.items().into_iter().eq(0..200));
+    });
+}
+
+#[test]
+fn due_tasks_beyond_the_capacity_grow_the_pool() {
+    watched(|| {
+        let (pool, gate) = (sized(1, 8, ebbpool::Queue::Bounded(2)).build().unwrap(), Gate::new());
+        (0..8).for_each(|_| pool.task().delay(TICK).execute(gate.hold()).unwrap());
+        gate.reached_by(6);
+        stays("two wait, as in a full queue", || pool.stats().threads == 6);
+        gate.open();
+    });
+}
+
+#[test]
+fn a_refusal_for_too_many_delayed_tasks_names_the_setting() {
+    let pool = Pool::builder().max_delayed(0).build().unwrap();
+    let refused = pool.task().delay(HOUR).execute(|| ()).unwrap_err();
+    assert!(refused.to_string().contains("max_delayed"), "{refused}");
+}

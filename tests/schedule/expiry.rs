@@ -220,3 +220,42 @@ fn a_task_either_runs_or_expires_or_is_cancelled_and_is_counted_once() {
         assert_eq!(stats.completed + stats.cancelled + stats.expired, 2000);
     });
 }
+
+#[test]
+fn a_task_expires_however_many_callbacks_of_others_are_stuck() {
+    watched(|| {
+        let (pool, callbacks) = (Pool::single().build().unwrap(), Gate::new());
+        let busy = occupy(&pool, 1);
+        let hold = callbacks.hold();
+        for _ in 0..40 {
+            pool.task().expires_in(TICK).execute(task_with_destructor(hold.clone())).unwrap();
+        }
+        let last = pool.task().expires_in(TICK).submit(|| ()).unwrap();
+        assert_eq!(failure(last.join()), JoinErrorKind::Expired);
+        callbacks.open();
+        busy.open();
+    });
+}
+
+#[test]
+fn a_closure_that_expires_in_line_may_submit_as_it_drops() {
+    watched(|| {
+        for _ in 0..10 {
+            let (pool, ran) = (tiny(OnFull::Block).build().unwrap(), Counter::new());
+            let full = fill(&pool);
+            let (shared, bump) = (pool.share(), ran.bumper());
+            let dropped = Counter::new();
+            let note = dropped.bumper();
+            let task = task_with_destructor(move || {
+                note();
+                shared.execute(bump).unwrap();
+            });
+            thread::scope(|threads| {
+                threads.spawn(|| pool.task().expires_in(TICK).execute(task).unwrap());
+                until("the closure is dropping", || dropped.get() == 1);
+                full.open();
+            });
+            until("its successor has run", || ran.get() == 1);
+        }
+    });
+}

@@ -129,3 +129,19 @@ fn a_blocked_on_cancel_callback_holds_up_no_other_timeout() {
         assert_eq!(other.join().unwrap(), Err(Cancelled));
     });
 }
+
+#[test]
+fn a_task_on_its_caller_is_timed_out_even_after_the_pool_has_ended() {
+    watched(|| {
+        let pool = tiny(OnFull::CallerRuns).build().unwrap();
+        let (full, shared) = (fill(&pool), pool.share());
+        let task = move || {
+            shared.shutdown();
+            full.open();
+            shared.wait_terminated();
+            sleep(HOUR)
+        };
+        let handle = pool.task().timeout(20 * TICK).submit(task).unwrap();
+        assert_eq!(handle.join().unwrap(), Err(Cancelled));
+    });
+}

@@ -1,5 +1,7 @@
 //! Saying more about one task: its name, and when it may run.
 
+mod route;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::Hash;
@@ -7,10 +9,10 @@ use std::time::Duration;
 
 use super::SharedPool;
 use crate::engine::Patience;
-use crate::error::{Refusal, SubmitError};
-use crate::schedule::{AlarmId, Period, Share};
-use crate::sync::{Arc, Deadline};
-use crate::task::{Address, Extras, Offer, Priority, TaskHandle};
+use crate::error::SubmitError;
+use crate::schedule::{Period, Share};
+use crate::sync::Deadline;
+use crate::task::{Offer, Priority, TaskHandle};
 
 /// One task to be, with a name or with rules for when it runs. They combine freely.
 ///
@@ -44,19 +46,6 @@ pub struct TaskBuilder<'a> {
     period: Option<Period>,
 }
 
-/// A task that is ready to be offered.
-struct Prepared<F, T> {
-    offer: Offer<F>,
-    handle: TaskHandle<T>,
-    route: Route,
-}
-
-enum Route {
-    Queue,
-    Delayed(Option<AlarmId>),
-    Refused(Refusal),
-}
-
 /// # Named and scheduled tasks
 impl SharedPool {
     /// Starts describing one task. See [`TaskBuilder`].
@@ -76,7 +65,8 @@ impl SharedPool {
 
 impl TaskBuilder<'_> {
     /// A name, which shows in [`TaskInfo`](crate::TaskInfo), in [`Job`](crate::Job) and in the
-    /// [snapshot](SharedPool::snapshot).
+    /// [snapshot](SharedPool::snapshot). If a worker runs it as it joins it, the snapshot goes on
+    /// showing the task that joins.
     pub fn name(mut self, name: impl Into<Cow<'static, str>>) -> Self {
         self.name = Some(name.into());
         self
@@ -92,7 +82,8 @@ impl TaskBuilder<'_> {
     /// their priorities. A delayed task takes its place in that order when it falls due.
     ///
     /// A task that waits for its key holds a place in the queue, but no thread. Keys of different
-    /// types are different, except that a `&str` equals a `String`.
+    /// types are different, except that a `&str` equals a `String`. The key's `Eq` must not
+    /// itself submit a task with that key.
     ///
     /// A worker that joins such a task first runs those of the same key that are queued before it.
     /// A task cannot join a later one with its own key: that join panics, where it would hang.
@@ -179,7 +170,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.send(Patience::Policy, |home, extras| Offer::with_handle(f, home, Some(extras)))
+        self.once(f).send(Patience::Policy)
     }
 
     /// As [`SharedPool::try_execute`].
@@ -196,7 +187,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.send(Patience::None, |home, extras| Offer::with_handle(f, home, Some(extras)))
+        self.once(f).send(Patience::None)
     }
 
     /// As [`SharedPool::execute_timeout`].
@@ -218,7 +209,7 @@ impl TaskBuilder<'_> {
         T: Send + 'static,
     {
         let patience = Patience::Until(Deadline::after(timeout));
-        self.send(patience, |home, extras| Offer::with_handle(f, home, Some(extras)))
+        self.once(f).send(patience)
     }
 
     /// As [`SharedPool::submit_async`].
@@ -227,13 +218,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let pool = self.pool;
-        match self.prepare(|home, extras| Offer::with_handle(f, home, Some(extras))) {
-            Prepared { offer, handle, route: Route::Queue } => {
-                pool.offer_async(offer, handle).await
-            }
-            prepared => prepared.send(pool, Patience::None),
-        }
+        self.once(f).send_async().await
     }
 
     /// Runs `f` every `period`, first after the [`delay`](Self::delay) if there is one, and otherwise at once.
@@ -286,69 +271,7 @@ impl TaskBuilder<'_> {
     {
         self.period = Some(period);
         self.delay.get_or_insert_default();
-        self.send(Patience::None, |home, extras| Offer::repeating(f, home, extras))
-    }
-
-    fn send<F, T>(
-        self,
-        patience: Patience,
-        make: impl FnOnce(Address, Box<Extras>) -> (Offer<F>, TaskHandle<T>),
-    ) -> Result<TaskHandle<T>, SubmitError<F>> {
-        let pool = self.pool;
-        self.prepare(make).send(pool, patience)
-    }
-
-    fn prepare<F, T>(
-        self,
-        make: impl FnOnce(Address, Box<Extras>) -> (Offer<F>, TaskHandle<T>),
-    ) -> Prepared<F, T> {
-        let (engine, timer) = (&self.pool.engine, &self.pool.kit.timer);
-        let mut extras = self.pool.ambient_extras().unwrap_or_default();
-        extras.name = self.name;
-        extras.priority = self.priority;
-        if let Some(key) = self.key {
-            extras.lane = Some(key.lane());
-            extras.wraps.push(Box::new(key));
-        }
-        let (offer, handle) = make(engine.address(), extras);
-        if self.delay.or(self.expires_in).or(self.timeout).is_none() {
-            return Prepared { offer, handle, route: Route::Queue };
-        }
-        if let Err(cause) = timer.start(engine) {
-            let refusal = Refusal::Spawn(Arc::new(cause));
-            engine.count_refusal(&refusal);
-            return Prepared { offer, handle, route: Route::Refused(refusal) };
-        }
-        let mut route = Route::Queue;
-        let offer = offer.with_extras(|extras| {
-            if let Some(delay) = self.delay {
-                route = Route::Delayed(timer.delay(extras, Deadline::after(delay)));
-            }
-            if let Some(period) = self.period {
-                timer.repeat(extras, period);
-            }
-            if let Some(limit) = self.timeout {
-                timer.time_out(extras, handle.task(), limit);
-            }
-            if let Some(time) = self.expires_in {
-                timer.expire(extras, handle.task(), Deadline::after(time));
-            }
-        });
-        Prepared { offer, handle, route }
-    }
-}
-
-impl<F, T> Prepared<F, T> {
-    fn send(self, pool: &SharedPool, patience: Patience) -> Result<TaskHandle<T>, SubmitError<F>> {
-        let Self { mut offer, handle, route } = self;
-        let answer = match route {
-            Route::Queue => pool.engine.admit(&mut offer.slot(), patience, &mut |_| false),
-            Route::Delayed(alarm) => {
-                pool.kit.timer.admit(&pool.engine, &mut offer.slot(), handle.task(), alarm)
-            }
-            Route::Refused(refusal) => Err(refusal),
-        };
-        offer.conclude(answer).map(|()| handle)
+        self.prepare(|home, extras| Offer::repeating(f, home, extras)).send(Patience::None)
     }
 }
 

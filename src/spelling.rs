@@ -11,7 +11,7 @@ use crate::sync::contain;
 const FOREVER: &str = "forever";
 
 /// A value that a person can type.
-pub(super) trait Setting: Sized {
+pub(crate) trait Setting: Sized {
     /// What to write instead of a text that is not understood.
     const EXPECTED: &str;
 
@@ -19,7 +19,7 @@ pub(super) trait Setting: Sized {
 }
 
 /// Whether two words differ only in letter case and separators: `caller-runs` and `CallerRuns`.
-pub(super) fn same_word(a: &str, b: &str) -> bool {
+pub(crate) fn same_word(a: &str, b: &str) -> bool {
     fn letters(word: &str) -> impl Iterator<Item = char> {
         let is_separator = |c: &char| matches!(c, '-' | '_') || c.is_whitespace();
         word.chars().filter(move |c| !is_separator(c)).map(|c| c.to_ascii_lowercase())
@@ -86,7 +86,7 @@ pub(crate) fn write_duration<S: Serializer>(time: &Duration, to: S) -> Result<S:
     }
 }
 
-pub(super) fn write_optional_duration<S: Serializer>(
+pub(crate) fn write_optional_duration<S: Serializer>(
     time: &Option<Duration>,
     to: S,
 ) -> Result<S::Ok, S::Error> {

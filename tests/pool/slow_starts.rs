@@ -1,0 +1,126 @@
+//! A slow or failing thread start, or a slow hook, holds up nobody else.
+
+use std::{io, thread};
+
+use ebbpool::{Builder, Pool, Queue, SubmitErrorKind};
+
+use crate::support::*;
+
+/// Its thread start of that number, counted from 1, waits at the gate, and then may fail.
+fn stalling(builder: Builder, start: usize, gate: &Gate, fails: bool) -> Pool {
+    let hold = gate.hold();
+    let factory = move |worker: ebbpool::Worker| {
+        if worker.name() == format!("ebbpool-{start}") {
+            hold();
+            if fails {
+                return Err(io::Error::other("no thread"));
+            }
+        }
+        thread::Builder::new().spawn(|| worker.run())
+    };
+    builder.thread_factory(factory).build().unwrap()
+}
+
+fn submitter(pool: &Pool, blocked: usize) -> thread::JoinHandle<u32> {
+    let shared = pool.share();
+    let thread = thread::spawn(move || shared.submit(|| 7).unwrap().join().unwrap());
+    until("it is in line", || pool.stats().blocked == blocked);
+    thread
+}
+
+#[test]
+fn a_waiter_whose_thread_is_slow_to_start_lets_the_next_go() {
+    watched(|| {
+        let factory = Gate::new();
+        let pool = stalling(Pool::cached(1), 2, &factory, false);
+        let busy = occupy(&pool, 1);
+        let (first, second) = (submitter(&pool, 1), submitter(&pool, 2));
+        pool.resize(0, 8).unwrap();
+        factory.reached_by(1);
+        assert_eq!(second.join().unwrap(), 7);
+        factory.open();
+        assert_eq!(first.join().unwrap(), 7);
+        busy.open();
+    });
+}
+
+#[test]
+fn a_seat_that_a_failed_start_gives_up_goes_to_a_waiter() {
+    watched(|| {
+        let factory = Gate::new();
+        let pool = stalling(Pool::cached(2), 2, &factory, true);
+        let busy = occupy(&pool, 1);
+        let shared = pool.share();
+        let unlucky = thread::spawn(move || refusal(shared.try_execute(|| ())));
+        factory.reached_by(1);
+        let waiter = submitter(&pool, 1);
+        factory.open();
+        assert_eq!(unlucky.join().unwrap(), SubmitErrorKind::Full);
+        assert_eq!(waiter.join().unwrap(), 7);
+        busy.open();
+    });
+}
+
+#[test]
+fn a_pause_during_a_thread_start_does_not_overfill_the_queue() {
+    watched(|| {
+        let factory = Gate::new();
+        let pool = stalling(sized(1, 2, Queue::Bounded(1)), 2, &factory, false);
+        let busy = occupy(&pool, 1);
+        pool.execute(|| ()).unwrap();
+        let shared = pool.share();
+        let late = thread::spawn(move || refusal(shared.try_execute(|| ())));
+        factory.reached_by(1);
+        pool.pause();
+        factory.open();
+        assert_eq!(late.join().unwrap(), SubmitErrorKind::Full);
+        assert_eq!(pool.stats().queued, 1);
+        busy.open();
+    });
+}
+
+#[test]
+fn a_key_that_is_taken_during_a_thread_start_does_not_overfill_a_hand_off() {
+    watched(|| {
+        let (factory, running) = (Gate::new(), Gate::new());
+        let pool = stalling(Pool::cached(8), 1, &factory, false);
+        let shared = pool.share();
+        let late = thread::spawn(move || refusal(shared.task().key(1).try_execute(|| ())));
+        factory.reached_by(1);
+        pool.task().key(1).try_execute(running.hold()).unwrap();
+        factory.open();
+        assert_eq!(late.join().unwrap(), SubmitErrorKind::Full);
+        assert_eq!(pool.stats().queued, 0);
+        running.open();
+    });
+}
+
+#[test]
+fn a_pool_grows_past_a_worker_that_is_stuck_in_the_idle_hook() {
+    watched(|| {
+        let hook = Gate::new();
+        let pool = Pool::cached(2).on_idle(hook.hold()).build().unwrap();
+        pool.execute(|| ()).unwrap();
+        hook.reached_by(1);
+        assert_eq!(pool.submit(|| 7).unwrap().join().unwrap(), 7);
+        hook.open();
+    });
+}
+
+#[test]
+fn an_idle_hook_may_wait_for_the_termination_that_its_own_thread_must_finish() {
+    watched(|| {
+        let returned = Counter::new();
+        let bump = returned.bumper();
+        let pool = OwnPool::build(|own| {
+            Pool::single().on_idle(move || {
+                own.get().wait_terminated();
+                bump();
+            })
+        });
+        pool.pause();
+        pool.execute(|| ()).unwrap();
+        assert_eq!(pool.shutdown_now().len(), 1);
+        assert_eq!((returned.get(), pool.state()), (1, ebbpool::State::Terminated));
+    });
+}
