@@ -1,9 +1,11 @@
 //! The pool's futures, polled by hand: who is woken, and in what order they are served.
 
-use std::task::Poll;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
 
-use ebbpool::{JoinErrorKind, OnFull, Pool, Queue, State, SubmitErrorKind};
+use ebbpool::{JoinErrorKind, OnFull, Pool, Queue, State, SubmitErrorKind, TaskHandle};
 use futures_executor::block_on;
 
 use crate::support::*;
@@ -209,5 +211,49 @@ fn termination_can_be_awaited_from_before_the_shutdown() {
         gate.open();
         terminated.finish();
         assert_eq!((pool.state(), ended.get()), (State::Terminated, 1));
+    });
+}
+
+/// Leaves a waker with a task that has not ended. Waking it waits at the gate.
+fn await_slowly(handle: &mut TaskHandle<()>, gate: &Gate) {
+    struct Slow<F>(F);
+    impl<F: Fn()> Wake for Slow<F> {
+        fn wake(self: Arc<Self>) {
+            self.0();
+        }
+    }
+    let waker = Waker::from(Arc::new(Slow(gate.hold())));
+    assert!(Pin::new(handle).poll(&mut Context::from_waker(&waker)).is_pending());
+}
+
+#[test]
+fn a_waker_that_blocks_keeps_no_task_from_the_other_threads() {
+    watched(|| {
+        let pool = Pool::fixed(2).build().unwrap();
+        let (other, running, waking) = (occupy(&pool, 1), Gate::new(), Gate::new());
+        let mut first = pool.submit(running.hold()).unwrap();
+        await_slowly(&mut first, &waking);
+        let next = pool.submit(|| ()).unwrap();
+        running.open();
+        waking.reached_by(1);
+        other.open();
+        until("the next task has run", || next.is_finished());
+    });
+}
+
+#[test]
+fn a_waker_that_blocks_does_not_keep_the_next_task_of_its_key_waiting() {
+    watched(|| {
+        let pool = Pool::fixed(2).build().unwrap();
+        pool.prestart();
+        let (running, waking) = (Gate::new(), Gate::new());
+        let mut first = pool.task().key("a").submit(running.hold()).unwrap();
+        running.reached_by(1);
+        await_slowly(&mut first, &waking);
+        let next = pool.task().key("a").submit(|| ()).unwrap();
+        stays("the next task waits", || !next.is_finished());
+        running.open();
+        waking.reached_by(1);
+        until("the next task has run", || next.is_finished());
     });
 }

@@ -219,3 +219,15 @@ fn closures_of_every_size_and_alignment_run_intact_and_are_dropped_once() {
         check(&pool, [8u64; 1000]);
     });
 }
+
+#[test]
+fn a_full_queue_takes_no_more_even_if_its_threads_have_yet_to_look() {
+    watched(|| {
+        let starting = Gate::new();
+        let builder = sized(2, 2, Queue::Bounded(1)).on_thread_start(starting.hold());
+        let (pool, _starting) = (builder.build().unwrap(), starting);
+        pool.prestart();
+        pool.try_execute(|| ()).unwrap();
+        assert_eq!(refusal(pool.try_execute(|| ())), Full);
+    });
+}

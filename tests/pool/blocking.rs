@@ -238,3 +238,20 @@ fn a_task_of_another_pool_blocks_like_any_outsider() {
         assert!(outsider.join().unwrap());
     });
 }
+
+#[test]
+fn a_submitter_that_begins_to_wait_during_a_flood_is_woken_for_the_next_place() {
+    watched(|| {
+        let pool = Pool::single().queue(Queue::Bounded(12)).build().unwrap();
+        let (before, current, next) = (occupy(&pool, 1), Gate::new(), Gate::new());
+        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        pool.execute(current.hold()).unwrap();
+        pool.execute(next.hold()).unwrap();
+        before.open();
+        current.reached_by(1);
+        while pool.try_execute(|| ()).is_ok() {}
+        let waiter = Polled::pending(pool.submit_async(|| ()));
+        current.open();
+        waiter.finish().unwrap();
+    });
+}

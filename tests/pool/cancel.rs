@@ -261,3 +261,40 @@ fn a_queued_task_can_be_cancelled_after_shutdown() {
         assert_eq!(totals(&pool), Totals { completed: 1, cancelled: 1, ..NONE });
     });
 }
+
+#[test]
+fn a_guard_forgotten_in_a_flood_does_not_fire_for_the_next_task() {
+    watched(|| {
+        let (pool, fired) = (Pool::single().build().unwrap(), Counter::new());
+        let (before, last, callback) = (occupy(&pool, 1), Gate::new(), fired.bumper());
+        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        pool.execute(move || std::mem::forget(on_cancel(callback))).unwrap();
+        pool.execute(last.hold()).unwrap();
+        before.open();
+        last.reached_by(1);
+        pool.shutdown_now();
+        assert_eq!(fired.get(), 0);
+    });
+}
+
+#[test]
+fn a_guard_that_is_dropped_while_an_earlier_callback_runs_does_not_fire() {
+    watched(|| {
+        let (pool, fired) = (Pool::single().build().unwrap(), Counter::new());
+        let (task, calling) = (Gate::new(), Gate::new());
+        let (hold, earlier, later) = (task.hold(), calling.hold(), fired.bumper());
+        let guarded = move || {
+            let _guards = (on_cancel(earlier), on_cancel(later));
+            hold();
+        };
+        let handle = pool.submit(guarded).unwrap();
+        task.reached_by(1);
+        let canceller = std::thread::spawn(move || handle.cancel());
+        calling.reached_by(1);
+        task.open();
+        pool.wait_idle();
+        calling.open();
+        assert_eq!(canceller.join().unwrap(), CancelOutcome::Signalled);
+        assert_eq!(fired.get(), 0);
+    });
+}

@@ -198,3 +198,24 @@ fn a_dropped_pool_lets_go_of_its_hooks() {
         assert_eq!(Arc::strong_count(&captured), 1);
     });
 }
+
+#[test]
+fn a_subtask_does_not_reopen_a_dropped_pool_to_outsiders() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let (inside, outside) = (pool.share(), pool.share());
+        let (before, after) = (Gate::new(), Gate::new());
+        let hold = after.hold();
+        let parent = before.then(move || {
+            inside.execute(|| ()).unwrap();
+            hold();
+        });
+        pool.execute(parent).unwrap();
+        let dropper = start_dropping(pool);
+        before.open();
+        after.reached_by(1);
+        assert_eq!(refusal(outside.execute(|| ())), SubmitErrorKind::Shutdown);
+        after.open();
+        dropper.join().unwrap();
+    });
+}

@@ -380,3 +380,141 @@ fn a_task_without_a_handle_is_not_lost_even_if_no_thread_ever_starts() {
         assert_eq!(ran.get(), 1);
     });
 }
+
+#[test]
+fn the_factory_is_told_the_stack_size_if_there_is_one() {
+    watched(|| {
+        let sizes = Log::new();
+        for builder in [Pool::single(), Pool::single().stack_size(1 << 20)] {
+            let sizes = sizes.clone();
+            let (pool, _) = scripted(builder, move |_, worker| {
+                sizes.push(worker.stack_size());
+                spawn(worker)
+            });
+            still_works(&pool);
+        }
+        assert_eq!(sizes.items(), [None, Some(1 << 20)]);
+    });
+}
+
+#[test]
+fn a_submitter_in_a_slow_factory_does_not_hold_up_the_line() {
+    watched(|| {
+        let (slow, turn) = (Gate::new(), Gate::new());
+        let hold = slow.hold();
+        let (pool, _) = scripted(sized(1, 1, Queue::HandOff), move |call, worker| {
+            if call == 2 {
+                hold();
+            }
+            spawn(worker)
+        });
+        let (_busy, slow) = (occupy(&pool, 1), slow);
+        let (shared, await_turn) = (pool.share(), turn.hold());
+        let first = thread::spawn(move || {
+            let submit = Polled::pending(shared.submit_async(|| 1));
+            await_turn();
+            submit.finish().unwrap()
+        });
+        turn.reached_by(1);
+        let mut second = Polled::pending(pool.submit_async(|| 2));
+        pool.resize(1, 3).unwrap();
+        assert!(second.poll().is_pending());
+        turn.open();
+        slow.reached_by(1);
+        assert_eq!(second.finish().unwrap().join().unwrap(), 2);
+        slow.open();
+        assert_eq!(first.join().unwrap().join().unwrap(), 1);
+    });
+}
+
+#[test]
+fn only_an_untimed_wait_runs_the_tasks_that_can_get_no_thread() {
+    watched(|| {
+        let ((pool, _), ran) = (scripted(Pool::single(), |_, _| refuse()), Counter::new());
+        pool.pause();
+        pool.execute(ran.bumper()).unwrap();
+        pool.task().name("named").execute(ran.bumper()).unwrap();
+        pool.resume();
+        assert!(!pool.wait_idle_timeout(BRIEF));
+        assert_eq!(ran.get(), 0);
+        pool.wait_idle();
+        assert_eq!(ran.get(), 2);
+    });
+}
+
+#[test]
+fn a_timed_wait_tries_again_to_start_a_thread_for_the_tasks_that_have_none() {
+    watched(|| {
+        let mended = Counter::new();
+        let seen = mended.clone();
+        let (pool, _) =
+            scripted(
+                Pool::single(),
+                move |_, worker| if seen.get() > 0 { spawn(worker) } else { refuse() },
+            );
+        pool.pause();
+        pool.execute(|| ()).unwrap();
+        pool.resume();
+        mended.bump();
+        assert!(pool.wait_idle_timeout(PATIENCE));
+    });
+}
+
+#[test]
+fn the_task_of_a_thread_that_drops_its_worker_gets_another_while_the_rest_are_busy() {
+    watched(|| {
+        let deserting = Gate::new();
+        let hold = deserting.hold();
+        let (pool, _) = scripted(Pool::fixed(2), move |call, worker| {
+            let hold = hold.clone();
+            thread::Builder::new().spawn(move || if call == 2 { hold() } else { worker.run() })
+        });
+        let _busy = occupy(&pool, 1);
+        let handle = pool.submit(|| ()).unwrap();
+        deserting.open();
+        until("the task has ended", || handle.is_finished());
+        handle.join().unwrap();
+    });
+}
+
+#[test]
+fn submitters_whose_starts_fail_do_not_wake_each_other_and_keep_their_order() {
+    watched(|| {
+        let (pool, _) = one_thread_only(Pool::cached(4));
+        let gate = occupy(&pool, 1);
+        let [mut first, mut second] = [(); 2].map(|()| Polled::pending(pool.submit_async(|| ())));
+        assert!(!first.is_woken());
+        assert!(first.poll().is_pending());
+        gate.open();
+        pool.wait_idle();
+        assert!(second.poll().is_pending());
+        first.finish().unwrap().join().unwrap();
+    });
+}
+
+#[test]
+fn a_joining_worker_runs_a_subtask_whose_thread_drops_its_worker() {
+    watched(|| {
+        let (deserting, joining) = (Gate::new(), Counter::new());
+        let (hold, note) = (deserting.hold(), joining.bumper());
+        let (pool, _) = scripted(Pool::fixed(2), move |call, worker| {
+            let hold = hold.clone();
+            let desert = move |_unrun: Worker| hold();
+            match call {
+                1 => spawn(worker),
+                2 => thread::Builder::new().spawn(move || desert(worker)),
+                _ => refuse(),
+            }
+        });
+        let (shared, deserting) = (pool.share(), deserting);
+        let parent = pool.submit(move || {
+            let subtask = shared.submit(|| 7).unwrap();
+            note();
+            subtask.join().unwrap()
+        });
+        until("the parent joins", || joining.get() == 1);
+        stays("the subtask waits", || pool.stats().completed == 0);
+        deserting.open();
+        assert_eq!(parent.unwrap().join().unwrap(), 7);
+    });
+}

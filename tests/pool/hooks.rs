@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ebbpool::{Pool, Queue, State};
+use ebbpool::{Builder, Pool, Queue, State};
 
 use crate::support::*;
 
@@ -203,5 +203,115 @@ fn the_pool_is_not_terminated_until_on_terminated_returns() {
         tidying.open();
         assert_eq!(seen, (false, State::Tidying));
         pool.wait_terminated();
+    });
+}
+
+#[test]
+fn a_hand_off_at_its_max_accepts_a_task_for_a_thread_that_is_in_on_idle() {
+    watched(|| {
+        let idling = Gate::new();
+        let builder = Pool::single().queue(Queue::HandOff).on_idle(idling.hold());
+        let (pool, idling) = (builder.build().unwrap(), idling);
+        pool.execute(|| ()).unwrap();
+        idling.reached_by(1);
+        let handle = pool.try_submit(|| 7).unwrap();
+        idling.open();
+        assert_eq!(handle.join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn the_pool_is_not_terminated_until_on_slow_task_returns() {
+    watched(|| {
+        let reporting = Gate::new();
+        let hold = reporting.hold();
+        let builder = Pool::single().on_slow_task(BRIEF, move |_| hold());
+        let (pool, reporting) = (builder.build().unwrap(), reporting);
+        let slow = occupy(&pool, 1);
+        reporting.reached_by(1);
+        slow.open();
+        pool.shutdown();
+        until("the worker has gone", || pool.stats().threads == 0);
+        stays("the pool waits", || pool.state() == State::Shutdown);
+        reporting.open();
+        pool.wait_terminated();
+    });
+}
+
+#[test]
+fn a_hook_is_no_task_and_so_is_not_signalled() {
+    watched(|| {
+        let seen = Log::new();
+        let pool = Pool::single().on_thread_stop(seen.recorder(ebbpool::is_cancelled));
+        let pool = pool.build().unwrap();
+        still_works(&pool);
+        pool.shutdown_now();
+        pool.wait_terminated();
+        assert_eq!(seen.items(), [false]);
+    });
+}
+
+#[test]
+fn hooks_whose_destructors_all_panic_are_all_dropped() {
+    watched(|| {
+        let dropped = Counter::new();
+        let hook = || {
+            let note = dropped.bumper();
+            let capture = std::sync::Mutex::new(OnDrop::new(move || {
+                note();
+                planned_panic("a hook's destructor")
+            }));
+            move || drop(capture.lock())
+        };
+        let builder = Pool::single().on_thread_start(hook()).on_thread_stop(hook()).on_idle(hook());
+        let pool = builder.build().unwrap();
+        still_works(&pool);
+        drop(pool);
+        assert_eq!(dropped.get(), 3);
+    });
+}
+
+#[test]
+fn the_task_hooks_surround_every_task_of_a_flood() {
+    watched(|| {
+        let hooks: [fn(Builder, Counter) -> Builder; 2] = [
+            |builder, calls| builder.before_task(move |_| _ = calls.bump()),
+            |builder, calls| builder.after_task(move |_| _ = calls.bump()),
+        ];
+        for with_hook in hooks {
+            let calls = Counter::new();
+            let pool = with_hook(Pool::single(), calls.clone()).build().unwrap();
+            let gate = occupy(&pool, 1);
+            (0..99).for_each(|_| pool.execute(|| ()).unwrap());
+            gate.open();
+            pool.wait_idle();
+            assert_eq!(calls.get(), 100);
+        }
+    });
+}
+
+#[test]
+fn shutdown_now_calls_on_idle_only_if_it_removes_the_last_task() {
+    watched(|| {
+        for queued in [0, 1] {
+            let calls = Counter::new();
+            let pool = Pool::single().on_idle(calls.bumper()).build().unwrap();
+            pool.pause();
+            (0..queued).for_each(|_| pool.execute(|| ()).unwrap());
+            pool.shutdown_now();
+            pool.wait_terminated();
+            assert_eq!(calls.get(), queued);
+        }
+    });
+}
+
+#[test]
+fn a_pool_that_can_grow_does_not_wait_for_a_thread_that_is_in_on_idle() {
+    watched(|| {
+        let idling = Gate::new();
+        let (pool, idling) = (Pool::cached(2).on_idle(idling.hold()).build().unwrap(), idling);
+        pool.execute(|| ()).unwrap();
+        idling.reached_by(1);
+        still_works(&pool);
     });
 }

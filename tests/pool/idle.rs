@@ -133,3 +133,93 @@ fn a_waiter_wakes_when_the_last_thread_leaves_instead_of_idling() {
         }
     });
 }
+
+#[test]
+fn wait_idle_in_a_task_leaves_that_task_out_whatever_its_thread_ran_before() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        pool.prestart();
+        for _ in 0..3 {
+            let shared = pool.share();
+            assert!(
+                pool.submit(move || shared.wait_idle_timeout(PATIENCE)).unwrap().join().unwrap()
+            );
+        }
+    });
+}
+
+#[test]
+fn wait_idle_in_a_task_waits_for_a_queued_task_that_another_thread_will_take() {
+    watched(|| {
+        let (starting, starts) = (Gate::new(), Counter::new());
+        let hold = starting.hold();
+        let builder = Pool::fixed(2).on_thread_start(move || {
+            if starts.bump() == 2 {
+                hold();
+            }
+        });
+        let (pool, starting) = (builder.build().unwrap(), starting);
+        pool.prestart();
+        starting.reached_by(1);
+        let shared = pool.share();
+        let went_idle = pool.submit(move || {
+            shared.wait_idle();
+            shared.execute(|| ()).unwrap();
+            shared.wait_idle_timeout(BRIEF)
+        });
+        assert!(!went_idle.unwrap().join().unwrap());
+    });
+}
+
+#[test]
+fn wait_idle_in_on_thread_stop_waits_for_the_tasks_of_other_threads() {
+    watched(|| {
+        let went_idle = Log::new();
+        let pool = OwnPool::build(|own| {
+            let wait = went_idle.recorder(move || own.get().wait_idle_timeout(BRIEF));
+            Pool::cached(2).keep_alive(Duration::ZERO).on_thread_stop(wait)
+        });
+        let _busy = occupy(&pool, 1);
+        still_works(&pool);
+        until("the hook has waited", || went_idle.len() == 1);
+        assert_eq!(went_idle.items(), [false]);
+    });
+}
+
+#[test]
+fn an_idle_moment_ends_a_wait_even_if_the_pool_is_busy_again_before_the_waiter_looks() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let gate = occupy(&pool, 1);
+        let mut waiter = Polled::pending(pool.wait_idle_async());
+        gate.open();
+        pool.wait_idle();
+        let _busy_again = occupy(&pool, 1);
+        assert!(waiter.poll().is_ready());
+    });
+}
+
+#[test]
+fn a_moment_when_every_task_waits_for_idle_ends_the_wait_of_one_that_looks_late() {
+    watched(|| {
+        let pool = Pool::fixed(2).build().unwrap();
+        let (early, late, busy_again) = (Gate::new(), Gate::new(), Gate::new());
+        let (shared, hold) = (pool.share(), busy_again.hold());
+        let prompt = early.then(move || {
+            shared.wait_idle();
+            hold();
+        });
+        pool.execute(prompt).unwrap();
+        let (shared, hold) = (pool.share(), late.hold());
+        let saw_it = pool.submit(move || {
+            let mut waiter = Polled::pending(shared.wait_idle_async());
+            hold();
+            waiter.poll().is_ready()
+        });
+        late.reached_by(1);
+        early.open();
+        busy_again.reached_by(1);
+        late.open();
+        assert!(saw_it.unwrap().join().unwrap());
+    });
+}

@@ -170,3 +170,40 @@ fn shutdown_now_resolves_the_handle_of_a_queued_job() {
         assert_eq!(failure(handle.join()), JoinErrorKind::Shutdown);
     });
 }
+
+#[test]
+fn a_job_from_shutdown_now_is_returned_by_a_second_pool_too() {
+    watched(|| {
+        let (job, handle) = Job::with_handle(|| ());
+        let _job = (0..2).fold(job, |job, _| {
+            let pool = Pool::single().build().unwrap();
+            let _gate = occupy(&pool, 1);
+            pool.execute_job(job).unwrap();
+            pool.shutdown_now().pop().expect("the job was not returned")
+        });
+        assert_eq!(failure(handle.join()), JoinErrorKind::Shutdown);
+    });
+}
+
+#[test]
+fn the_panic_of_a_job_from_shutdown_now_does_not_change_what_its_handle_says() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let _gate = occupy(&pool, 1);
+        let handle = pool.submit(|| planned_panic::<()>("a returned job")).unwrap();
+        pool.shutdown_now().pop().unwrap().run();
+        assert_eq!(failure(handle.join()), JoinErrorKind::Shutdown);
+    });
+}
+
+#[test]
+fn a_job_cancelled_before_it_reaches_a_busy_pool_takes_no_place() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let _gate = fill(&pool);
+        let (job, handle) = Job::with_handle(|| ());
+        handle.cancel();
+        pool.execute_job(job).unwrap();
+        assert_eq!(pool.stats().queued, 1);
+    });
+}

@@ -255,3 +255,18 @@ fn set_on_full_applies_to_the_next_submit() {
         assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), thread_id());
     });
 }
+
+#[test]
+fn discard_oldest_keeps_the_new_task_if_the_queue_is_empty_but_promised_to_a_waiter() {
+    watched(|| {
+        let pool = tiny(OnFull::DiscardOldest).build().unwrap();
+        let gate = occupy(&pool, 1);
+        let queued = pool.submit(|| 0).unwrap();
+        let waiter = Polled::pending(pool.submit_async(|| 1));
+        queued.cancel();
+        let newcomer = pool.submit(|| 2).unwrap();
+        gate.open();
+        assert_eq!(newcomer.join().unwrap(), 2);
+        assert_eq!(waiter.finish().unwrap().join().unwrap(), 1);
+    });
+}

@@ -271,3 +271,38 @@ fn a_larger_queue_holds_exactly_its_new_capacity() {
         assert_eq!((0..400).filter(|_| pool.try_execute(|| ()).is_ok()).count(), 300);
     });
 }
+
+#[test]
+fn a_lowered_max_stops_a_thread_in_the_middle_of_a_flood() {
+    watched(|| {
+        let (pool, ran) = (Pool::fixed(2).build().unwrap(), Counter::new());
+        let (_stuck, before, shared) = (occupy(&pool, 1), occupy(&pool, 1), pool.share());
+        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        pool.execute(move || shared.resize(1, 1).unwrap()).unwrap();
+        pool.execute(ran.bumper()).unwrap();
+        before.open();
+        settles_at(&pool, 1);
+        assert_eq!(ran.get(), 0);
+    });
+}
+
+#[test]
+fn a_thread_that_has_retired_does_not_run_the_task_that_its_stop_hook_joins() {
+    watched(|| {
+        let (submitted, ran) = (Counter::new(), Counter::new());
+        let (note, task) = (submitted.bumper(), ran.bumper());
+        let pool = OwnPool::build(|own| {
+            Pool::fixed(2).on_thread_stop(move || {
+                if let Ok(handle) = own.get().try_submit(task.clone()) {
+                    note();
+                    handle.join().unwrap();
+                }
+            })
+        });
+        let _busy = occupy(&pool, 1);
+        still_works(&pool);
+        pool.resize(1, 1).unwrap();
+        until("the hook has submitted", || submitted.get() == 1);
+        stays("the task waits for the one thread", || ran.get() == 0);
+    });
+}

@@ -1,10 +1,16 @@
 //! `Stats`: its gauges, and totals that do not drift.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use ebbpool::{CancelOutcome, JoinErrorKind, OnFull, Pool, Queue};
+use ebbpool::{CancelOutcome, JoinErrorKind, OnFull, Pool, Queue, RunningTask};
 
 use crate::support::*;
+
+/// What the pool's first thread is running.
+#[track_caller]
+fn running_task(pool: &Pool) -> RunningTask {
+    pool.snapshot().threads.remove(0).task.expect("the thread has no task")
+}
 
 #[test]
 fn a_new_pool_has_counted_nothing() {
@@ -173,5 +179,67 @@ fn after_a_long_mix_stats_agree_with_what_the_tasks_counted() {
         assert_eq!((stats.active, stats.queued), (0, 0));
         assert!(stats.largest_threads <= 5, "{stats:?}");
         assert_eq!(books.dropped.get(), books.accepted.get() + books.refused.get());
+    });
+}
+
+#[test]
+fn a_task_in_a_flood_does_not_inherit_the_age_of_the_one_before() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let (before, earlier, later) = (occupy(&pool, 1), Gate::new(), Gate::new());
+        (0..100).for_each(|_| pool.execute(|| ()).unwrap());
+        pool.execute(earlier.hold()).unwrap();
+        pool.execute(later.hold()).unwrap();
+        before.open();
+        earlier.reached_by(1);
+        stays("the later task waits", || later.arrivals() == 0);
+        let last_look = Instant::now();
+        running_task(&pool);
+        earlier.open();
+        later.reached_by(1);
+        let age = running_task(&pool).running_for;
+        assert!(age <= last_look.elapsed(), "{age:?}");
+    });
+}
+
+#[test]
+fn slow_tasks_in_a_row_are_each_timed_exactly() {
+    watched(|| {
+        let (pool, gates) = (Pool::single().build().unwrap(), [(); 4].map(|()| Gate::new()));
+        pool.prestart();
+        stays("the worker waits", || pool.stats().active == 0);
+        gates.iter().for_each(|gate| pool.execute(gate.hold()).unwrap());
+        for gate in &gates {
+            gate.reached_by(1);
+            stays("the task is timed exactly", || running_task(&pool).exact);
+            gate.open();
+        }
+    });
+}
+
+#[test]
+fn a_thread_that_runs_a_subtask_inside_a_join_is_active_once() {
+    watched(|| {
+        let pool = Pool::fixed(2).build().unwrap();
+        let (other, subtask) = (occupy(&pool, 1), Gate::new());
+        let (shared, hold) = (pool.share(), subtask.hold());
+        pool.execute(move || shared.submit(hold).unwrap().join().unwrap()).unwrap();
+        subtask.reached_by(1);
+        other.open();
+        until("the other task has ended", || pool.stats().completed == 1);
+        assert_eq!(pool.stats().active, 1);
+    });
+}
+
+#[test]
+fn a_task_that_was_handed_to_a_free_thread_is_active_and_not_queued() {
+    watched(|| {
+        let starting = Gate::new();
+        let builder = Pool::single().queue(Queue::HandOff).on_thread_start(starting.hold());
+        let (pool, _starting) = (builder.build().unwrap(), starting);
+        pool.prestart();
+        pool.try_execute(|| ()).unwrap();
+        let stats = pool.stats();
+        assert_eq!((stats.active, stats.queued), (1, 0));
     });
 }

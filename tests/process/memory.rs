@@ -326,3 +326,40 @@ fn a_key_with_no_tasks_takes_no_memory() {
         assert!(usage.peak_bytes > 1024 * KIB && usage.kept_bytes < 16 * KIB, "{usage:?}");
     });
 }
+
+#[test]
+fn a_stream_of_larger_closures_runs_in_flat_memory() {
+    alone(|| {
+        let pool = counted(Pool::single().queue(Queue::Bounded(64)));
+        let usage = measure(|| {
+            (0..10_000).for_each(|_| pool.execute(closure_of::<400>()).unwrap());
+            pool.wait_idle();
+        });
+        assert!(usage.peak_bytes < 256 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
+fn cancelling_a_long_queue_behind_a_stuck_worker_gives_its_memory_back() {
+    alone(|| {
+        for length in [20_000, 20_001] {
+            let pool = counted(Pool::single().queue(Queue::Unbounded));
+            let _gate = occupy(&pool, 1);
+            let usage = measure(|| {
+                let handles: Vec<_> = (0..length).map(|_| pool.submit(|| ()).unwrap()).collect();
+                handles.iter().for_each(|handle| _ = handle.cancel());
+            });
+            assert!(usage.kept_bytes < 256 * KIB, "{usage:?}");
+        }
+    });
+}
+
+#[test]
+fn a_handle_keeps_no_memory_of_the_threads_whose_waits_timed_out() {
+    alone(|| {
+        let (job, handle) = ebbpool::Job::with_handle(|| ());
+        race(100, |_| assert!(handle.wait_timeout(BRIEF).is_none()));
+        let freed = -measure(|| drop((job, handle))).kept_bytes;
+        assert!(freed < KIB, "{freed}");
+    });
+}

@@ -1,11 +1,14 @@
-//! The pool leaves no thread behind, as the operating system counts them.
+//! The pool's threads as the operating system sees them: which sleep, and that none is left behind.
 
+use std::env;
+use std::mem::ManuallyDrop;
+use std::process::Command;
 use std::time::Duration;
 
-use ebbpool::{Pool, Priority, Queue};
+use ebbpool::{Pool, Priority, Queue, SubmitErrorKind};
 
 use crate::alone;
-use crate::support::procfs::threads_named;
+use crate::support::procfs::{OsThread, threads_named};
 use crate::support::*;
 
 #[test]
@@ -133,5 +136,66 @@ fn a_flood_of_expiries_does_not_start_a_flood_of_threads() {
         pool.wait_idle();
         let threads = threads_named("flood");
         assert!(threads <= 20, "{threads} threads");
+    });
+}
+
+#[test]
+fn the_thread_that_watches_for_slow_tasks_sleeps_between_its_looks() {
+    alone(|| {
+        let watchers = Log::new();
+        let note = watchers.recorder(OsThread::current);
+        let pool = Pool::single().on_slow_task(BRIEF, move |_| note()).build().unwrap();
+        let _slow = occupy(&pool, 1);
+        until("the task is reported", || watchers.len() == 1);
+        until("the watcher sleeps", || watchers.items()[0].is_asleep());
+    });
+}
+
+#[test]
+fn a_thread_that_has_left_on_idle_is_used_before_another_is_started() {
+    alone(|| {
+        let idlers = Log::new();
+        let pool = Pool::cached(2).on_idle(idlers.recorder(OsThread::current));
+        let pool = pool.build().unwrap();
+        still_works(&pool);
+        until("the worker sleeps", || {
+            idlers.items().first().is_some_and(|idler| idler.is_asleep())
+        });
+        still_works(&pool);
+        assert_eq!(pool.stats().largest_threads, 1);
+    });
+}
+
+#[test]
+fn a_delayed_task_is_refused_and_counted_if_the_timer_can_get_no_thread() {
+    // The timer's thread has the default stack, so a child process makes that too large to have.
+    const NO_STACK: (&str, &str) = ("RUST_MIN_STACK", "1000000000000000000");
+    if env::var(NO_STACK.0).as_deref() == Ok(NO_STACK.1) {
+        // The child can have no watchdog either, so it must not wait in a drop.
+        let pool = ManuallyDrop::new(Pool::new());
+        assert_eq!(refusal(pool.task().delay(HOUR).execute(|| ())), SubmitErrorKind::Spawn);
+        assert_eq!(totals(&pool), Totals { rejected: 1, ..NONE });
+        pool.shutdown();
+        return assert!(pool.wait_terminated_timeout(PATIENCE));
+    }
+    alone(|| {
+        let mut child = Command::new(env::current_exe().unwrap());
+        let output = child.args(["--exact", &thread_name()]).envs([NO_STACK]).output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(report.contains(" 1 passed"), "in the child: {output:?}");
+    });
+}
+
+#[test]
+fn the_first_task_after_a_sleep_is_timed_exactly_though_a_flood_came_before() {
+    alone(|| {
+        let (pool, workers) = (Pool::single().build().unwrap(), Log::new());
+        let before = occupy(&pool, 1);
+        (0..100).for_each(|_| pool.execute(|| ()).unwrap());
+        pool.execute(workers.recorder(OsThread::current)).unwrap();
+        before.open();
+        until("the worker sleeps", || workers.items().first().is_some_and(|one| one.is_asleep()));
+        let _after = occupy(&pool, 1);
+        assert!(pool.snapshot().threads[0].task.as_ref().is_some_and(|task| task.exact));
     });
 }

@@ -6,6 +6,7 @@ use std::thread;
 use ebbpool::Priority::{High, Low, Normal};
 use ebbpool::{CancelOutcome, Executor, Job, JoinErrorKind, OnFull, Pool, Queue, SubmitErrorKind};
 
+use crate::TICK;
 use crate::support::*;
 
 /// A key whose hash says nothing, and which may do something as it is dropped.
@@ -305,5 +306,75 @@ fn a_key_is_dropped_with_its_last_task_and_may_call_the_pool_then() {
         submit();
         pool.wait_idle();
         assert_eq!(dropped.get(), 3);
+    });
+}
+
+#[test]
+fn a_newcomer_does_not_overtake_a_waiting_submitter_of_its_key() {
+    watched(|| {
+        let pool = Pool::cached(3).build().unwrap();
+        let gate = occupy_key(&pool, "a");
+        let waiter = Polled::pending(pool.task().key("a").submit_async(|| ()));
+        gate.open();
+        pool.wait_idle();
+        assert_eq!(refusal(pool.task().key("a").try_submit(|| ())), SubmitErrorKind::Full);
+        waiter.finish().unwrap().join().unwrap();
+    });
+}
+
+#[test]
+fn a_submitter_that_gives_up_passes_its_turn_to_the_next_of_its_key() {
+    watched(|| {
+        let pool = Pool::cached(3).build().unwrap();
+        let (_stuck, gate) = (occupy_key(&pool, "stuck"), occupy_key(&pool, "a"));
+        let [_head_of_line, quitter, next] = ["stuck", "a", "a"]
+            .map(|key| Polled::pending(pool.task().key(key).submit_async(|| ())));
+        drop(quitter);
+        gate.open();
+        next.finish().unwrap().join().unwrap();
+    });
+}
+
+#[test]
+fn a_submitter_behind_one_whose_key_is_busy_is_woken_for_a_free_thread() {
+    watched(|| {
+        let pool = Pool::cached(2).build().unwrap();
+        let _stuck = occupy_key(&pool, "stuck");
+        let mut head_of_line = Polled::pending(pool.task().key("stuck").submit_async(|| ()));
+        assert!(head_of_line.poll().is_pending() && !head_of_line.is_woken());
+        // This uses up the wake-up that the head of the line asked for.
+        still_works(&pool);
+        let gate = occupy(&pool, 1);
+        let waiter = Polled::pending(pool.submit_async(|| ()));
+        gate.open();
+        waiter.finish().unwrap().join().unwrap();
+    });
+}
+
+#[test]
+fn a_waiting_submitter_whose_key_is_taken_passes_the_free_thread_to_the_next() {
+    watched(|| {
+        let (pool, taken) = (Pool::cached(2).build().unwrap(), Gate::new());
+        let gate = occupy(&pool, 2);
+        let mut first = Polled::pending(pool.task().key("a").submit_async(|| ()));
+        let mut second = Polled::pending(pool.submit_async(|| ()));
+        gate.open();
+        pool.wait_idle();
+        pool.task().key("a").delay(TICK).execute(taken.hold()).unwrap();
+        taken.reached_by(1);
+        assert!(second.poll().is_pending() && first.poll().is_pending());
+        second.finish().unwrap().join().unwrap();
+    });
+}
+
+#[test]
+fn the_waiting_submitters_of_one_key_have_a_claim_on_one_thread_only() {
+    watched(|| {
+        let pool = Pool::cached(2).build().unwrap();
+        let gate = occupy(&pool, 2);
+        let _waiters = [(); 2].map(|()| Polled::pending(pool.task().key("a").submit_async(|| ())));
+        gate.open();
+        pool.wait_idle();
+        pool.try_submit(|| ()).unwrap().join().unwrap();
     });
 }

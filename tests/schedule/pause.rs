@@ -217,3 +217,51 @@ fn pausing_and_resuming_under_load_loses_no_task() {
         }
     });
 }
+
+#[test]
+fn a_joining_worker_hears_of_the_resume_though_another_thread_has_retired() {
+    watched(|| {
+        let pool = Pool::fixed(2).build().unwrap();
+        pool.prestart();
+        let shared = pool.share();
+        let parent = pool.submit(move || {
+            shared.pause();
+            shared.submit(|| 7).unwrap().join().unwrap()
+        });
+        until("the subtask is queued", || pool.is_paused() && pool.stats().queued == 1);
+        stays("the subtask waits", || pool.stats().queued == 1);
+        pool.resize(1, 1).unwrap();
+        settles_at(&pool, 1);
+        pool.resume();
+        assert_eq!(parent.unwrap().join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_pause_stops_a_thread_in_the_middle_of_a_flood() {
+    watched(|| {
+        let (pool, ran) = (Pool::single().build().unwrap(), Counter::new());
+        let (before, shared) = (occupy(&pool, 1), pool.share());
+        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        pool.execute(move || shared.pause()).unwrap();
+        pool.execute(ran.bumper()).unwrap();
+        before.open();
+        until("the thread stops", || pool.is_paused() && pool.stats().active == 0);
+        assert_eq!(ran.get(), 0);
+    });
+}
+
+#[test]
+fn waiting_for_a_paused_pool_with_no_thread_does_not_make_the_waiter_a_worker() {
+    watched(|| {
+        let starts = Counter::new();
+        let pool = Pool::single().on_thread_start(starts.bumper()).build().unwrap();
+        pool.pause();
+        pool.execute(|| ()).unwrap();
+        let shared = pool.share();
+        let waiter = blocked(move || shared.wait_idle());
+        assert_eq!(starts.get(), 0);
+        pool.resume();
+        waiter.join().unwrap();
+    });
+}

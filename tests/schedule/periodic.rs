@@ -315,3 +315,22 @@ fn a_keyed_schedule_holds_its_key_only_while_it_runs() {
         assert_eq!(overlap.most(), 1);
     });
 }
+
+#[test]
+fn a_periodic_task_has_exactly_one_place_among_the_delayed_during_a_run_and_after_it() {
+    watched(|| {
+        let (pool, gate) = (Pool::single().max_delayed(2).build().unwrap(), Gate::new());
+        let has_one_more_place = || {
+            let last = pool.task().delay(HOUR).submit(|| ()).unwrap();
+            assert_eq!(refusal(pool.task().delay(HOUR).submit(|| ())), SubmitErrorKind::Full);
+            last.cancel();
+        };
+        let schedule = Pace::Gap.start(pool.task(), HOUR, gate.hold());
+        gate.reached_by(1);
+        has_one_more_place();
+        gate.open();
+        pool.wait_idle();
+        has_one_more_place();
+        stop(schedule);
+    });
+}
