@@ -196,25 +196,30 @@ impl Control<'_> {
         }
         let refused = first.is_some() && !self.is_accepting();
         self.outlet.counts.rejected += u64::from(refused);
-        // A pause, or another job of its lane, may have come meanwhile. Then it takes the steps again.
-        let may_go =
-            |slot: &&mut Slot| !refused && !self.outlet.paused && self.has_turn(slot.job());
-        let first = first.filter(may_go).and_then(|slot| self.hand_over(slot.take()));
+        let first = first.filter(|_| !refused).and_then(|slot| self.hand_over(slot));
         self.wake.others.extend(self.intake.roster.launch(seat, first, Some(thread)));
         self.outlet.news.room = true;
         Ok(if refused { Err(Refusal::Shutdown) } else { Ok(()) })
     }
 
     /// Counts a new thread's first job as running. A job that may not go first is queued instead,
-    /// and the thread takes the one that should.
-    fn hand_over(&mut self, job: Job) -> Option<Job> {
-        let overtakes = self.intake.roster.len() == 1 && !self.outlet.backlog.is_empty();
-        if overtakes || !queue::is_plain(&job) || !self.outlet.backlog.is_plain() {
-            self.enqueue(job);
+    /// and the thread takes the one that should. A job that is left in `slot` takes the steps again.
+    fn hand_over(&mut self, slot: &mut Slot) -> Option<Job> {
+        // A pause, or another job of its lane, may have come while the thread was starting.
+        if self.outlet.paused || !self.has_turn(slot.job()) {
             return None;
         }
-        self.outlet.running += 1;
-        Some(job)
+        let overtakes = self.intake.roster.len() == 1 && !self.outlet.backlog.is_empty();
+        if !overtakes && queue::is_plain(slot.job()) && self.outlet.backlog.is_plain() {
+            self.outlet.running += 1;
+            return Some(slot.take());
+        }
+        // The thread makes room for it, unless earlier jobs were counting on that room.
+        let waiting = self.outlet.ready().saturating_sub(self.free_threads());
+        if waiting <= self.intake.settings.capacity() {
+            self.enqueue(slot.take());
+        }
+        None
     }
 
     /// Fails the queued jobs that have a handle to say so. The others must not be lost, so they stay.

@@ -164,7 +164,7 @@ impl SharedPool {
     /// that have not started, oldest first.
     ///
     /// Their handles resolve to [`Shutdown`](crate::JoinErrorKind::Shutdown) at once. A returned job
-    /// can still be run, for its effects. Tasks that borrow from a scope are dropped, not returned.
+    /// can still be run, for its effects; its key or its group no longer holds it back. Tasks that borrow from a scope are dropped, not returned.
     ///
     /// ```
     /// use std::time::Duration;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc;
-use std::{mem, thread};
+use std::thread;
 
 use ebbpool::{CancelOutcome, JoinErrorKind, OnFull, Pool, Scope, SharedPool, SubmitErrorKind};
 
@@ -107,9 +107,9 @@ fn a_scope_waits_for_a_task_whose_handle_or_map_was_forgotten() {
                     if forgets_map {
                         let mut map = scope.map([false, true], |waits| waits.then(task));
                         map.next();
-                        mem::forget(map);
+                        forget(map);
                     } else {
-                        mem::forget(scope.submit(task).unwrap());
+                        forget(scope.submit(task).unwrap());
                     }
                 });
                 ended.into_inner()
@@ -178,7 +178,7 @@ fn a_panic_that_nobody_joined_is_raised_once_the_other_tasks_have_ended() {
 fn a_panic_is_raised_if_its_handle_was_dropped_or_forgotten() {
     watched(|| {
         let pool = Pool::new();
-        for let_go in [drop, mem::forget] {
+        for let_go in [drop, forget] {
             let task = || planned_panic::<()>("unseen");
             let raised = panic_of(|| pool.scope(|scope| let_go(scope.submit(task).unwrap())));
             assert_eq!(raised, "planned: unseen");

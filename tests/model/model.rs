@@ -382,13 +382,18 @@ impl Model {
 
     /// A new thread runs its first task at once, unless that could break an order.
     fn launch(&mut self, id: Id) {
+        let waiting = self.ready().count().saturating_sub(self.free_threads());
         self.starting.retain(|&other| other != id);
         self.line.retain(|&(other, _)| other != id);
         let is_alone = self.threads == 1 && !self.queue.is_empty();
-        if is_alone || self.needs_plan(id) {
+        if !is_alone && !self.needs_plan(id) {
+            self.fates[id] = Fate::Running;
+        } else if waiting <= self.settings.capacity {
             self.enqueue(id);
         } else {
-            self.fates[id] = Fate::Running;
+            // Earlier tasks need the thread, so it looks again, from the place that it had.
+            let place = self.line.partition_point(|&(other, _)| other < id);
+            self.line.insert(place, (id, true));
         }
     }
 

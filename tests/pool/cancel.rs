@@ -236,7 +236,7 @@ fn a_forgotten_guard_does_not_fire_for_the_threads_next_task() {
     watched(|| {
         let (pool, called) = (Pool::single().build().unwrap(), Counter::new());
         let callback = called.bumper();
-        let forgetful = move || std::mem::forget(on_cancel(callback));
+        let forgetful = move || forget(on_cancel(callback));
         pool.execute(forgetful.clone()).unwrap();
         pool.submit(forgetful).unwrap().join().unwrap();
         let gate = Gate::new();
@@ -268,7 +268,7 @@ fn a_guard_forgotten_in_a_flood_does_not_fire_for_the_next_task() {
         let (pool, fired) = (Pool::single().build().unwrap(), Counter::new());
         let (before, last, callback) = (occupy(&pool, 1), Gate::new(), fired.bumper());
         (0..10).for_each(|_| pool.execute(|| ()).unwrap());
-        pool.execute(move || std::mem::forget(on_cancel(callback))).unwrap();
+        pool.execute(move || forget(on_cancel(callback))).unwrap();
         pool.execute(last.hold()).unwrap();
         before.open();
         last.reached_by(1);

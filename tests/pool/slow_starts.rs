@@ -124,3 +124,18 @@ fn an_idle_hook_may_wait_for_the_termination_that_its_own_thread_must_finish() {
         assert_eq!((returned.get(), pool.state()), (1, ebbpool::State::Terminated));
     });
 }
+
+#[test]
+fn a_new_thread_that_an_earlier_task_needs_makes_no_room_for_a_later_one() {
+    watched(|| {
+        let (factory, running) = (Gate::new(), Gate::new());
+        let pool = stalling(Pool::cached(1), 1, &factory, false);
+        let shared = pool.share();
+        let late = thread::spawn(move || refusal(shared.try_execute(|| ())));
+        factory.reached_by(1);
+        pool.task().delay(std::time::Duration::ZERO).execute(running.hold()).unwrap();
+        factory.open();
+        assert_eq!(late.join().unwrap(), SubmitErrorKind::Full);
+        running.open();
+    });
+}
