@@ -363,3 +363,18 @@ fn a_handle_keeps_no_memory_of_the_threads_whose_waits_timed_out() {
         assert!(freed < KIB, "{freed}");
     });
 }
+
+#[test]
+fn a_task_that_is_signalled_and_then_abandoned_leaves_nothing_behind() {
+    alone(|| {
+        let run = || {
+            let (sender, own_handle) = std::sync::mpsc::channel::<ebbpool::TaskHandle<()>>();
+            let (job, handle) =
+                ebbpool::Job::with_handle(move || _ = own_handle.recv().unwrap().cancel());
+            sender.send(handle).unwrap();
+            job.run();
+        };
+        let usage = measure(|| (0..200).for_each(|_| run()));
+        assert!(usage.kept_bytes < KIB, "{usage:?}");
+    });
+}
