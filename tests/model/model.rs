@@ -398,7 +398,9 @@ impl Model {
     }
 
     fn fall_due(&mut self) {
-        if let Some(id) = self.not_due.pop_if(|id| self.tasks[*id].delay == Delay::Short) {
+        let is_short = |&id: &Id| self.tasks[id].delay == Delay::Short;
+        if let Some(oldest) = self.not_due.iter().position(is_short) {
+            let id = self.not_due.remove(oldest);
             self.enqueue(id);
             self.unblock();
         }

@@ -53,10 +53,14 @@ fn a_seat_that_a_failed_start_gives_up_goes_to_a_waiter() {
         let shared = pool.share();
         let unlucky = thread::spawn(move || refusal(shared.try_execute(|| ())));
         factory.reached_by(1);
-        let waiter = submitter(&pool, 1);
+        // Its task keeps the new thread busy, or the first submit might still be given that.
+        let (shared, hold) = (pool.share(), busy.hold());
+        let waiter = thread::spawn(move || shared.execute(hold).unwrap());
+        until("it is in line", || pool.stats().blocked == 1);
         factory.open();
         assert_eq!(unlucky.join().unwrap(), SubmitErrorKind::Full);
-        assert_eq!(waiter.join().unwrap(), 7);
+        waiter.join().unwrap();
+        busy.reached_by(2);
         busy.open();
     });
 }
