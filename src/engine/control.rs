@@ -197,13 +197,17 @@ impl Control<'_> {
 
     /// Whether a ready job has no free thread, while the pool would rather grow than let it wait.
     pub(super) fn is_short_of_threads(&mut self) -> bool {
-        let (ready, places) = (self.outlet.ready(), self.outlet.backlog.places());
-        let (waiting, settings) =
-            (ready.saturating_sub(self.free_threads()), &self.intake.settings);
+        let waiting = self.jobs_without_thread();
+        let settings = &self.intake.settings;
         // Delayed jobs take no place, so no submit finds the queue full of them. They grow the pool here.
-        let overflows = ready > places && waiting > settings.capacity();
-        waiting > 0
-            && self.intake.roster.len()
-                < if overflows { settings.max } else { settings.eager_threads() }
+        let has_delayed = self.outlet.ready() > self.outlet.backlog.places();
+        let overflows = has_delayed && waiting > settings.capacity();
+        let limit = if overflows { settings.max } else { settings.eager_threads() };
+        waiting > 0 && self.intake.roster.len() < limit
+    }
+
+    /// The ready jobs that are left once each free thread has taken one.
+    pub(super) fn jobs_without_thread(&mut self) -> usize {
+        self.outlet.ready().saturating_sub(self.free_threads())
     }
 }

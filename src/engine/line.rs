@@ -42,8 +42,9 @@ pub(super) struct Ahead {
 pub(super) const EVERYONE: usize = usize::MAX;
 
 impl Ahead {
+    /// Whether it is either of the firsts. The first for a place has nobody ahead for a thread.
     pub(super) fn is_first(self) -> bool {
-        self.for_queue == 0 || self.for_thread == 0
+        self.for_thread == 0
     }
 }
 

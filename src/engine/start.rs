@@ -215,8 +215,7 @@ impl Control<'_> {
             return Some(slot.take());
         }
         // The thread makes room for it, unless earlier jobs were counting on that room.
-        let waiting = self.outlet.ready().saturating_sub(self.free_threads());
-        if waiting <= self.intake.settings.capacity() {
+        if self.jobs_without_thread() <= self.intake.settings.capacity() {
             self.enqueue(slot.take());
         }
         None
