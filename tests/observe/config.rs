@@ -1,5 +1,7 @@
 //! Reading a `Config`, and building a pool from it.
 
+mod released;
+
 use std::time::Duration;
 
 use ebbpool::{Config, Growth, OnFull, Pool, Queue};
