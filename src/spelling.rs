@@ -5,7 +5,6 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use crate::settings::{Growth, OnFull, Queue};
-use crate::sync::contain;
 
 /// `Duration::MAX`.
 const FOREVER: &str = "forever";
@@ -71,11 +70,33 @@ impl Setting for Duration {
     fn parse(text: &str) -> Option<Self> {
         // In lower case, `5M` is five minutes; humantime would take it for five months.
         let text = text.trim().to_lowercase();
-        if text == FOREVER {
-            return Some(Duration::MAX);
+        match text.as_str() {
+            FOREVER => Some(Duration::MAX),
+            "0" => Some(Duration::ZERO),
+            text => add_time_parts(text),
         }
-        // humantime panics on a sum of exactly 2^64 seconds.
-        contain(|| humantime::parse_duration(&text))?.ok()
+    }
+}
+
+/// Reads a time such as `1h 30m`, giving humantime one number and its unit at a time.
+///
+/// humantime 2.4 panics when its own sum of the parts is exactly 2^64 seconds. One part alone
+/// cannot cause that.
+fn add_time_parts(text: &str) -> Option<Duration> {
+    let mut total = Duration::ZERO;
+    let mut rest = text;
+    loop {
+        let unit_start = rest.find(char::is_alphabetic)?;
+        let part_end = match rest[unit_start..].find(|c: char| c.is_ascii_digit()) {
+            Some(next_digit) => unit_start + next_digit,
+            None => rest.len(),
+        };
+        let part = humantime::parse_duration(&rest[..part_end]).ok()?;
+        total = total.checked_add(part)?;
+        rest = &rest[part_end..];
+        if rest.is_empty() {
+            return Some(total);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reading a `Config`, and building a pool from it.
 
+mod any_text;
 mod released;
 
 use std::time::Duration;
