@@ -52,7 +52,6 @@
 mod manual {}
 
 mod compose;
-#[cfg(feature = "serde")]
 mod config;
 mod engine;
 mod error;
@@ -71,7 +70,6 @@ mod sync;
 mod task;
 
 pub use compose::{AllFailed, Group, Map, Scope};
-#[cfg(feature = "serde")]
 pub use config::Config;
 pub use engine::{State, Stats, TaskInfo, Worker};
 pub use error::{Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitError, SubmitErrorKind};

@@ -1,4 +1,6 @@
 //! How each kind of value is written, and which other ways of typing it are understood.
+//!
+//! A `Config` and the pool's reports, such as `Snapshot`, both write their values this way.
 
 use std::time::Duration;
 
@@ -10,11 +12,22 @@ use crate::settings::{Growth, OnFull, Queue};
 const FOREVER: &str = "forever";
 
 /// A value that a person can type.
-pub(crate) trait Setting: Sized {
+pub(crate) trait Spelling: Sized {
     /// What to write instead of a text that is not understood.
     const EXPECTED: &str;
 
     fn parse(text: &str) -> Option<Self>;
+
+    fn written(&self) -> Written;
+}
+
+/// A value as it is written in a file.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Written {
+    Text(String),
+    Number(usize),
+    Bool(bool),
 }
 
 /// Whether two words differ only in letter case and separators: `caller-runs` and `CallerRuns`.
@@ -35,23 +48,31 @@ fn choose<T>(
     choices.into_iter().find(|choice| same_word(word(choice), text))
 }
 
-impl Setting for String {
+impl Spelling for String {
     const EXPECTED: &str = "a string";
 
     fn parse(text: &str) -> Option<Self> {
         Some(text.to_owned())
     }
+
+    fn written(&self) -> Written {
+        Written::Text(self.clone())
+    }
 }
 
-impl Setting for usize {
+impl Spelling for usize {
     const EXPECTED: &str = "a whole number, 0 or more, in digits alone";
 
     fn parse(text: &str) -> Option<Self> {
         text.trim().parse().ok()
     }
+
+    fn written(&self) -> Written {
+        Written::Number(*self)
+    }
 }
 
-impl Setting for bool {
+impl Spelling for bool {
     const EXPECTED: &str = "true or false";
 
     fn parse(text: &str) -> Option<Self> {
@@ -61,9 +82,13 @@ impl Setting for bool {
             _ => None,
         }
     }
+
+    fn written(&self) -> Written {
+        Written::Bool(*self)
+    }
 }
 
-impl Setting for Duration {
+impl Spelling for Duration {
     const EXPECTED: &str =
         r#"a time with its unit, such as "500ms", "30s" or "5min", or "forever""#;
 
@@ -74,6 +99,13 @@ impl Setting for Duration {
             FOREVER => Some(Duration::MAX),
             "0" => Some(Duration::ZERO),
             text => add_time_parts(text),
+        }
+    }
+
+    fn written(&self) -> Written {
+        match *self {
+            Duration::MAX => Written::Text(FOREVER.to_owned()),
+            time => Written::Text(humantime::format_duration(time).to_string()),
         }
     }
 }
@@ -101,23 +133,10 @@ fn add_time_parts(text: &str) -> Option<Duration> {
 }
 
 pub(crate) fn write_duration<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
-    match *time {
-        Duration::MAX => to.serialize_str(FOREVER),
-        time => to.collect_str(&humantime::format_duration(time)),
-    }
+    time.written().serialize(to)
 }
 
-pub(crate) fn write_optional_duration<S: Serializer>(
-    time: &Option<Duration>,
-    to: S,
-) -> Result<S::Ok, S::Error> {
-    match time {
-        Some(time) => write_duration(time, to),
-        None => to.serialize_none(),
-    }
-}
-
-impl Setting for Queue {
+impl Spelling for Queue {
     const EXPECTED: &str = r#"a whole number of tasks, "unbounded" or "hand-off""#;
 
     fn parse(text: &str) -> Option<Self> {
@@ -129,15 +148,19 @@ impl Setting for Queue {
             usize::parse(text).map(Self::Bounded)
         }
     }
+
+    fn written(&self) -> Written {
+        match self {
+            Self::Bounded(capacity) => Written::Number(*capacity),
+            Self::Unbounded => Written::Text("unbounded".to_owned()),
+            Self::HandOff => Written::Text("hand-off".to_owned()),
+        }
+    }
 }
 
 impl Serialize for Queue {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Bounded(capacity) => capacity.serialize(to),
-            Self::Unbounded => to.serialize_str("unbounded"),
-            Self::HandOff => to.serialize_str("hand-off"),
-        }
+        self.written().serialize(to)
     }
 }
 
@@ -150,17 +173,21 @@ impl Growth {
     }
 }
 
-impl Setting for Growth {
+impl Spelling for Growth {
     const EXPECTED: &str = r#""queue-first" or "threads-first""#;
 
     fn parse(text: &str) -> Option<Self> {
         choose(text, [Self::QueueFirst, Self::ThreadsFirst], Self::word)
     }
+
+    fn written(&self) -> Written {
+        Written::Text(self.word().to_owned())
+    }
 }
 
 impl Serialize for Growth {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(self.word())
+        self.written().serialize(to)
     }
 }
 
@@ -177,7 +204,7 @@ impl OnFull {
     }
 }
 
-impl Setting for OnFull {
+impl Spelling for OnFull {
     const EXPECTED: &str = r#""block", "reject", "caller-runs", "discard" or "discard-oldest""#;
 
     fn parse(text: &str) -> Option<Self> {
@@ -185,11 +212,15 @@ impl Setting for OnFull {
             [Self::Block, Self::Reject, Self::CallerRuns, Self::Discard, Self::DiscardOldest];
         choose(text, policies, Self::word)
     }
+
+    fn written(&self) -> Written {
+        Written::Text(self.word().to_owned())
+    }
 }
 
 /// A custom handler is written as `"custom"`, which cannot be read back.
 impl Serialize for OnFull {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(self.word())
+        self.written().serialize(to)
     }
 }

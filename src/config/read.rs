@@ -1,48 +1,63 @@
-//! Deserializing. It is not derived, since most formats would not say which key has a bad value.
+//! Deserializing a `Config`. It is not derived, since derived code takes only exact spellings, and
+//! most formats would not say which key has a bad value.
 
 use std::fmt;
-use std::marker::PhantomData;
+use std::sync::LazyLock;
 
 use serde::de::{
-    Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, Unexpected, Visitor,
+    Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor,
 };
 
-use super::Config;
+use super::keys::{AnyKey, Config, KEYS};
 use crate::settings::{Growth, OnFull, Queue};
-use crate::spelling::{Setting, same_word};
+use crate::spelling::{Spelling, same_word};
 
-/// Lists the keys once, for both the check of a key and the reading of its value.
-macro_rules! keys {
-    ($($key:ident),*) => {
-        const KEYS: &[&str] = &[$(stringify!($key)),*];
+/// The first version that wrote a list of values had this many keys. Later keys may be missing.
+const SHORTEST_LIST: usize = 10;
 
-        fn read_value<'de, M: MapAccess<'de>>(
-            map: &mut M,
-            key: &'static str,
-            Config { $($key),* }: &mut Config,
-        ) -> Result<(), M::Error> {
-            $(if key == stringify!($key) {
-                *$key = map.next_value_seed(Value::of(key))?;
-            })*
-            Ok(())
+static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| KEYS.iter().map(|key| key.name()).collect());
+
+/// Under `#[serde(flatten)]`, serde hands a struct only the keys that it lists, spelt exactly so.
+/// Like derived code with `#[serde(alias)]`, this lists the other spellings too.
+static NAMES_AND_ALIASES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    static ALIASES: LazyLock<Vec<String>> =
+        LazyLock::new(|| NAMES.iter().flat_map(|name| aliases(name)).collect());
+    let mut all = NAMES.clone();
+    for alias in ALIASES.iter() {
+        if !all.contains(&alias.as_str()) {
+            all.push(alias);
         }
-    };
-}
+    }
+    all
+});
 
-keys! {
-    name, core_threads, max_threads, keep_alive, core_timeout, queue, growth, on_full, max_delayed,
-    stack_size
+/// `max_threads` in each usual style: `max-threads`, `maxThreads`, `MAX_THREADS` and so on.
+fn aliases(name: &str) -> Vec<String> {
+    let lower: Vec<String> = name.split('_').map(str::to_owned).collect();
+    let upper: Vec<String> = lower.iter().map(|word| word.to_uppercase()).collect();
+    let title: Vec<String> =
+        lower.iter().map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+    let camel = [&lower[..1], &title[1..]].concat();
+    let sentence = [&title[..1], &lower[1..]].concat();
+
+    let mut aliases = Vec::new();
+    for words in [lower, upper, title, camel, sentence] {
+        for separator in ["_", "-", " ", ""] {
+            aliases.push(words.join(separator));
+        }
+    }
+    aliases
 }
 
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Table)
+        deserializer.deserialize_struct("Config", &NAMES_AND_ALIASES, ConfigVisitor)
     }
 }
 
-struct Table;
+struct ConfigVisitor;
 
-impl<'de> Visitor<'de> for Table {
+impl<'de> Visitor<'de> for ConfigVisitor {
     type Value = Config;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -50,124 +65,177 @@ impl<'de> Visitor<'de> for Table {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Config, M::Error> {
-        let (mut config, mut seen) = (Config::default(), Vec::new());
-        while let Some(key) = map.next_key_seed(Key { seen: &seen })? {
-            read_value(&mut map, key, &mut config)?;
-            seen.push(key);
+        let mut config = Config::default();
+        let mut seen = Vec::new();
+        while let Some(key) = map.next_key_seed(KeyReader { seen: &seen })? {
+            seen.push(key.name());
+            map.next_value_seed(field_reader(key, &mut config))?;
+        }
+        Ok(config)
+    }
+
+    /// A compact format stores a struct as a list of its values.
+    fn visit_seq<S: SeqAccess<'de>>(self, mut list: S) -> Result<Config, S::Error> {
+        let mut config = Config::default();
+        let mut length = 0;
+        for &key in KEYS {
+            match list.next_element_seed(field_reader(key, &mut config))? {
+                Some(_) => length += 1,
+                None => break,
+            }
+        }
+        if length < SHORTEST_LIST {
+            return Err(Error::invalid_length(length, &self));
         }
         Ok(config)
     }
 }
 
-/// Reads one of [`KEYS`]. An error that is raised in here gets the key's place in the file.
-struct Key<'a> {
+/// Reads the name of one of [`KEYS`]. An error that is raised in here gets the key's line number.
+struct KeyReader<'a> {
     seen: &'a [&'static str],
 }
 
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = &'static str;
+impl<'de> DeserializeSeed<'de> for KeyReader<'_> {
+    type Value = &'static dyn AnyKey;
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<&'static str, D::Error> {
-        let typed = String::deserialize(deserializer)?;
-        match KEYS.iter().find(|key| same_word(key, &typed)) {
-            Some(key) if self.seen.contains(key) => Err(Error::duplicate_field(key)),
-            Some(key) => Ok(key),
-            None => Err(Error::unknown_field(&typed.escape_debug().to_string(), KEYS)),
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_identifier(self)
+    }
+}
+
+impl Visitor<'_> for KeyReader<'_> {
+    type Value = &'static dyn AnyKey;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the name of a pool setting")
+    }
+
+    fn visit_str<E: Error>(self, typed: &str) -> Result<Self::Value, E> {
+        match KEYS.iter().find(|key| same_word(key.name(), typed)) {
+            Some(key) if self.seen.contains(&key.name()) => Err(E::duplicate_field(key.name())),
+            Some(key) => Ok(*key),
+            None => Err(E::unknown_field(&typed.escape_debug().to_string(), &NAMES)),
+        }
+    }
+
+    fn visit_bytes<E: Error>(self, typed: &[u8]) -> Result<Self::Value, E> {
+        self.visit_str(&String::from_utf8_lossy(typed))
+    }
+}
+
+/// Reads a value by way of its text, so that `500` and `"500"` agree. Each error names the key.
+struct ValueReader<Parse> {
+    key: &'static str,
+    /// What a valid value looks like.
+    expected: &'static str,
+    /// Whether a null is allowed. It is read as `None`.
+    optional: bool,
+    /// Returns `None` for a text that is not valid.
+    parse: Parse,
+}
+
+/// Reads the value of `key` into `config`.
+fn field_reader(
+    key: &'static dyn AnyKey,
+    config: &mut Config,
+) -> ValueReader<impl FnOnce(&str) -> Option<()>> {
+    let parse = move |text: &str| key.parse_into(config, text);
+    ValueReader { key: key.name(), expected: key.expected(), optional: true, parse }
+}
+
+impl<T, Parse: FnOnce(&str) -> Option<T>> ValueReader<Parse> {
+    fn read_text<E: Error>(self, text: &str, shown: impl fmt::Debug) -> Result<Option<T>, E> {
+        let Self { key, expected, parse, .. } = self;
+        match parse(text) {
+            Some(value) => Ok(Some(value)),
+            None => Err(E::custom(format_args!("{key} cannot be {shown:?}: write {expected}"))),
+        }
+    }
+
+    fn read_unquoted<E: Error>(self, value: impl fmt::Debug) -> Result<Option<T>, E> {
+        self.read_text(&format!("{value:?}"), value)
+    }
+}
+
+impl<'de, T, Parse: FnOnce(&str) -> Option<T>> DeserializeSeed<'de> for ValueReader<Parse> {
+    type Value = Option<T>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
+        if self.optional {
+            deserializer.deserialize_option(self)
+        } else {
+            deserializer.deserialize_any(self)
         }
     }
 }
 
-/// Reads the value of a key by way of its text, so that `500` and `"500"` agree. A null is `None`.
-struct Value<T> {
-    key: &'static str,
-    setting: PhantomData<T>,
-}
-
-impl<T: Setting> Value<T> {
-    fn of(key: &'static str) -> Self {
-        Self { key, setting: PhantomData }
-    }
-
-    fn parse<E: Error>(self, text: &str, shown: impl fmt::Debug) -> Result<Option<T>, E> {
-        let Self { key, .. } = self;
-        T::parse(text).map(Some).ok_or_else(|| {
-            E::custom(format_args!("{key} cannot be {shown:?}: write {}", T::EXPECTED))
-        })
-    }
-
-    fn parse_bare<E: Error>(self, value: impl fmt::Debug) -> Result<Option<T>, E> {
-        self.parse(&format!("{value:?}"), value)
-    }
-
-    fn required<'de, D: Deserializer<'de>>(key: &'static str, from: D) -> Result<T, D::Error> {
-        let value = Self::of(key).deserialize(from)?;
-        value.ok_or_else(|| Error::invalid_type(Unexpected::Unit, &Self::of(key)))
-    }
-}
-
-impl<'de, T: Setting> DeserializeSeed<'de> for Value<T> {
-    type Value = Option<T>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de, T: Setting> Visitor<'de> for Value<T> {
+impl<'de, T, Parse: FnOnce(&str) -> Option<T>> Visitor<'de> for ValueReader<Parse> {
     type Value = Option<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} to be {}", self.key, T::EXPECTED)
+        write!(f, "{} to be {}", self.key, self.expected)
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Option<T>, E> {
-        self.parse(text, text)
+        self.read_text(text, text)
     }
 
     fn visit_bool<E: Error>(self, value: bool) -> Result<Option<T>, E> {
-        self.parse_bare(value)
+        self.read_unquoted(value)
     }
 
     fn visit_i64<E: Error>(self, value: i64) -> Result<Option<T>, E> {
-        self.parse_bare(value)
+        self.read_unquoted(value)
     }
 
     fn visit_u64<E: Error>(self, value: u64) -> Result<Option<T>, E> {
-        self.parse_bare(value)
+        self.read_unquoted(value)
     }
 
     /// It keeps its decimal point, so no count is read from `1.000`, which may mean a thousand.
     fn visit_f64<E: Error>(self, value: f64) -> Result<Option<T>, E> {
-        self.parse_bare(value)
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<Option<T>, E> {
-        Ok(None)
+        self.read_unquoted(value)
     }
 
     fn visit_none<E: Error>(self) -> Result<Option<T>, E> {
-        Ok(None)
+        if self.optional { Ok(None) } else { Err(E::invalid_type(Unexpected::Unit, &self)) }
     }
 
-    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
-        self.deserialize(deserializer)
+    fn visit_unit<E: Error>(self) -> Result<Option<T>, E> {
+        self.visit_none()
     }
+
+    /// From here on a value is required. RON reports the unquoted word in `Some(Reject)` as a unit,
+    /// which must not be read as an absent value.
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
+        Self { optional: false, ..self }.deserialize(deserializer)
+    }
+}
+
+/// Reads a setting that is a field of the user's own type.
+fn read_alone<'de, T: Spelling, D: Deserializer<'de>>(
+    key: &'static str,
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let reader = ValueReader { key, expected: T::EXPECTED, optional: false, parse: T::parse };
+    reader.deserialize(deserializer)?.ok_or_else(|| Error::missing_field(key))
 }
 
 impl<'de> Deserialize<'de> for Queue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Value::required("queue", deserializer)
+        read_alone("queue", deserializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Growth {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Value::required("growth", deserializer)
+        read_alone("growth", deserializer)
     }
 }
 
 impl<'de> Deserialize<'de> for OnFull {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Value::required("on_full", deserializer)
+        read_alone("on_full", deserializer)
     }
 }

@@ -1,6 +1,7 @@
 //! Reading a `Config`, and building a pool from it.
 
 mod any_text;
+mod formats;
 mod released;
 
 use std::time::Duration;
@@ -182,6 +183,14 @@ fn a_config_or_one_setting_can_be_part_of_a_programs_own_file() {
     let app: App = toml::from_str(text).unwrap();
     assert_eq!((app.backlog, app.db.queue), (Queue::HandOff, Some(Queue::Bounded(5))));
     assert_eq!(app.rest.max_threads, Some(3));
-    let error = toml::from_str::<App>(&text.replace("threads", "thread")).unwrap_err();
-    assert!(error.message().contains("`max_thread`"), "{error}");
+    let error = toml::from_str::<App>(&text.replace("queue", "queu")).unwrap_err();
+    assert!(error.message().contains("`queu`"), "{error}");
+}
+
+#[test]
+fn every_field_is_a_key() {
+    let full = Pool::single().stack_size(1 << 20).build().unwrap().config();
+    let read: Config = serde_json::from_value(json!(full)).unwrap();
+    let fields = format!("{:?}", Config::default().or(&read));
+    assert!(!fields.contains("None"), "{fields}");
 }
