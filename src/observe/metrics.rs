@@ -1,13 +1,17 @@
 //! Publishing a pool's figures through the `metrics` facade.
 //!
 //! A thread copies the counts out at intervals, so that no task pays for a recorder's atomics.
+//!
+//! A recorder may remove a metric that has been idle, as the Prometheus exporter does after its
+//! `idle_timeout`. An old handle then writes to memory that nobody reads or empties. So each write
+//! asks the recorder for a new handle, as the macros of `metrics` do. See [`Series`].
 
-use std::io;
 use std::time::Duration;
+use std::{io, mem, ptr};
 
 use metrics::{
-    Histogram, Unit, counter, describe_counter, describe_gauge, describe_histogram, gauge,
-    histogram,
+    Histogram, Key, Label, Level, Metadata, Recorder, Unit, describe_counter, describe_gauge,
+    describe_histogram, with_recorder,
 };
 
 use super::sampler::Sampler;
@@ -35,11 +39,10 @@ const GAUGES: [Metric<Snapshot, f64>; 10] = [
     ("ebbpool_blocked_submitters", "Submitters that wait for room.", |pool| {
         pool.stats.blocked as f64
     }),
-    ("ebbpool_paused", "1 while the pool is paused.", |pool| u8::from(pool.paused).into()),
+    ("ebbpool_paused", "1 while the pool is paused.", |pool| f64::from(pool.paused)),
     ("ebbpool_longest_running_task_seconds", "How long the oldest running task has run.", |pool| {
-        let running =
-            pool.threads.iter().filter_map(|thread| Some(thread.task.as_ref()?.running_for));
-        running.max().unwrap_or_default().as_secs_f64()
+        let tasks = pool.threads.iter().filter_map(|thread| thread.task.as_ref());
+        tasks.map(|task| task.running_for).max().unwrap_or_default().as_secs_f64()
     }),
 ];
 
@@ -61,24 +64,71 @@ const COUNTERS: [Metric<Stats, u64>; 7] = [
     }),
 ];
 
-pub(super) struct Histograms([Histogram; 2]);
+static METADATA: Metadata<'static> =
+    Metadata::new(module_path!(), Level::INFO, Some(module_path!()));
+
+/// One metric of one pool. It always goes to the recorder that was current when the pool was built.
+///
+/// `metrics` lends a recorder only for the length of a call, so it cannot be stored. It can be asked
+/// for a new handle only on a thread where it is the current recorder. That is true of the global
+/// recorder, and not of a local one, which has to be reached through the first handle.
+struct Series<Handle> {
+    key: Key,
+    register: fn(&dyn Recorder, &Key) -> Handle,
+    recorder_address: Option<usize>,
+    first_handle: Handle,
+}
+
+impl<Handle: Clone> Series<Handle> {
+    fn new(name: &'static str, pool: &str, register: fn(&dyn Recorder, &Key) -> Handle) -> Self {
+        let key = Key::from_parts(name, vec![Label::new("pool", pool.to_owned())]);
+        with_recorder(|recorder| {
+            let first_handle = register(recorder, &key);
+            Self { key, register, recorder_address: address_of(recorder), first_handle }
+        })
+    }
+
+    /// The handle for one write.
+    fn handle(&self) -> Handle {
+        with_recorder(|current| {
+            if self.recorder_address.is_some() && self.recorder_address == address_of(current) {
+                (self.register)(current, &self.key)
+            } else {
+                self.first_handle.clone()
+            }
+        })
+    }
+}
+
+/// Tells one recorder from another. `None` for a zero-sized one, whose address others may share.
+fn address_of(recorder: &dyn Recorder) -> Option<usize> {
+    if size_of_val(recorder) == 0 { None } else { Some(ptr::from_ref(recorder).addr()) }
+}
+
+pub(super) struct Histograms {
+    queue_wait: Series<Histogram>,
+    run_time: Series<Histogram>,
+}
 
 impl Histograms {
     pub(super) fn register(pool: &str) -> Self {
-        let histograms = [
-            ("ebbpool_queue_wait_seconds", "How long sampled tasks waited to start."),
-            ("ebbpool_task_run_seconds", "How long sampled tasks ran."),
-        ];
-        Self(histograms.map(|(name, help)| {
+        let histogram = |name: &'static str, help: &'static str| {
             describe_histogram!(name, Unit::Seconds, help);
-            histogram!(name, "pool" => pool.to_owned())
-        }))
+            Series::new(name, pool, |recorder, key| recorder.register_histogram(key, &METADATA))
+        };
+        Self {
+            queue_wait: histogram(
+                "ebbpool_queue_wait_seconds",
+                "How long sampled tasks waited to start.",
+            ),
+            run_time: histogram("ebbpool_task_run_seconds", "How long sampled tasks ran."),
+        }
     }
 
     /// The weight is left out, since most recorders would loop over it.
     pub(super) fn record(&self, waited: Duration, ran: Duration, _weight: u32) {
-        self.0[0].record(waited);
-        self.0[1].record(ran);
+        self.queue_wait.handle().record(waited);
+        self.run_time.handle().record(ran);
     }
 }
 
@@ -89,23 +139,31 @@ pub(super) fn publish(
 ) -> io::Result<()> {
     let gauges = GAUGES.map(|(name, help, read)| {
         describe_gauge!(name, help);
-        (gauge!(name, "pool" => engine.name().to_owned()), read)
+        let gauge = Series::new(name, engine.name(), |recorder, key| {
+            recorder.register_gauge(key, &METADATA)
+        });
+        (gauge, read)
     });
     let counters = COUNTERS.map(|(name, help, read)| {
         describe_counter!(name, help);
-        (counter!(name, "pool" => engine.name().to_owned()), read)
+        let counter = Series::new(name, engine.name(), |recorder, key| {
+            recorder.register_counter(key, &METADATA)
+        });
+        (counter, read)
     });
     let mut published = Stats::default();
     engine.start_aide("metrics", move |engine, _| {
         let pool = Snapshot::of(engine);
-        let before = std::mem::replace(&mut published, pool.stats);
+        let before = mem::replace(&mut published, pool.stats);
         contain(|| {
             // Moved in, since it may be the last to hold the user's full handler.
             let pool = pool;
-            gauges.iter().for_each(|(gauge, read)| gauge.set(read(&pool)));
-            counters
-                .iter()
-                .for_each(|(counter, read)| counter.increment(read(&pool.stats) - read(&before)));
+            for (gauge, read) in &gauges {
+                gauge.handle().set(read(&pool));
+            }
+            for (counter, read) in &counters {
+                counter.handle().increment(read(&pool.stats) - read(&before));
+            }
         });
         sampler.sample_next();
         Deadline::after(interval.max(Duration::from_millis(1)))

@@ -1,5 +1,7 @@
 //! The metrics, as the Prometheus exporter shows them.
 
+mod idle_timeout;
+
 use std::time::Duration;
 
 use ebbpool::{Builder, OnFull, Pool, Queue};
