@@ -10,10 +10,15 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.*;
+import java.util.concurrent.ThreadPoolExecutor.*;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongBinaryOperator;
+import java.util.function.LongConsumer;
 import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
@@ -45,7 +50,7 @@ public final class Bench {
         });
         // The slow workloads run too few tasks to get the pool's own code compiled.
         for (int pass = 0; pass < 3; pass++) {
-            answer("2 0 flood 1 16 200000 50000000");
+            answer("2 0 flood 1 16 20000 100000000");
             answer("2 0 hot 100000000");
         }
         new BufferedReader(new InputStreamReader(System.in))
@@ -77,7 +82,18 @@ public final class Bench {
             case "idle" -> idle(args[0], args[1]);
             case "memory" -> memory((int) args[0], args[1] == 1, args[2]);
             case "lateness" -> lateness((int) args[0], args[1], args[2]);
-            case "cancel" -> cancel((int) args[0], args[1], args[2]);
+            case "cancel" -> cancel((int) args[0], args[1], args[2], args[3]);
+            case "delayed" -> delayed(args[0], args[1], args[2]);
+            case "priorities" -> priorities((int) args[0], args[1], args[2]);
+            case "wake" -> wake((int) args[0], args[1]);
+            case "invokeAll" -> invokeAll((int) args[0], args[1]);
+            case "invokeAny" -> invokeAny((int) args[0], args[1]);
+            case "flat" -> subtasks(Bench::flat, args[0], args[1]);
+            case "tree" -> subtasks(Bench::tree, args[0], args[1]);
+            case "full-reject" -> whenFull(new AbortPolicy(), () -> reject(args[0], args[1]));
+            case "full-caller-runs" -> whenFull(new CallerRunsPolicy(), () -> runHere(args[0], args[1]));
+            case "full-discard-oldest" ->
+                    whenFull(new DiscardOldestPolicy(), () -> discard(args[0], args[1]));
             default -> throw new IllegalArgumentException("no workload is named " + workload);
         };
     }
@@ -91,16 +107,18 @@ public final class Bench {
                     executor(new ArrayBlockingQueue<>(capacity > 0 ? capacity : ARRAY_CAPACITY));
             case "jdk-linked" ->
                     executor(new LinkedBlockingQueue<>(capacity > 0 ? capacity : Integer.MAX_VALUE));
+            case "jdk-priority" -> executor(new PriorityBlockingQueue<>(11, Bench::byPriority));
+            case "jdk-synchronous" -> executor(new SynchronousQueue<>());
             // In the first-in, first-out mode that is meant for tasks which do not fork.
-            case "jdk-forkjoin" -> new ForkJoinPool(threads, p -> enrol(new Stealer(p)), null, true);
+            case "jdk-forkjoin" -> new ForkJoinPool(threads, p -> register(new ForkJoinThread(p)), null, true);
             case "jdk-scheduled" -> {
-                var scheduler = new ScheduledThreadPoolExecutor(threads, r -> enrol(new Plain(r)));
+                var scheduler = new ScheduledThreadPoolExecutor(threads, r -> register(new PoolThread(r)));
                 scheduler.setRemoveOnCancelPolicy(true);
                 yield scheduler;
             }
             default -> throw new IllegalArgumentException("no pool is named " + contender);
         };
-        release(hold());
+        release(blockWorkers());
     }
 
     ExecutorService executor(BlockingQueue<Runnable> queue) {
@@ -112,7 +130,20 @@ public final class Bench {
             }
         };
         return new ThreadPoolExecutor(
-                threads, threads, 60, TimeUnit.SECONDS, queue, r -> enrol(new Plain(r)), waitForRoom);
+                threads, threads, 60, TimeUnit.SECONDS, queue, r -> register(new PoolThread(r)), waitForRoom);
+    }
+
+    /** A task for the priority queue. A lower level goes first, and then a lower id. */
+    record Prioritized(int level, long id) implements Runnable {
+        @Override
+        public void run() {
+            record(id);
+        }
+    }
+
+    static int byPriority(Runnable first, Runnable second) {
+        if (!(first instanceof Prioritized a && second instanceof Prioritized b)) return 0;
+        return a.level != b.level ? Integer.compare(a.level, b.level) : Long.compare(a.id, b.id);
     }
 
     // The check that every task ran exactly once, as in src/tally.rs. A thread's tally is a field
@@ -123,18 +154,18 @@ public final class Bench {
 
     record Worker(Thread thread, AtomicLongArray tally) {}
 
-    static final class Plain extends Thread {
+    static final class PoolThread extends Thread {
         final AtomicLongArray tally = new AtomicLongArray(TALLY_LENGTH);
 
-        Plain(Runnable body) {
+        PoolThread(Runnable body) {
             super(body);
         }
     }
 
-    static final class Stealer extends ForkJoinWorkerThread {
+    static final class ForkJoinThread extends ForkJoinWorkerThread {
         final AtomicLongArray tally = new AtomicLongArray(TALLY_LENGTH);
 
-        Stealer(ForkJoinPool pool) {
+        ForkJoinThread(ForkJoinPool pool) {
             super(pool);
         }
     }
@@ -144,18 +175,18 @@ public final class Bench {
     static AtomicLongArray latestCallerTally;
 
     static AtomicLongArray tallyOf(Thread thread) {
-        if (thread instanceof Plain plain) return plain.tally;
-        return thread instanceof Stealer stealer ? stealer.tally : latestCallerTally;
+        if (thread instanceof PoolThread worker) return worker.tally;
+        return thread instanceof ForkJoinThread worker ? worker.tally : latestCallerTally;
     }
 
-    <T extends Thread> T enrol(T thread) {
+    <T extends Thread> T register(T thread) {
         thread.setName(WORKER);
         workers.add(new Worker(thread, tallyOf(thread)));
         return thread;
     }
 
     /** The first of that many ids, whose tasks must now run. */
-    long draw(long tasks) {
+    long newIds(long tasks) {
         expected += tasks;
         nextId += tasks;
         return nextId - tasks;
@@ -163,12 +194,12 @@ public final class Bench {
 
     static long record(long id) {
         AtomicLongArray tally = tallyOf(Thread.currentThread());
-        tally.setPlain(CHECKSUM, tally.getPlain(CHECKSUM) + scramble(id));
+        tally.setPlain(CHECKSUM, tally.getPlain(CHECKSUM) + hash(id));
         tally.setRelease(COUNT, tally.getPlain(COUNT) + 1);
         return id;
     }
 
-    static long scramble(long id) {
+    static long hash(long id) {
         long spread = id * 0x9e3779b97f4a7c15L;
         return (spread ^ (spread >>> 32)) * spread;
     }
@@ -191,8 +222,8 @@ public final class Bench {
         pool.shutdown();
         for (Worker worker : workers) worker.thread.join();
         require(total(COUNT) == expected, total(COUNT) + " tasks ran, not " + expected);
-        long drawn = LongStream.range(1, nextId).map(Bench::scramble).sum();
-        require(total(CHECKSUM) == drawn, "some tasks ran twice, and as many never ran");
+        long given = LongStream.range(1, nextId).map(Bench::hash).sum();
+        require(total(CHECKSUM) == given, "some tasks ran twice, and as many never ran");
     }
 
     static void require(boolean condition, String failure) {
@@ -217,6 +248,14 @@ public final class Bench {
         return () -> record(id & a & b & c & d & e & f & g & h & i & j & k & last);
     }
 
+    static <T> T unchecked(Callable<T> call) {
+        try {
+            return call.call();
+        } catch (Exception failure) {
+            throw new IllegalStateException(failure);
+        }
+    }
+
     static void join(Future<Long> handle, long id) {
         try {
             require(handle.get() == id, "a handle gave another task's result");
@@ -232,10 +271,10 @@ public final class Bench {
     }
 
     /** Keeps every thread busy. A Phaser would make a ForkJoinPool start more threads. */
-    Semaphore hold() {
+    Semaphore blockWorkers() {
         Semaphore running = new Semaphore(0), gate = new Semaphore(0);
         for (int thread = 0; thread < threads; thread++) {
-            long id = draw(1);
+            long id = newIds(1);
             pool.execute(() -> {
                 running.release();
                 gate.acquireUninterruptibly();
@@ -273,12 +312,12 @@ public final class Bench {
         return System.nanoTime() - Arrays.stream(starts).min().orElseThrow();
     }
 
-    static LongStream repeatFor(long span, LongSupplier pass) {
+    static LongStream repeatFor(long time, LongSupplier pass) {
         var times = LongStream.builder();
-        for (long total = 0; total < span; ) {
-            long time = pass.getAsLong();
-            total += time;
-            times.add(time);
+        for (long total = 0; total < time; ) {
+            long passTime = pass.getAsLong();
+            total += passTime;
+            times.add(passTime);
         }
         return times.build();
     }
@@ -287,35 +326,162 @@ public final class Bench {
         return new double[] {passes.average().orElseThrow() / tasks};
     }
 
+    /** The mean time for an item, where each pass handles that many. It warms up first. */
+    static double[] costPerItem(long items, long time, Runnable pass) {
+        LongSupplier timed = () -> {
+            long start = System.nanoTime();
+            pass.run();
+            return System.nanoTime() - start;
+        };
+        repeatFor(time / 10, timed);
+        return nanosPerTask(repeatFor(time, timed), items);
+    }
+
+    /** The same, where a pass gets the first of that many ids, and runs a task for each. */
+    double[] costPerTask(long tasks, long time, LongConsumer pass) {
+        return costPerItem(tasks, time, () -> pass.accept(newIds(tasks)));
+    }
+
     // The workloads
 
-    double[] flood(int producers, int bytes, long tasks, long span) {
+    double[] flood(int producers, int bytes, long tasks, long time) {
         floodPass(producers, bytes, tasks / 10);
-        return nanosPerTask(repeatFor(span, () -> floodPass(producers, bytes, tasks)), tasks);
+        return nanosPerTask(repeatFor(time, () -> floodPass(producers, bytes, tasks)), tasks);
     }
 
     long floodPass(int producers, int bytes, long tasks) {
         if (bytes > 0) {
-            return burst(producers, draw(tasks), tasks, bytes == 16 ? Bench::tiny : Bench::large);
+            return burst(producers, newIds(tasks), tasks, bytes == 16 ? Bench::tiny : Bench::large);
         }
         expected += tasks;
         return burst(producers, 0, tasks, id -> () -> record(0));
     }
 
-    double[] results(int tasks, long span) {
-        LongSupplier pass = () -> {
-            long first = draw(tasks), start = System.nanoTime();
+    double[] priorities(int levels, long tasks, long time) {
+        LongFunction<Runnable> task = id -> new Prioritized((int) (id % levels), id);
+        burst(1, newIds(tasks / 10), tasks / 10, task);
+        return nanosPerTask(repeatFor(time, () -> burst(1, newIds(tasks), tasks, task)), tasks);
+    }
+
+    double[] results(int tasks, long time) {
+        return costPerTask(tasks, time, first -> {
             var handles = new ArrayList<Future<Long>>(tasks);
             for (int i = 0; i < tasks; i++) handles.add(pool.submit(tinyWithResult(first + i)));
             for (int i = 0; i < tasks; i++) join(handles.get(i), first + i);
-            return System.nanoTime() - start;
-        };
-        repeatFor(span / 10, pass);
-        return nanosPerTask(repeatFor(span, pass), tasks);
+        });
+    }
+
+    static List<Callable<Long>> listOf(long first, int tasks, LongFunction<Callable<Long>> task) {
+        var list = new ArrayList<Callable<Long>>(tasks);
+        for (int i = 0; i < tasks; i++) list.add(task.apply(first + i));
+        return list;
+    }
+
+    double[] invokeAll(int tasks, long time) {
+        return costPerTask(tasks, time, first -> {
+            var handles = unchecked(() -> pool.invokeAll(listOf(first, tasks, Bench::tinyWithResult)));
+            for (int i = 0; i < tasks; i++) join(handles.get(i), first + i);
+        });
+    }
+
+    /** All but one of the tasks may never run, so they record nothing. */
+    double[] invokeAny(int tasks, long time) {
+        return costPerItem(1, time, () -> {
+            long winner = unchecked(() -> pool.invokeAny(listOf(0, tasks, number -> () -> number)));
+            require(winner < tasks, "the result is from no task");
+        });
+    }
+
+    /** Runs `sum` as a task. It must record each id from its first argument to its second. */
+    double[] subtasks(LongBinaryOperator sum, long tasks, long time) {
+        return costPerTask(tasks, time, first -> {
+            // A CompletableFuture, because the caller might itself run a ForkJoinTask that it joins.
+            var total = CompletableFuture.supplyAsync(() -> sum.applyAsLong(first, first + tasks), pool);
+            join(total, tasks * first + tasks * (tasks - 1) / 2);
+        });
+    }
+
+    static long flat(long first, long end) {
+        var handles = new ArrayList<ForkJoinTask<Long>>((int) (end - first));
+        for (long id = first; id < end; id++) handles.add(ForkJoinTask.adapt(tinyWithResult(id)).fork());
+        // Newest first, which is the order that ForkJoinTask recommends.
+        long sum = 0;
+        for (int i = handles.size() - 1; i >= 0; i--) sum += handles.get(i).join();
+        return sum;
+    }
+
+    static long tree(long first, long end) {
+        long middle = (first + end) / 2;
+        if (middle == first) return record(first);
+        ForkJoinTask<Long> right = ForkJoinTask.adapt(() -> tree(middle, end)).fork();
+        return tree(first, middle) + right.join();
+    }
+
+    double[] whenFull(RejectedExecutionHandler policy, Supplier<double[]> measure) {
+        var executor = (ThreadPoolExecutor) pool;
+        Semaphore gate = blockWorkers();
+        int capacity = executor.getQueue().remainingCapacity();
+        for (int i = 0; i < capacity; i++) pool.execute(tiny(0));
+        executor.setRejectedExecutionHandler(policy);
+        double[] sample = measure.get();
+        expected += capacity;
+        release(gate);
+        return sample;
+    }
+
+    double[] reject(long submits, long time) {
+        return costPerItem(submits, time, () -> {
+            long refused = 0;
+            for (long i = 0; i < submits; i++) {
+                try {
+                    pool.execute(tiny(0));
+                } catch (RejectedExecutionException full) {
+                    refused++;
+                }
+            }
+            require(refused == submits, "a full pool accepted a task");
+        });
+    }
+
+    double[] runHere(long submits, long time) {
+        return costPerTask(submits, time, first -> {
+            for (long id = first; id < first + submits; id++) pool.execute(tiny(id));
+        });
+    }
+
+    double[] discard(long submits, long time) {
+        return costPerItem(submits, time, () -> {
+            for (long i = 0; i < submits; i++) pool.execute(tiny(0));
+        });
+    }
+
+    double[] wake(int bursts, long gap) {
+        long[] times = LongStream.range(0, bursts).map(burst -> wakeAll(gap)).sorted().toArray();
+        return new double[] {times[bursts / 2] / 1e3};
+    }
+
+    /** The time from the first submit until the last task has started. */
+    long wakeAll(long gap) {
+        var count = new AtomicInteger();
+        var lastStart = new CompletableFuture<Long>();
+        var gate = new Semaphore(0);
+        sleep(gap);
+        long first = newIds(threads), firstSubmit = System.nanoTime();
+        for (int i = 0; i < threads; i++) {
+            long id = first + i;
+            pool.execute(() -> {
+                if (count.incrementAndGet() == threads) lastStart.complete(System.nanoTime());
+                gate.acquireUninterruptibly();
+                record(id);
+            });
+        }
+        long time = unchecked(() -> lastStart.get(60, TimeUnit.SECONDS)) - firstSubmit;
+        release(gate);
+        return time;
     }
 
     long roundTrip() {
-        long id = draw(1), start = System.nanoTime();
+        long id = newIds(1), start = System.nanoTime();
         join(pool.submit(tinyWithResult(id)), id);
         return System.nanoTime() - start;
     }
@@ -327,9 +493,9 @@ public final class Bench {
                 .toArray();
     }
 
-    double[] hot(long span) {
-        repeatFor(span / 10, this::roundTrip);
-        return p50AndP99(repeatFor(span, this::roundTrip));
+    double[] hot(long time) {
+        repeatFor(time / 10, this::roundTrip);
+        return p50AndP99(repeatFor(time, this::roundTrip));
     }
 
     double[] asleep(long calls, long gap) {
@@ -339,40 +505,47 @@ public final class Bench {
         }));
     }
 
-    double[] lateness(int timers, long lead, long gap) {
+    double[] lateness(int timers, long firstDelay, long gap) {
         var scheduler = (ScheduledThreadPoolExecutor) pool;
         long[] lateness = new long[timers];
-        long first = draw(timers);
+        long first = newIds(timers);
         for (int i = 0; i < timers; i++) {
             int index = i;
-            long delay = lead + gap * index, due = System.nanoTime() + delay;
+            long delay = firstDelay + gap * index, due = System.nanoTime() + delay;
             scheduler.schedule(() -> {
                 lateness[index] = System.nanoTime() - due;
                 record(first + index);
             }, delay, TimeUnit.NANOSECONDS);
         }
-        sleep(lead + gap * timers);
+        sleep(firstDelay + gap * timers);
         awaitTasks();
         require(Arrays.stream(lateness).allMatch(late -> late >= 0), "a timer fired early");
         return p50AndP99(Arrays.stream(lateness));
     }
 
-    double[] cancel(int timers, long delay, long span) {
+    double[] delayed(long timers, long delay, long time) {
         var scheduler = (ScheduledThreadPoolExecutor) pool;
-        LongSupplier pass = () -> {
-            long start = System.nanoTime();
+        return costPerTask(timers, time, first -> {
+            for (long id = first; id < first + timers; id++) {
+                scheduler.schedule(tiny(id), delay, TimeUnit.NANOSECONDS);
+            }
+            awaitTasks();
+        });
+    }
+
+    double[] cancel(int timers, long leastDelay, long stride, long time) {
+        var scheduler = (ScheduledThreadPoolExecutor) pool;
+        return costPerItem(timers, time, () -> {
             var handles = new ArrayList<Future<?>>(timers);
             for (int i = 0; i < timers; i++) {
+                long delay = leastDelay + TimeUnit.SECONDS.toNanos(i * stride % timers);
                 handles.add(scheduler.schedule(tiny(0), delay, TimeUnit.NANOSECONDS));
             }
             for (var handle : handles) require(handle.cancel(false), "a timer was not cancelled");
-            return System.nanoTime() - start;
-        };
-        repeatFor(span / 10, pass);
-        return nanosPerTask(repeatFor(span, pass), timers);
+        });
     }
 
-    static void churn(long x, int steps) {
+    static void multiply(long x, int steps) {
         for (int step = 0; step < steps; step++) x = (x ^ (x >>> 29)) * 0x2545f4914f6cdd1dL;
         if (x == 0) sink++;
     }
@@ -381,24 +554,24 @@ public final class Bench {
         int trialSteps = 100_000;
         long best = LongStream.rangeClosed(1, 20).map(seed -> {
             long start = System.nanoTime();
-            churn(seed, trialSteps);
+            multiply(seed, trialSteps);
             return System.nanoTime() - start;
         }).min().orElseThrow();
         int steps = (int) Math.round((double) trialSteps * each / best);
         LongFunction<Runnable> task = id -> () -> {
-            churn(id, steps);
+            multiply(id, steps);
             record(id);
         };
-        burst(1, draw(tasks / 10), tasks / 10, task);
-        return new double[] {(double) burst(1, draw(tasks), tasks, task) / work};
+        burst(1, newIds(tasks / 10), tasks / 10, task);
+        return new double[] {(double) burst(1, newIds(tasks), tasks, task) / work};
     }
 
-    double[] sleeps(long tasks, long nap) {
+    double[] sleeps(long tasks, long sleepTime) {
         LongFunction<Runnable> task = id -> () -> {
-            sleep(nap);
+            sleep(sleepTime);
             record(id);
         };
-        return new double[] {burst(1, draw(tasks), tasks, task) / 1e6};
+        return new double[] {burst(1, newIds(tasks), tasks, task) / 1e6};
     }
 
     double[] trickle(long tasks, long gap, long settle) {
@@ -406,7 +579,7 @@ public final class Bench {
         long[] before = workers.stream().mapToLong(worker -> worker.tally.get(COUNT)).toArray();
         long start = cpuTime();
         for (long task = 0; task < tasks; task++) {
-            pool.execute(tiny(draw(1)));
+            pool.execute(tiny(newIds(1)));
             sleep(gap);
         }
         awaitTasks();
@@ -426,10 +599,10 @@ public final class Bench {
         return total;
     }
 
-    double[] idle(long settle, long spell) throws IOException {
+    double[] idle(long settle, long period) throws IOException {
         sleep(settle);
         long before = contextSwitches();
-        sleep(spell);
+        sleep(period);
         return new double[] {contextSwitches() - before};
     }
 
@@ -454,10 +627,10 @@ public final class Bench {
 
     double[] memory(int tasks, boolean withHandles, long settle) {
         var handles = new ArrayList<Future<Long>>(tasks);
-        Semaphore gate = hold();
+        Semaphore gate = blockWorkers();
         // An array queue has paid for its slots in advance, with a compressed pointer each.
         long before = liveHeap() - (contender.equals("jdk-array") ? 4L * ARRAY_CAPACITY : 0);
-        long first = draw(tasks);
+        long first = newIds(tasks);
         for (long id = first; id < first + tasks; id++) {
             if (withHandles) handles.add(pool.submit(tinyWithResult(id)));
             else pool.execute(tiny(id));

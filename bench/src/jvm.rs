@@ -13,6 +13,10 @@ pub const ARRAY: &str = "jdk-array";
 pub const LINKED: &str = "jdk-linked";
 pub const FORK_JOIN: &str = "jdk-forkjoin";
 pub const SCHEDULED: &str = "jdk-scheduled";
+pub const PRIORITY: &str = "jdk-priority";
+pub const SYNCHRONOUS: &str = "jdk-synchronous";
+/// The pools that can do most workloads.
+pub const GENERAL: [&str; 3] = [ARRAY, LINKED, FORK_JOIN];
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/java/Bench.java");
 /// The collector with the best throughput, on a heap that neither grows nor faults pages in.
@@ -49,6 +53,11 @@ impl Jvms {
             .with_context(|| format!("{contender} did not answer `{request}`"))?;
         self.0.lock().unwrap().insert(contender, jvm);
         Ok(reply)
+    }
+
+    /// Ends the JVM of each contender that `keep` refuses.
+    pub fn retain(&self, keep: impl Fn(&str) -> bool) {
+        self.0.lock().unwrap().retain(|contender, _| keep(contender));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The check that every task ran exactly once.
 //!
-//! A workload draws an id for each task, and the task records it. Each thread keeps a count and a
+//! A workload takes a new id for each task, and the task records it. Each thread keeps a count and a
 //! checksum on a cache line of its own: a shared counter would cost as much as the fastest pools do.
 
 use std::ops::Range;
@@ -36,7 +36,7 @@ thread_local! {
 }
 
 /// Ids for that many tasks, each of which must now run.
-pub fn draw(tasks: u64) -> Range<u64> {
+pub fn new_ids(tasks: u64) -> Range<u64> {
     expect_anonymous(tasks);
     let first = NEXT_ID.fetch_add(tasks, Relaxed);
     first..first + tasks
@@ -51,7 +51,7 @@ pub fn expect_anonymous(tasks: u64) {
 #[inline]
 pub fn record(id: u64) -> u64 {
     MINE.with(|Tally { count, checksum }| {
-        checksum.store(checksum.load(Relaxed).wrapping_add(scramble(id)), Relaxed);
+        checksum.store(checksum.load(Relaxed).wrapping_add(hash(id)), Relaxed);
         count.store(count.load(Relaxed) + 1, Release);
     });
     id
@@ -59,7 +59,7 @@ pub fn record(id: u64) -> u64 {
 
 /// Not linear, so that running tasks 1 and 4 twice does not make up for losing 2 and 3.
 #[inline]
-fn scramble(id: u64) -> u64 {
+fn hash(id: u64) -> u64 {
     let spread = id.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (spread ^ (spread >> 32)).wrapping_mul(spread)
 }
@@ -70,7 +70,7 @@ pub fn counts() -> Vec<u64> {
     tallies.iter().map(|t| t.count.load(Acquire)).collect()
 }
 
-/// Waits for every expected task. It sleeps between looks, to leave the cores to the workers.
+/// Waits for every expected task. It sleeps between checks, to leave the cores to the workers.
 pub fn wait() {
     while counts().iter().sum::<u64>() < EXPECTED.load(Relaxed) {
         thread::sleep(Duration::from_micros(20));
@@ -83,9 +83,9 @@ pub fn check() -> Result<()> {
     ensure!(ran == expected, "{ran} tasks ran, not {expected}");
     let tallies = TALLIES.lock().unwrap();
     let recorded = tallies.iter().map(|tally| tally.checksum.load(Relaxed));
-    let drawn = (1..NEXT_ID.load(Relaxed)).map(scramble);
+    let given = (1..NEXT_ID.load(Relaxed)).map(hash);
     ensure!(
-        recorded.fold(0, u64::wrapping_add) == drawn.fold(0, u64::wrapping_add),
+        recorded.fold(0, u64::wrapping_add) == given.fold(0, u64::wrapping_add),
         "some tasks ran twice, and as many never ran"
     );
     Ok(())
@@ -101,13 +101,13 @@ mod tests {
         let failure = || check().unwrap_err().to_string();
         let record_elsewhere = |id| thread::spawn(move || record(id)).join().unwrap();
 
-        draw(3).map(record_elsewhere).for_each(drop);
+        new_ids(3).map(record_elsewhere).for_each(drop);
         expect_anonymous(1);
         assert_eq!(failure(), "3 tasks ran, not 4");
         record(ANONYMOUS);
         check().unwrap();
 
-        let first = draw(4).start;
+        let first = new_ids(4).start;
         for offset in [0, 0, 3, 3] {
             record(first + offset);
         }

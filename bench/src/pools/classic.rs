@@ -1,46 +1,10 @@
-//! Pools whose threads share one channel of boxed closures.
+//! Crates whose threads share one channel of boxed closures.
 
-use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender};
+use super::traits::{Pool, PoolWithoutHandles, Task};
 
-use super::{BoundedPool, Pool, PoolWithoutHandles, Task};
-
-type Job = Box<dyn FnOnce() + Send>;
-
-/// The pool that people write for themselves. It does not even catch a panic.
-pub struct Crossbeam(Sender<Job>);
-
-impl Crossbeam {
-    fn start(threads: usize, (sender, receiver): (Sender<Job>, Receiver<Job>)) -> Self {
-        for _ in 0..threads {
-            let jobs = receiver.clone();
-            thread::spawn(move || jobs.into_iter().for_each(|job| job()));
-        }
-        Self(sender)
-    }
-}
-
-impl PoolWithoutHandles for Crossbeam {
-    const NAME: &str = "crossbeam";
-
-    fn unbounded(threads: usize) -> Self {
-        Self::start(threads, crossbeam_channel::unbounded())
-    }
-
-    fn execute(&self, task: impl Task) {
-        self.0.send(Box::new(task)).expect("the workers live");
-    }
-}
-
-impl BoundedPool for Crossbeam {
-    fn bounded(threads: usize, capacity: usize) -> Self {
-        Self::start(threads, crossbeam_channel::bounded(capacity))
-    }
-}
-
-pub struct Threadpool(threadpool::ThreadPool);
+pub struct Threadpool(pub threadpool::ThreadPool);
 
 impl PoolWithoutHandles for Threadpool {
     const NAME: &str = "threadpool";

@@ -2,7 +2,7 @@
 
 use futures_lite::future::block_on;
 
-use super::{Pool, Task};
+use super::traits::{Pool, Task};
 
 pub struct Tokio(pub tokio::runtime::Runtime);
 

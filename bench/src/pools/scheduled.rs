@@ -1,31 +1,10 @@
-//! Pools that can run a task after a delay.
+//! The `scheduled-thread-pool` crate.
 
 use std::time::Duration;
 
-use ebbpool::{CancelOutcome, TaskHandle};
 use scheduled_thread_pool::{JobHandle, ScheduledThreadPool};
 
-use super::{Ebbpool, PoolWithoutHandles, Task};
-
-pub trait Scheduler: super::Pool {
-    type Timer;
-
-    fn schedule(&self, delay: Duration, task: impl Task) -> Self::Timer;
-    /// Cancels a timer that is not yet due.
-    fn cancel(timer: Self::Timer);
-}
-
-impl Scheduler for Ebbpool {
-    type Timer = TaskHandle<()>;
-
-    fn schedule(&self, delay: Duration, task: impl Task) -> Self::Timer {
-        self.0.task().delay(delay).submit(task).expect("there is room for the timer")
-    }
-
-    fn cancel(timer: Self::Timer) {
-        assert_eq!(timer.cancel(), CancelOutcome::Removed);
-    }
-}
+use super::traits::{PoolWithoutHandles, Scheduler, Task};
 
 impl PoolWithoutHandles for ScheduledThreadPool {
     const NAME: &str = "scheduled-thread-pool";

@@ -1,6 +1,6 @@
 //! Work-stealing pools.
 
-use super::{PoolWithoutHandles, Task};
+use super::traits::{PoolWithoutHandles, Task};
 
 pub struct Rayon(pub rayon::ThreadPool);
 

@@ -1,37 +1,27 @@
-//! A panel of bars for each headline workload.
+//! A panel of bars for each of a few rows.
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::{Row, figure};
-use crate::pools::{Ebbpool, Pool};
+use super::numbers::figure;
+use super::row::Row;
+use crate::workload::{EBBPOOL, PLAIN};
 
-/// Each panel shows its workload's first metric.
-const PANELS: [&str; 6] = [
-    "flood-16b",
-    "producers-many-workers",
-    "results",
-    "bounded",
-    "round-trip-hot",
-    "round-trip-asleep",
-];
 const FONT: &str = "sans-serif";
 const OURS: RGBColor = RGBColor(0, 114, 178);
 const RUST: RGBColor = RGBColor(170, 176, 184);
 const JDK: RGBColor = RGBColor(230, 180, 110);
 
-pub fn draw(rows: &[Row], path: &Path) -> Result<()> {
+pub fn draw(rows: &[&Row], path: &Path) -> Result<()> {
     let page = SVGBackend::new(path, (960, 810)).into_drawing_area();
     page.fill(&WHITE)?;
-    let panels = page.split_evenly((PANELS.len().div_ceil(2), 2));
+    let panels = page.split_evenly((rows.len().div_ceil(2), 2));
     let most_bars = rows.iter().map(|row| row.scores.len()).max().unwrap_or(1);
-    for (name, area) in PANELS.iter().zip(&panels) {
-        let row = rows.iter().find(|row| row.workload == *name);
-        let row = row.with_context(|| format!("the chart needs the workload `{name}`"))?;
+    for (row, area) in rows.iter().zip(&panels) {
         panel(row, most_bars, area)?;
     }
     Ok(page.present()?)
@@ -39,7 +29,7 @@ pub fn draw(rows: &[Row], path: &Path) -> Result<()> {
 
 /// Bars for the medians, best first, with a line from quartile to quartile.
 fn panel(row: &Row, most_bars: usize, area: &DrawingArea<SVGBackend, Shift>) -> Result<()> {
-    let mut scores: Vec<_> = row.scores.iter().collect();
+    let mut scores: Vec<_> = row.scores.iter().filter(|s| s.contender != PLAIN).collect();
     scores.sort_by(|a, b| a.median.total_cmp(&b.median));
     let widest = scores.iter().map(|s| s.quartiles[1]).fold(0.0, f64::max);
 
@@ -57,8 +47,8 @@ fn panel(row: &Row, most_bars: usize, area: &DrawingArea<SVGBackend, Shift>) -> 
     for (place, score) in scores.into_iter().enumerate() {
         let (y, [low, high]) = (place as f64 + 0.5, score.quartiles);
         let colour = match score.contender {
-            Ebbpool::NAME => OURS,
-            _ if score.jdk => JDK,
+            EBBPOOL => OURS,
+            _ if score.is_jdk => JDK,
             _ => RUST,
         };
         let bar = [(0.0, y - 0.38), (score.median, y + 0.38)];

@@ -3,80 +3,89 @@
 use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
 
-use super::{Row, Score, figure};
-use crate::target::{Peers, Target};
-use crate::workloads::{OPTIONS, PLAIN};
+use super::numbers::{ABSENT, median, ratio, with_spread};
+use super::row::{Row, Score};
+use crate::workload::{EBBPOOL, OTHER_BUILD, PLAIN};
 
-const ABSENT: &str = "–";
-
-/// The table that sums up a run of this build.
-pub fn summary_table(rows: &[Row]) -> Table {
-    if OPTIONS { options_table(rows) } else { targets_table(rows) }
-}
-
-/// ebbpool with each option, against the plain pool.
-fn options_table(rows: &[Row]) -> Table {
-    let mut table = markdown(["workload", "unit", "with it", PLAIN, "cost", "target"]);
-    for row in rows {
-        let (with, plain) = (row.ours(), row.of(PLAIN));
-        let scores = [cell(with), cell(plain), ratio(with, plain), verdicts(row)];
-        table.add_row([row.workload.into(), row.unit.into()].into_iter().chain(scores));
-    }
-    table
-}
-
-/// ebbpool against the best peers and its targets.
-fn targets_table(rows: &[Row]) -> Table {
-    let mut table = markdown([
-        "workload",
-        "unit",
-        "ebbpool",
-        "best Rust peer",
-        "lead",
-        "best JDK peer",
-        "lead",
-        "target",
-    ]);
-    for row in rows {
-        let mut cells = vec![row.workload.into(), row.unit.into(), cell(row.ours())];
-        for peers in [Peers::Rust, Peers::Jdk] {
-            let best = row.best(peers);
-            let named = |best: &Score| format!("{} {}", cell(Some(best)), best.contender);
-            cells.push(best.map_or(ABSENT.into(), named));
-            cells.push(ratio(best, row.ours()));
-        }
-        cells.push(verdicts(row));
-        table.add_row(cells);
-    }
-    table
-}
+/// Writes a score: [`median`] or [`with_spread`].
+type Style = fn(&Score) -> String;
 
 /// Every contender's score in these rows, which are those of one workload.
-pub fn contenders_table(rows: &[Row]) -> Table {
-    let units = rows.iter().map(|row| row.unit);
+pub fn one_workload(rows: &[Row]) -> Table {
+    let units = rows.iter().map(|row| row.unit.as_str());
     let mut table = markdown([rows[0].workload].into_iter().chain(units));
     for &Score { contender, .. } in &rows[0].scores {
-        let scores = rows.iter().map(|row| cell(row.of(contender)));
+        let scores = rows.iter().map(|row| cell(row.of(contender), with_spread));
         table.add_row([contender.into()].into_iter().chain(scores));
     }
     table
 }
 
-/// Every contender's score in every row that has more than one.
-pub fn matrix(rows: &[Row]) -> Table {
-    let mut contenders = Vec::new();
-    for score in rows.iter().flat_map(|row| &row.scores) {
-        if !contenders.contains(&score.contender) {
-            contenders.push(score.contender);
-        }
-    }
-    let mut table = markdown(["workload", "unit"].iter().chain(&contenders).copied());
-    for row in rows.iter().filter(|row| row.scores.len() > 1) {
-        let scores = contenders.iter().map(|name| cell(row.of(name)));
-        let labels = [row.workload.into(), row.unit.into()];
-        table.add_row(labels.into_iter().chain(scores));
+/// ebbpool against the best Rust peer and the best JDK peer.
+pub fn best_peers(rows: &[Row]) -> Table {
+    let header = ["workload", "unit", EBBPOOL, "best Rust peer", "lead", "best JDK peer", "lead"];
+    let mut table = markdown(header);
+    for row in rows {
+        let ours = [row.workload.into(), row.unit.clone(), cell(row.ours(), with_spread)];
+        let peers =
+            row.best_peers().map(|peer| [named(peer, with_spread), ratio(peer, row.ours())]);
+        table.add_row(ours.into_iter().chain(peers.into_iter().flatten()));
     }
     table
+}
+
+/// Every peer in each row that has more than one.
+pub fn all_peers(rows: &[Row]) -> Table {
+    let mut table = markdown(["workload", "unit", EBBPOOL, "peers, best first"]);
+    for row in rows.iter().filter(|row| row.peers().len() > 1) {
+        let peers: Vec<_> = row.peers().into_iter().map(|p| named(Some(p), with_spread)).collect();
+        table.add_row([row.workload, &row.unit, &cell(row.ours(), with_spread), &peers.join(", ")]);
+    }
+    table
+}
+
+/// As [`best_peers`], with descriptions in place of names, and only the medians.
+pub fn for_users(rows: &[&Row]) -> Table {
+    let mut table = markdown(["workload", "unit", EBBPOOL, "best Rust peer", "best JDK peer"]);
+    for row in rows {
+        let [rust, jdk] = row.best_peers().map(|peer| named(peer, median));
+        table.add_row([&row.about, &row.unit, &cell(row.ours(), median), &rust, &jdk]);
+    }
+    table
+}
+
+/// The workloads in whose first row a peer is clearly better.
+pub fn peer_wins(rows: &[Row]) -> Table {
+    let mut table = markdown(["workload", "unit", EBBPOOL, "best peer", "ebbpool/peer"]);
+    for row in rows.chunk_by(|a, b| a.workload == b.workload).map(|rows| &rows[0]) {
+        if let peer @ Some(_) = row.winning_peer() {
+            let scores = [cell(row.ours(), median), named(peer, median), ratio(row.ours(), peer)];
+            table.add_row([&row.about, &row.unit].into_iter().chain(&scores));
+        }
+    }
+    table
+}
+
+/// ebbpool against a plain flood, in each row that has one.
+pub fn option_costs(rows: &[Row], label: fn(&Row) -> &str) -> Table {
+    let mut table = markdown(["workload", "unit", "with it", PLAIN, "cost"]);
+    for row in rows.iter().filter(|row| row.plain().is_some()) {
+        table.add_row(comparison(row, label(row), PLAIN));
+    }
+    table
+}
+
+/// ebbpool in this build against the other build.
+pub fn builds(rows: &[Row]) -> Table {
+    let mut table = markdown(["workload", "unit", "this build", OTHER_BUILD, "this/other"]);
+    table.add_rows(rows.iter().map(|row| comparison(row, row.workload, OTHER_BUILD)));
+    table
+}
+
+fn comparison(row: &Row, label: &str, base: &str) -> [String; 5] {
+    let (ours, base) = (row.ours(), row.of(base));
+    let [with, without] = [ours, base].map(|score| cell(score, with_spread));
+    [label.into(), row.unit.clone(), with, without, ratio(ours, base)]
 }
 
 fn markdown<'a>(header: impl IntoIterator<Item = &'a str>) -> Table {
@@ -86,35 +95,10 @@ fn markdown<'a>(header: impl IntoIterator<Item = &'a str>) -> Table {
     table
 }
 
-/// The median, and half the distance between the quartiles.
-fn cell(score: Option<&Score>) -> String {
-    let Some(score) = score else {
-        return ABSENT.into();
-    };
-    let [low, high] = score.quartiles;
-    match figure((high - low) / 2.0).as_str() {
-        "0" => figure(score.median),
-        spread => format!("{} ±{spread}", figure(score.median)),
-    }
+fn cell(score: Option<&Score>, style: Style) -> String {
+    score.map_or(ABSENT.into(), style)
 }
 
-fn ratio(score: Option<&Score>, base: Option<&Score>) -> String {
-    match score.zip(base) {
-        Some((score, base)) if base.median > 0.0 => format!("{:.2}x", score.median / base.median),
-        _ => ABSENT.into(),
-    }
-}
-
-fn verdicts(row: &Row) -> String {
-    let verdicts: Vec<_> = row.targets.iter().map(|&target| verdict(target, row)).collect();
-    verdicts.join("; ")
-}
-
-fn verdict(target: Target, row: &Row) -> String {
-    let verdict = match target.is_met(row) {
-        Some(true) => "met",
-        Some(false) => "**missed**",
-        None => "not judged",
-    };
-    format!("{target}: {verdict}")
+fn named(score: Option<&Score>, style: Style) -> String {
+    score.map_or(ABSENT.into(), |score| format!("{} {}", style(score), score.contender))
 }

@@ -1,74 +1,100 @@
-//! One task at a time, awaited by a task of a tokio runtime.
+//! Tasks that a task of a tokio runtime submits and awaits.
 
+use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Builder;
 
-use super::latency::{P50, P99, p50_and_p99};
-use super::steps::{started, tiny_with_result};
-use super::{Workload, scaled};
+use crate::machine::workers;
 use crate::pools::{Ebbpool, Pool, Tokio};
-use crate::runner::Sample;
+use crate::steps::setup::{default_pool, started};
+use crate::steps::tasks::tiny_with_result;
+use crate::steps::timing::{PERCENTILES, SAMPLE_TIME, nanos_per_item, p50_and_p99};
 use crate::tally;
-use crate::target::Target;
+use crate::workload::{EBBPOOL, Sample, Workload};
 
-const SPAN: Duration = Duration::from_millis(40);
+const BATCH: u64 = 1000;
 
 pub fn workloads() -> Vec<Workload> {
-    let workload = |name, kind, builder: fn() -> Builder| {
-        Workload::new(name, format!("one submit and await, on tokio's {kind} runtime"))
-            .metric(P50, &[Target::NO_WORSE])
-            .metric(P99, &[])
-            .entry(Ebbpool::NAME, move || on_runtime(builder(), submit_async()))
-            .entry(Tokio::NAME, move || on_runtime(builder(), spawn_blocking()))
+    let enter = |workload: Workload, runtime: fn() -> Builder, tasks, summarize: Summarize| {
+        workload
+            .entry(EBBPOOL, move || summarize(on_runtime(runtime(), passes(default_pool(), tasks))))
+            .entry(Tokio::NAME, move || {
+                summarize(on_runtime(runtime(), passes(SpawnBlocking, tasks)))
+            })
     };
+    let one = |name, kind, runtime| {
+        let about = format!("submit and await, on tokio's {kind} runtime");
+        enter(Workload::new(name, about, &PERCENTILES), runtime, 1, p50_and_p99)
+    };
+    let batch = Workload::per_task("await-batch", "submit 1,000 tasks, then await each");
     vec![
-        workload("await-current-thread", "current-thread", Builder::new_current_thread),
-        workload("await-multi-thread", "multi-thread", Builder::new_multi_thread),
+        one("await-current-thread", "current-thread", Builder::new_current_thread),
+        one("await-multi-thread", "multi-thread", Builder::new_multi_thread),
+        enter(batch, Builder::new_current_thread, BATCH, |times| {
+            vec![nanos_per_item(&times, BATCH)]
+        }),
     ]
+}
+
+type Summarize = fn(Vec<Duration>) -> Sample;
+
+/// A way for async code to hand over a blocking task.
+trait Submit: Send + Sync + 'static {
+    type Error: Debug;
+    type Handle: Future<Output = Result<u64, Self::Error>> + Send;
+
+    fn submit_task(&self, id: u64) -> impl Future<Output = Self::Handle> + Send;
+}
+
+impl Submit for Ebbpool {
+    type Error = ebbpool::JoinError;
+    type Handle = ebbpool::TaskHandle<u64>;
+
+    async fn submit_task(&self, id: u64) -> Self::Handle {
+        self.0.submit_async(tiny_with_result(id)).await.expect("the pool is running")
+    }
+}
+
+struct SpawnBlocking;
+
+impl Submit for SpawnBlocking {
+    type Error = tokio::task::JoinError;
+    type Handle = tokio::task::JoinHandle<u64>;
+
+    async fn submit_task(&self, id: u64) -> Self::Handle {
+        tokio::task::spawn_blocking(tiny_with_result(id))
+    }
 }
 
 fn on_runtime(
     mut builder: Builder,
-    measure: impl Future<Output = Sample> + Send + 'static,
-) -> Sample {
-    let runtime = builder.max_blocking_threads(scaled(2)).build().expect("the runtime starts");
-    let Tokio(runtime) = started(|_| Tokio(runtime), scaled(2));
+    measure: impl Future<Output = Vec<Duration>> + Send + 'static,
+) -> Vec<Duration> {
+    let runtime = builder.max_blocking_threads(workers()).build().expect("the runtime starts");
+    let Tokio(runtime) = started(|_| Tokio(runtime), workers());
     // Spawned, as a server's handlers are, so that the runtime's own scheduler wakes it.
     runtime.block_on(runtime.spawn(measure)).expect("the measurement ends")
 }
 
-fn submit_async() -> impl Future<Output = Sample> {
-    let Ebbpool(pool) = started(Ebbpool::unbounded, scaled(2));
-    async move {
-        let pool = &pool;
-        round_trips(|id| async move {
-            let handle = pool.submit_async(tiny_with_result(id)).await;
-            handle.expect("the pool is running").await.expect("the task runs")
-        })
-        .await
-    }
-}
-
-async fn spawn_blocking() -> Sample {
-    round_trips(|id| async move {
-        tokio::task::spawn_blocking(tiny_with_result(id)).await.expect("the task runs")
-    })
-    .await
-}
-
-async fn round_trips<F: Future<Output = u64>>(call: impl Fn(u64) -> F) -> Sample {
-    let mut times = Vec::new();
-    // The first span only warms up.
-    for span in [SPAN / 10, SPAN] {
+/// The times of passes that each submit that many tasks, then await them in order.
+async fn passes(pool: impl Submit, tasks: u64) -> Vec<Duration> {
+    let (mut times, mut handles) = (Vec::new(), Vec::new());
+    // The first period only warms up.
+    for period in [SAMPLE_TIME / 10, SAMPLE_TIME] {
         times.clear();
-        let end = Instant::now() + span;
-        while Instant::now() < end {
-            let id = tally::draw(1).start;
+        let end = Instant::now() + period;
+        while times.is_empty() || Instant::now() < end {
+            let ids = tally::new_ids(tasks);
             let start = Instant::now();
-            assert_eq!(call(id).await, id);
+            for id in ids.clone() {
+                handles.push(pool.submit_task(id).await);
+            }
+            for (id, handle) in ids.zip(handles.drain(..)) {
+                assert_eq!(handle.await.expect("the task runs"), id);
+            }
             times.push(start.elapsed());
         }
     }
-    p50_and_p99(times)
+    times
 }

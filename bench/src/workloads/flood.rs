@@ -2,40 +2,50 @@
 
 use std::time::Duration;
 
-use super::steps::{burst, nanos_per_task, repeat_for, tiny};
-use super::{Company, Scenario, Workload, cores, scaled};
-use crate::pools::{Pool, Task};
-use crate::runner::Sample;
+use crate::machine::{scaled, workers};
+use crate::pools::{Ebbpool, Pool, Task};
+use crate::steps::burst::{BURST, burst, plain_flood, repeat_bursts};
+use crate::steps::scenario::{CAPACITY, Scenario};
+use crate::steps::tasks::tiny;
+use crate::steps::timing::SAMPLE_TIME;
 use crate::tally;
-use crate::target::Peers::{Any, Rust};
-use crate::target::Target::{self, Lead};
-
-pub const TASKS: u64 = 200_000;
-const UNIT: &str = "ns a task";
+use crate::workload::{Sample, Workload};
 
 pub fn workloads() -> Vec<Workload> {
-    let usual = Flood::new(1, scaled(2));
-    let capturing = |capture| Flood { capture, ..usual };
-    let unbounded = |name, flood: Flood, targets: &[Target]| {
-        Workload::new(name, flood.about()).metric(UNIT, targets).unbounded_pools(flood)
+    let usual = Flood {
+        producers: 1,
+        workers: workers(),
+        capture: Capture::Tiny,
+        burst: BURST,
+        time: SAMPLE_TIME,
     };
-    let crowd = |workers| Flood::new(scaled(4) as u64, scaled(workers));
-    // Long enough to span many of the scheduler's time slices.
-    let span = Duration::from_millis(150);
-    let busy = format!("{}, beside {} busy processes", usual.about(), cores());
+    let capturing = |name, capture| {
+        Workload::per_task(name, format!("a flood of closures of {} bytes", capture as u8))
+            .unbounded_pools(Flood { capture, ..usual })
+    };
+    let producers = |name, workers| {
+        let (producers, workers) = (scaled(4) as u64, scaled(workers));
+        Workload::per_task(name, format!("a flood from {producers} threads into {workers} workers"))
+            .unbounded_pools(Flood { producers, workers, ..usual })
+    };
     vec![
-        unbounded("flood-16b", usual, &[Lead(6.0, Rust), Lead(2.5, Any)]),
-        unbounded("flood-0b", capturing(Capture::Nothing), &[Lead(1.4, Any)]),
-        unbounded("flood-100b", capturing(Capture::Large), &[Lead(1.4, Any)]),
-        unbounded("producers-few-workers", crowd(8), &[Lead(3.0, Any)]),
-        unbounded("producers-many-workers", crowd(64), &[Lead(3.0, Any)]),
-        Workload::new("bounded", format!("{}, capacity 1,024", usual.about()))
-            .metric(UNIT, &[Lead(5.0, Any)])
-            .bounded_pools(usual, 1024),
-        Workload::new("busy-flood", busy)
-            .metric(UNIT, &[Target::NO_WORSE])
-            .beside(Company::BusyProcesses)
-            .unbounded_pools(Flood { span, ..usual }),
+        capturing("flood-16b", Capture::Tiny),
+        capturing("flood-0b", Capture::Nothing),
+        capturing("flood-100b", Capture::Large),
+        Workload::per_task("flood-features", "a flood, with ebbpool's cargo features compiled in")
+            .entry(Ebbpool::NAME, plain_flood::<Ebbpool>)
+            .with_features(),
+        producers("producers-few-workers", 8),
+        producers("producers-many-workers", 64),
+        Workload::per_task("bounded", "a flood through a queue of 1,024")
+            .bounded_pools(usual, CAPACITY),
+        // Each task may cost a context switch, so the bursts are short.
+        Workload::per_task("hand-off", "a flood into a pool with no queue")
+            .bounded_pools(Flood { burst: 2000, ..usual }, 0),
+        // It lasts for many of the scheduler's time slices.
+        Workload::per_task("busy-flood", "a flood while other processes use every core")
+            .beside_busy_processes()
+            .unbounded_pools(Flood { time: 3 * SAMPLE_TIME, ..usual }),
     ]
 }
 
@@ -47,7 +57,7 @@ enum Capture {
     Large = 100,
 }
 
-fn empty(_id: u64) -> impl Task {
+fn empty() -> impl Task {
     || _ = tally::record(tally::ANONYMOUS)
 }
 
@@ -57,33 +67,12 @@ fn large(id: u64) -> impl Task {
 }
 
 #[derive(Clone, Copy)]
-pub struct Flood {
+struct Flood {
     producers: u64,
     workers: usize,
     capture: Capture,
-    span: Duration,
-}
-
-impl Flood {
-    pub fn new(producers: u64, workers: usize) -> Self {
-        Self { producers, workers, capture: Capture::Tiny, span: Duration::from_millis(50) }
-    }
-
-    fn about(self) -> String {
-        let (producers, workers, bytes) = (self.producers, self.workers, self.capture as u8);
-        format!("{producers} submitting, {workers} workers, closures of {bytes} bytes")
-    }
-
-    fn pass(self, pool: &impl Pool, tasks: u64) -> Duration {
-        match self.capture {
-            Capture::Nothing => {
-                tally::expect_anonymous(tasks);
-                burst(pool, self.producers, 0..tasks, empty)
-            }
-            Capture::Tiny => burst(pool, self.producers, tally::draw(tasks), tiny),
-            Capture::Large => burst(pool, self.producers, tally::draw(tasks), large),
-        }
-    }
+    burst: u64,
+    time: Duration,
 }
 
 impl Scenario for Flood {
@@ -92,14 +81,20 @@ impl Scenario for Flood {
     }
 
     fn measure<P: Pool>(self, pool: &P) -> Sample {
-        self.pass(pool, TASKS / 10);
-        let passes = repeat_for(self.span, || self.pass(pool, TASKS));
-        vec![nanos_per_task(&passes, TASKS)]
+        let Self { producers, capture, .. } = self;
+        repeat_bursts(self.burst, self.time, |tasks| match capture {
+            Capture::Nothing => {
+                tally::expect_anonymous(tasks);
+                burst(producers, 0..tasks, |_| pool.execute(empty()))
+            }
+            Capture::Tiny => burst(producers, tally::new_ids(tasks), |id| pool.execute(tiny(id))),
+            Capture::Large => burst(producers, tally::new_ids(tasks), |id| pool.execute(large(id))),
+        })
     }
 
     fn jdk_request(self) -> String {
-        let (producers, bytes, span) = (self.producers, self.capture as u8, self.span.as_nanos());
-        format!("flood {producers} {bytes} {TASKS} {span}")
+        let Self { producers, capture, burst, time, .. } = self;
+        format!("flood {producers} {} {burst} {}", capture as u8, time.as_nanos())
     }
 }
 
@@ -109,7 +104,7 @@ mod tests {
 
     #[test]
     fn closures_are_the_size_that_the_tables_say() {
-        assert_eq!(size_of_val(&empty(1)), Capture::Nothing as usize);
+        assert_eq!(size_of_val(&empty()), Capture::Nothing as usize);
         assert_eq!(size_of_val(&tiny(1)), Capture::Tiny as usize);
         assert_eq!(size_of_val(&large(1)), Capture::Large as usize);
     }

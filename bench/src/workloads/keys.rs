@@ -1,52 +1,41 @@
-//! A million tasks, each with a key of its own, all queued at once.
+//! Tasks with keys, against a pool that has a channel for each thread.
 
-use std::thread;
-use std::time::Instant;
+use crate::pools::{ChannelByHash, Ebbpool, KeyedPool, Pool};
+use crate::steps::burst::{flood, plain_flood};
+use crate::steps::setup::{blocked_pool, usual_pool};
+use crate::steps::tasks::tiny;
+use crate::steps::timing::{nanos_per_item, timed};
+use crate::tally;
+use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
 
-use super::Workload;
-use super::memory::SETTLE;
-use super::steps::{held_pool, nanos_per_task, tiny};
-use crate::pools::{Ebbpool, Pool};
-use crate::runner::Sample;
-use crate::target::Target::AtMost;
-use crate::{heap, tally};
-
-const KEYS: u64 = 1_000_000;
+const BACKLOG: u64 = 100_000;
 
 pub fn workloads() -> Vec<Workload> {
+    fn keyed<const KEYS: u64>(name: &'static str, about: &str) -> Workload {
+        Workload::per_task(name, about)
+            .entry(EBBPOOL, flood_of_keys::<Ebbpool, KEYS>)
+            .entry(PLAIN, plain_flood::<Ebbpool>)
+            .entry(ChannelByHash::NAME, flood_of_keys::<ChannelByHash, KEYS>)
+    }
     vec![
-        Workload::new("keys-time", "queue a million distinct keys, then run them")
-            .metric("ns a task", &[])
-            .rounds_at_most(3)
-            .entry(Ebbpool::NAME, time),
-        Workload::new("keys-memory", "a million distinct keys queued")
-            .metric("bytes a task", &[])
-            .metric("bytes a task kept", &[AtMost(1.0)])
-            .rounds_at_most(1)
-            .entry(Ebbpool::NAME, memory),
+        keyed::<50>("key-50", "each task has one of 50 keys"),
+        keyed::<{ u64::MAX }>("key-each", "each task has a key of its own"),
+        Workload::per_task("key-backlog", "queue 100,000 distinct keys, then run them")
+            .entry(EBBPOOL, backlog::<Ebbpool>)
+            .entry(ChannelByHash::NAME, backlog::<ChannelByHash>),
     ]
 }
 
-fn queue_keys(pool: &Ebbpool) {
-    for id in tally::draw(KEYS) {
-        pool.0.task().key(id).execute(tiny(id)).expect("the pool is running");
-    }
+fn flood_of_keys<P: KeyedPool, const KEYS: u64>() -> Sample {
+    let pool: P = usual_pool();
+    flood(|id| pool.execute_with_key(id % KEYS, tiny(id)))
 }
 
-fn time() -> Sample {
-    let (pool, held) = held_pool();
-    let start = Instant::now();
-    queue_keys(&pool);
-    held.release();
-    vec![nanos_per_task(&[start.elapsed()], KEYS)]
-}
-
-fn memory() -> Sample {
-    let (pool, held) = held_pool();
-    heap::start_counting();
-    queue_keys(&pool);
-    let queued = heap::growth();
-    held.release();
-    thread::sleep(SETTLE);
-    vec![queued / KEYS as f64, heap::growth().max(0.0) / KEYS as f64]
+fn backlog<P: KeyedPool>() -> Sample {
+    let (pool, blocked) = blocked_pool(P::unbounded);
+    let time = timed(|| {
+        tally::new_ids(BACKLOG).for_each(|id| pool.execute_with_key(id, tiny(id)));
+        blocked.release();
+    });
+    vec![nanos_per_item(&[time], BACKLOG)]
 }

@@ -1,115 +1,110 @@
-//! What each option adds to `flood-16b`, against a plain pool of the same build.
+//! What each option adds to a flood, against a plain flood and against the channel pool.
 //!
-//! Where an option leaves a trace, the sample looks for it, so that one that is off cannot pass as cheap.
+//! Where an option has an effect that a sample can see, the sample checks it. So an option that is
+//! off cannot pass as cheap.
 
 use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use ebbpool::{Builder, Priority, Queue, TaskBuilder};
-use metrics_exporter_prometheus::PrometheusBuilder;
-use tracing::Span;
+use ebbpool::{Priority, TaskBuilder};
 
-use super::flood::TASKS;
-use super::steps::{nanos_per_task, repeat_for, started, tiny};
-use super::{PLAIN, Workload, scaled};
-use crate::pools::{Ebbpool, Pool};
-use crate::runner::Sample;
+#[cfg(not(feature = "ebbpool-features"))]
+use self::{absent as metrics, absent as span, absent as span_by_hand, absent as timings};
+#[cfg(feature = "ebbpool-features")]
+use super::features::{metrics, span, span_by_hand, timings};
+use crate::jvm;
+use crate::machine::workers;
+use crate::pools::{Channel, Ebbpool, Pool};
+use crate::steps::burst::{BURST, flood, flood_into, plain_flood};
+use crate::steps::setup::{usual_pool, usual_pool_with};
+use crate::steps::tasks::tiny;
+use crate::steps::timing::SAMPLE_TIME;
 use crate::tally;
-use crate::target::Target::{self, Within};
+use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
 
-/// Twice that of the other floods, since the differences are small.
-const SPAN: Duration = Duration::from_millis(100);
-/// Short enough that an option's own thread does its work during every sample.
-const INTERVAL: Duration = Duration::from_millis(50);
-const KEYS: u64 = 64;
+/// A time limit that no task reaches.
+const LIMIT: Duration = Duration::from_secs(60);
 
-thread_local!(static MARK: Cell<u64> = const { Cell::new(0) });
+thread_local!(static REQUEST: Cell<u64> = const { Cell::new(0) });
 
 pub fn workloads() -> Vec<Workload> {
-    let option = |name, about, targets: &[Target], measure: fn() -> Sample| {
-        Workload::new(name, about)
-            .metric("ns a task", targets)
-            .entry(Ebbpool::NAME, measure)
-            .entry(PLAIN, || flood(&pool(|plain| plain)))
+    // The channel pool has none of these options, and runs a plain flood.
+    let with_peer = |name, about, measure| {
+        option(name, about, measure).entry(Channel::NAME, plain_flood::<Channel>)
+    };
+    let priorities = |name, about, measure, levels| {
+        let request = format!("priorities {levels} {BURST} {}", SAMPLE_TIME.as_nanos());
+        with_peer(name, about, measure).jdk_entries(&[jvm::PRIORITY], workers(), 0, &request)
     };
     vec![
-        option("option-timings", "timings kept", &[Within(1.15, PLAIN)], timings),
-        option("option-metrics", "metrics to a Prometheus recorder", &[], metrics),
-        option("option-slow-task", "a watch for slow tasks", &[], slow_task),
-        option("option-context", "a thread-local carried to each task", &[], context),
-        option("option-hooks", "hooks before and after each task", &[], hooks),
-        option("option-tracing", "each task submitted inside a span", &[], in_span),
-        option("option-name", "each task named", &[], || described(|task, _| task.name("tiny"))),
-        option("option-priority", "each task of high priority", &[], || {
-            described(|task, _| task.priority(Priority::High))
+        option("option-none", "`task().execute` with no option", || each_task(|task, _| task)),
+        option("option-try", "`try_execute`, with room in the queue", try_execute),
+        option("option-wait-limit", "`execute_timeout`, with room in the queue", execute_timeout),
+        with_peer("option-name", "each task has a name", || each_task(|task, _| task.name("tiny"))),
+        priorities("option-priority-high", "each task has a high priority", high_priority, 1),
+        priorities("option-priority-mixed", "tasks have three priorities", three_priorities, 3),
+        with_peer("option-expires-in", "each task has `expires_in`", || {
+            each_task(|task, _| task.expires_in(LIMIT))
         }),
-        option("option-key", "each task with one of 64 keys", &[], || {
-            described(|task, id| task.key(id % KEYS))
+        with_peer("option-timeout", "each task has a `timeout`", || {
+            each_task(|task, _| task.timeout(LIMIT))
         }),
+        with_peer("option-on-done", "each result goes to `on_done`", on_done),
+        with_peer("option-context", "`context` carries a thread-local to each task", context),
+        option("option-hooks", "`before_task` and `after_task` hooks", hooks),
+        option("option-slow-task", "`on_slow_task` is set", slow_task),
+        option("option-span", "each task is submitted in a `tracing` span", span)
+            .entry(Channel::NAME, span_by_hand)
+            .with_features(),
+        option("option-timings", "`timings` are on", timings).with_features(),
+        option("option-metrics", "`metrics` go to a Prometheus recorder", metrics).with_features(),
     ]
 }
 
-fn pool(option: impl FnOnce(Builder) -> Builder) -> Ebbpool {
-    let plain = |threads| ebbpool::Pool::fixed(threads).queue(Queue::Unbounded);
-    started(|threads| Ebbpool::build(option(plain(threads))), scaled(2))
+fn option(name: &'static str, about: &'static str, measure: fn() -> Sample) -> Workload {
+    Workload::per_task(name, about).entry(EBBPOOL, measure).entry(PLAIN, plain_flood::<Ebbpool>)
 }
 
-fn flood(pool: &Ebbpool) -> Sample {
-    flood_by(|id| pool.execute(tiny(id)))
+#[cfg(not(feature = "ebbpool-features"))]
+fn absent() -> Sample {
+    unreachable!("this workload runs in the binary that has ebbpool's features")
 }
 
-fn flood_by(execute: impl Fn(u64)) -> Sample {
-    let pass = |tasks| {
-        let ids = tally::draw(tasks);
-        let start = Instant::now();
-        ids.for_each(&execute);
-        tally::wait();
-        start.elapsed()
-    };
-    pass(TASKS / 10);
-    vec![nanos_per_task(&repeat_for(SPAN, || pass(TASKS)), TASKS)]
+/// A flood in which `describe` gives each task its options.
+fn each_task(describe: impl Fn(TaskBuilder, u64) -> TaskBuilder + Sync) -> Sample {
+    let Ebbpool(pool) = usual_pool();
+    flood(|id| describe(pool.task(), id).execute(tiny(id)).expect("the pool is running"))
 }
 
-fn described(describe: impl Fn(TaskBuilder, u64) -> TaskBuilder) -> Sample {
-    let Ebbpool(pool) = pool(|plain| plain);
-    flood_by(|id| describe(pool.task(), id).execute(tiny(id)).expect("the pool is running"))
+fn high_priority() -> Sample {
+    each_task(|task, _| task.priority(Priority::High))
 }
 
-/// The mark that a task finds on its thread.
-fn mark_in_task(pool: &Ebbpool) -> u64 {
-    pool.call(|| MARK.get())
+fn three_priorities() -> Sample {
+    let levels = [Priority::High, Priority::Normal, Priority::Low];
+    each_task(|task, id| task.priority(levels[id as usize % levels.len()]))
 }
 
-fn timings() -> Sample {
-    let pool = pool(|plain| plain.timings(true));
-    let timed = || pool.0.timings().expect("timings are on").samples;
-    let before = timed();
-    let sample = flood(&pool);
-    assert!(timed() > before, "no task of the flood was timed");
-    sample
+fn try_execute() -> Sample {
+    let Ebbpool(pool) = usual_pool();
+    flood(|id| pool.try_execute(tiny(id)).expect("there is room"))
 }
 
-fn metrics() -> Sample {
-    let recorder = PrometheusBuilder::new().install_recorder().expect("it is the only recorder");
-    let pool = pool(|plain| plain.metrics(INTERVAL));
-    let sample = flood(&pool);
-    // A pool publishes once more as it ends.
-    drop(pool);
-    let ran: u64 = tally::counts().iter().sum();
-    let line = format!("ebbpool_tasks_completed_total{{pool=\"ebbpool\"}} {ran}\n");
-    assert!(recorder.render().contains(&line), "the recorder lacks {line}");
-    sample
+fn execute_timeout() -> Sample {
+    let Ebbpool(pool) = usual_pool();
+    flood(|id| pool.execute_timeout(LIMIT, tiny(id)).expect("there is room"))
 }
 
-fn slow_task() -> Sample {
-    let (report, reports) = mpsc::channel();
-    let pool = pool(|plain| plain.on_slow_task(INTERVAL, move |_| _ = report.send(())));
-    let sample = flood(&pool);
-    let slow = pool.0.submit(move || reports.recv()).expect("the pool is running");
-    slow.join().expect("the task runs").expect("a slow task is reported");
-    sample
+/// The callback records the id, so the check covers both the task and its callback.
+fn on_done() -> Sample {
+    let pool: Ebbpool = usual_pool();
+    flood(|id| {
+        let words = [id; 2];
+        let handle = pool.submit(move || words[0] & words[1]);
+        handle.on_done(|result| _ = tally::record(result.expect("the task runs")));
+    })
 }
 
 fn context() -> Sample {
@@ -117,28 +112,32 @@ fn context() -> Sample {
 
     impl Drop for Reset {
         fn drop(&mut self) {
-            MARK.set(self.0);
+            REQUEST.set(self.0);
         }
     }
 
-    let pool = pool(|plain| plain.context(|| MARK.get(), |&mark| Reset(MARK.replace(mark))));
-    MARK.set(1);
-    assert_eq!(mark_in_task(&pool), 1);
-    flood(&pool)
+    let restore = |&request: &u64| Reset(REQUEST.replace(request));
+    let pool = usual_pool_with(|pool| pool.context(|| REQUEST.get(), restore));
+    REQUEST.set(1);
+    assert_eq!(pool.call(|| REQUEST.get()), 1);
+    flood_into(&pool)
 }
 
 fn hooks() -> Sample {
-    let set = |mark| MARK.set(black_box(mark));
-    let pool = pool(|plain| plain.before_task(move |_| set(1)).after_task(move |_| set(0)));
-    assert_eq!(mark_in_task(&pool), 1);
-    flood(&pool)
+    let set = |request| REQUEST.set(black_box(request));
+    let pool =
+        usual_pool_with(|pool| pool.before_task(move |_| set(1)).after_task(move |_| set(0)));
+    assert_eq!(pool.call(|| REQUEST.get()), 1);
+    flood_into(&pool)
 }
 
-fn in_span() -> Sample {
-    let subscriber = tracing_subscriber::registry();
-    tracing::subscriber::set_global_default(subscriber).expect("it is the only subscriber");
-    let pool = pool(|plain| plain);
-    let _request = tracing::info_span!("request").entered();
-    assert_eq!(pool.call(|| Span::current().id().is_some().into()), 1);
-    flood(&pool)
+fn slow_task() -> Sample {
+    let (report, reports) = mpsc::channel();
+    // Short enough that the pool looks for slow tasks during every sample.
+    let threshold = SAMPLE_TIME / 2;
+    let pool = usual_pool_with(|pool| pool.on_slow_task(threshold, move |_| _ = report.send(())));
+    let sample = flood_into(&pool);
+    let slow = pool.0.submit(move || reports.recv()).expect("the pool is running");
+    slow.join().expect("the task runs").expect("a slow task is reported");
+    sample
 }

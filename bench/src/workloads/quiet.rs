@@ -5,29 +5,27 @@ use std::{fs, io, process, thread};
 
 use cpu_time::ProcessTime;
 
-use super::steps::tiny;
-use super::{Company, Scenario, Workload, scaled};
+use crate::machine::scaled;
 use crate::pools::Pool;
-use crate::runner::Sample;
+use crate::steps::scenario::Scenario;
+use crate::steps::tasks::tiny;
 use crate::tally;
-use crate::target::Target::{self, AtMost};
+use crate::workload::{Sample, Workload};
 
 const TASKS: u64 = 120;
 const GAP: Duration = Duration::from_millis(1);
-/// Time for the workers to fall asleep, before a trickle and before an idle spell.
+/// Time for the workers to fall asleep, before a trickle and before an idle period.
 const SETTLE: Duration = Duration::from_millis(10);
 const IDLE_SETTLE: Duration = Duration::from_millis(200);
 const IDLE: Duration = Duration::from_secs(1);
 
 pub fn workloads() -> Vec<Workload> {
     let about = |what| format!("{what}, {} workers", scaled(8));
-    let trickle = Workload::new("trickle", about("one task a millisecond"))
-        .metric("µs of CPU a task", &[Target::NO_WORSE])
-        .metric("threads used", &[AtMost(3.0)])
-        .unbounded_pools(Trickle);
-    let idle = Workload::new("idle", about("no tasks for a second"))
-        .metric("wake-ups", &[AtMost(0.0)])
-        .beside(Company::EachOther)
+    let units = ["µs of CPU a task", "threads used"];
+    let trickle =
+        Workload::new("trickle", about("one task a millisecond"), &units).unbounded_pools(Trickle);
+    let idle = Workload::new("idle", about("no tasks for a second"), &["wake-ups"])
+        .untimed()
         .unbounded_pools(Idle);
     // The wake-ups are read from /proc.
     if cfg!(target_os = "linux") { vec![trickle, idle] } else { vec![trickle] }
@@ -45,7 +43,7 @@ impl Scenario for Trickle {
         thread::sleep(SETTLE);
         let before = tally::counts();
         let start = ProcessTime::now();
-        for id in tally::draw(TASKS) {
+        for id in tally::new_ids(TASKS) {
             pool.execute(tiny(id));
             thread::sleep(GAP);
         }

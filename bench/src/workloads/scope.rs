@@ -3,44 +3,37 @@
 use std::iter::Zip;
 use std::ops::Range;
 use std::slice::IterMut;
-use std::time::{Duration, Instant};
 
-use super::steps::{nanos_per_task, repeat_for, started};
-use super::{Workload, scaled};
 use crate::pools::{Ebbpool, Pool, Rayon};
-use crate::runner::Sample;
+use crate::steps::setup::{default_pool, usual_pool};
+use crate::steps::timing::{cost_per_item, timed};
 use crate::tally;
-use crate::target::Target;
-
-const SPAN: Duration = Duration::from_millis(50);
+use crate::workload::{EBBPOOL, Sample, Workload};
 
 /// Each task's id, and the place where it must leave it.
 type Places<'a> = Zip<Range<u64>, IterMut<'a, u64>>;
 
 pub fn workloads() -> Vec<Workload> {
-    let workload = |name, tasks| {
-        Workload::new(name, format!("a scope of {tasks} tasks that borrow"))
-            .metric("ns a task", &[Target::NO_WORSE])
-            .entry(Ebbpool::NAME, move || measure(tasks, ebbpool))
-            .entry(Rayon::NAME, move || measure(tasks, rayon_on_worker))
-            .entry("rayon-in-place", move || measure(tasks, rayon_in_place))
+    let workload = |name, about, tasks| {
+        Workload::per_task(name, about)
+            .entry(EBBPOOL, move || measure(default_pool(), tasks, ebbpool))
+            .entry(Rayon::NAME, move || measure(usual_pool(), tasks, rayon_on_worker))
+            .entry("rayon-in-place", move || measure(usual_pool(), tasks, rayon_in_place))
     };
-    vec![workload("scope-many", 1000), workload("scope-few", 8)]
+    vec![
+        workload("scope-many", "a scope of 1,000 tasks that borrow", 1000),
+        workload("scope-few", "a scope of 8 tasks that borrow", 8),
+    ]
 }
 
-fn measure<P: Pool>(tasks: u64, scope: fn(&P, Places)) -> Sample {
-    let pool = started(P::unbounded, scaled(2));
+fn measure<P>(pool: P, tasks: u64, scope: fn(&P, Places)) -> Sample {
     let mut places = vec![0; tasks as usize];
-    let mut pass = || {
-        let ids = tally::draw(tasks);
-        let start = Instant::now();
-        scope(&pool, ids.clone().zip(&mut places));
-        let time = start.elapsed();
+    cost_per_item(tasks, || {
+        let ids = tally::new_ids(tasks);
+        let time = timed(|| scope(&pool, ids.clone().zip(&mut places)));
         assert!(ids.eq(places.iter().copied()), "the scope ended before its tasks");
         time
-    };
-    repeat_for(SPAN / 10, &mut pass);
-    vec![nanos_per_task(&repeat_for(SPAN, pass), tasks)]
+    })
 }
 
 fn ebbpool(pool: &Ebbpool, places: Places) {

@@ -1,0 +1,20 @@
+//! Measures ebbpool against other thread pools. `bench/README.md` gives the method.
+
+mod binary;
+mod busy;
+mod command;
+mod heap;
+mod jvm;
+mod machine;
+mod pools;
+mod quantile;
+mod report;
+mod runner;
+mod sample;
+mod selection;
+mod steps;
+mod tally;
+mod workload;
+mod workloads;
+
+pub use command::run;

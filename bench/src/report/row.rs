@@ -1,0 +1,123 @@
+//! The results of a run. In every row, less is better.
+
+use anyhow::{Context, Result};
+
+use crate::quantile::quantile;
+use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
+
+/// One of the values that a workload reports, for each contender.
+pub struct Row {
+    pub workload: &'static str,
+    pub about: String,
+    pub unit: String,
+    pub scores: Vec<Score>,
+}
+
+/// One contender's rounds in a row.
+pub struct Score {
+    pub contender: &'static str,
+    pub is_jdk: bool,
+    pub median: f64,
+    pub quartiles: [f64; 2],
+}
+
+impl Row {
+    /// A row for each unit, from the samples of each of the workload's entries.
+    pub fn from_samples(workload: &Workload, samples: &[Vec<Sample>]) -> Vec<Self> {
+        let scores = |index: usize| {
+            workload.entries.iter().zip(samples).map(move |(entry, rounds)| {
+                let values = rounds.iter().map(|sample| sample[index]).collect();
+                Score::new(entry.contender, entry.is_jdk(), values)
+            })
+        };
+        let rows = workload.units.iter().enumerate().map(|(index, unit)| Self {
+            workload: workload.name,
+            about: workload.about.clone(),
+            unit: unit.clone(),
+            scores: scores(index).collect(),
+        });
+        rows.collect()
+    }
+
+    /// The first row of each of the named workloads.
+    pub fn pick<'a>(rows: &'a [Self], names: &[&str]) -> Result<Vec<&'a Self>> {
+        let find = |name: &&str| {
+            let row = rows.iter().find(|row| row.workload == *name);
+            row.with_context(|| format!("the docs need the workload `{name}`"))
+        };
+        names.iter().map(find).collect()
+    }
+
+    pub fn of(&self, contender: &str) -> Option<&Score> {
+        self.scores.iter().find(|score| score.contender == contender)
+    }
+
+    pub fn ours(&self) -> Option<&Score> {
+        self.of(EBBPOOL)
+    }
+
+    pub fn plain(&self) -> Option<&Score> {
+        self.of(PLAIN)
+    }
+
+    /// The contenders other than ebbpool, best first.
+    pub fn peers(&self) -> Vec<&Score> {
+        let is_peer = |score: &&Score| ![EBBPOOL, PLAIN].contains(&score.contender);
+        let mut peers: Vec<_> = self.scores.iter().filter(is_peer).collect();
+        peers.sort_by(|a, b| a.median.total_cmp(&b.median));
+        peers
+    }
+
+    /// The best Rust peer and the best JDK peer.
+    pub fn best_peers(&self) -> [Option<&Score>; 2] {
+        [false, true].map(|is_jdk| self.peers().into_iter().find(|peer| peer.is_jdk == is_jdk))
+    }
+
+    /// The best peer, if its figure is under nine tenths of ebbpool's.
+    pub fn winning_peer(&self) -> Option<&Score> {
+        let limit = 0.9 * self.ours()?.median;
+        self.peers().into_iter().find(|peer| peer.median < limit)
+    }
+}
+
+impl Score {
+    fn new(contender: &'static str, is_jdk: bool, mut values: Vec<f64>) -> Self {
+        Self {
+            contender,
+            is_jdk,
+            median: quantile(&mut values, 0.5),
+            quartiles: [0.25, 0.75].map(|fraction| quantile(&mut values, fraction)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn row(medians: &[(&'static str, f64)]) -> Row {
+        let score = |&(name, median)| Score::new(name, str::starts_with(name, "jdk"), vec![median]);
+        let scores = medians.iter().map(score).collect();
+        Row { workload: "flood", about: String::new(), unit: "ns".into(), scores }
+    }
+
+    #[test]
+    fn a_score_is_the_median_and_quartiles_of_its_rounds() {
+        let rounds = vec![900.0, 2.0, 7.0, 4.0, 1.0, 6.0, 3.0, 8.0, 5.0];
+        let score = Score::new("rayon", false, rounds);
+        assert_eq!((score.median, score.quartiles), (5.0, [3.0, 7.0]));
+    }
+
+    #[test]
+    fn the_best_peers_are_never_ebbpool() {
+        let row =
+            row(&[(EBBPOOL, 2.0), (PLAIN, 1.0), ("tokio", 9.0), ("rayon", 6.0), ("jdk", 4.0)]);
+        assert_eq!(row.best_peers().map(|peer| peer.unwrap().contender), ["rayon", "jdk"]);
+    }
+
+    #[test]
+    fn a_peer_wins_only_by_more_than_a_tenth() {
+        assert!(row(&[(EBBPOOL, 10.0), ("rayon", 9.5)]).winning_peer().is_none());
+        assert!(row(&[(EBBPOOL, 10.0), ("rayon", 8.5)]).winning_peer().is_some());
+    }
+}

@@ -1,0 +1,52 @@
+//! The workloads that the pages for users show. Each shows its first row.
+
+/// The table in `README.md`.
+pub const HEADLINE: &[&str] = &[
+    "flood-16b",
+    "option-name",
+    "option-priority-high",
+    "option-timeout",
+    "key-50",
+    "wake-128",
+    "sleeps",
+    "round-trip-hot",
+    "results",
+];
+
+/// The table in `docs/performance.md`.
+pub const OVERVIEW: &[&str] = &[
+    "flood-16b",
+    "producers-few-workers",
+    "bounded",
+    "round-trip-hot",
+    "round-trip-asleep",
+    "wake-128",
+    "sleeps",
+    "results",
+    "group-unlimited",
+    "map-ordered-1us",
+    "scope-many",
+    "await-current-thread",
+    "option-priority-high",
+    "key-50",
+    "timer-cancel-in-order",
+    "memory-task",
+];
+
+/// The panels of the chart.
+pub const CHART: &[&str] =
+    &["flood-16b", "wake-128", "results", "round-trip-asleep", "bounded", "option-priority-high"];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workloads;
+
+    #[test]
+    fn every_name_is_a_workload() {
+        let workloads = workloads::all();
+        for name in [HEADLINE, OVERVIEW, CHART].concat() {
+            assert!(workloads.iter().any(|workload| workload.name == name), "{name}");
+        }
+    }
+}

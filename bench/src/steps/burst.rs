@@ -1,0 +1,58 @@
+//! Submitting tasks as fast as possible. A flood is a series of such bursts.
+
+use std::ops::Range;
+use std::sync::Barrier;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::setup::usual_pool;
+use super::tasks::tiny;
+use super::timing::{SAMPLE_TIME, nanos_per_item, repeat_for};
+use crate::pools::Pool;
+use crate::tally;
+use crate::workload::Sample;
+
+/// The tasks in each burst of most floods.
+pub const BURST: u64 = 200_000;
+
+/// The time from the first submit until the last task has run. The caller is one of the producers.
+pub fn burst(producers: u64, ids: Range<u64>, execute: impl Fn(u64) + Sync) -> Duration {
+    let ready = Barrier::new(producers as usize);
+    let boundary = |producer| ids.start + (ids.end - ids.start) * producer / producers;
+    let produce = |producer| {
+        ready.wait();
+        let start = Instant::now();
+        (boundary(producer)..boundary(producer + 1)).for_each(&execute);
+        start
+    };
+    let start = thread::scope(|scope| {
+        let spawn = |producer| scope.spawn(move || produce(producer));
+        let others: Vec<_> = (1..producers).map(spawn).collect();
+        let mine = produce(0);
+        let theirs = others.into_iter().map(|other| other.join().unwrap());
+        theirs.fold(mine, Instant::min)
+    });
+    tally::wait();
+    start.elapsed()
+}
+
+/// The mean time for a task, over bursts of that many. A small burst comes first, as a warm-up.
+pub fn repeat_bursts(tasks: u64, total: Duration, burst: impl Fn(u64) -> Duration) -> Sample {
+    burst(tasks / 10);
+    vec![nanos_per_item(&repeat_for(total, || burst(tasks)), tasks)]
+}
+
+/// A flood from one producer, which calls `execute` with the id of each task.
+pub fn flood(execute: impl Fn(u64) + Sync) -> Sample {
+    repeat_bursts(BURST, SAMPLE_TIME, |tasks| burst(1, tally::new_ids(tasks), &execute))
+}
+
+/// A flood of the usual task.
+pub fn flood_into(pool: &impl Pool) -> Sample {
+    flood(|id| pool.execute(tiny(id)))
+}
+
+/// A flood of the usual task into the usual pool.
+pub fn plain_flood<P: Pool>() -> Sample {
+    flood_into(&usual_pool::<P>())
+}

@@ -1,0 +1,55 @@
+//! The floods that need ebbpool's cargo features.
+
+use metrics_exporter_prometheus::PrometheusBuilder;
+use tracing::Span;
+use tracing::span::EnteredSpan;
+
+use crate::pools::{Channel, Ebbpool, Pool};
+use crate::steps::burst::{flood, flood_into};
+use crate::steps::setup::{usual_pool, usual_pool_with};
+use crate::steps::tasks::tiny;
+use crate::steps::timing::SAMPLE_TIME;
+use crate::tally;
+use crate::workload::Sample;
+
+pub fn timings() -> Sample {
+    let pool = usual_pool_with(|pool| pool.timings(true));
+    let timed = || pool.0.timings().expect("timings are on").samples;
+    let before = timed();
+    let sample = flood_into(&pool);
+    assert!(timed() > before, "no task of the flood was timed");
+    sample
+}
+
+pub fn metrics() -> Sample {
+    let recorder = PrometheusBuilder::new().install_recorder().expect("it is the only recorder");
+    // Often enough that the pool publishes during every sample.
+    let pool = usual_pool_with(|pool| pool.metrics(SAMPLE_TIME / 2));
+    let sample = flood_into(&pool);
+    // A pool publishes once more as it ends.
+    drop(pool);
+    let ran: u64 = tally::counts().iter().sum();
+    let line = format!("ebbpool_tasks_completed_total{{pool=\"ebbpool\"}} {ran}\n");
+    assert!(recorder.render().contains(&line), "the recorder lacks {line}");
+    sample
+}
+
+pub fn span() -> Sample {
+    let (pool, _request) = pool_and_span::<Ebbpool>();
+    assert_eq!(pool.call(|| Span::current().id().is_some().into()), 1);
+    flood_into(&pool)
+}
+
+pub fn span_by_hand() -> Sample {
+    let (pool, _request) = pool_and_span::<Channel>();
+    flood(|id| {
+        let (span, task) = (Span::current(), tiny(id));
+        pool.execute(move || span.in_scope(task));
+    })
+}
+
+fn pool_and_span<P: Pool>() -> (P, EnteredSpan) {
+    let subscriber = tracing_subscriber::registry();
+    tracing::subscriber::set_global_default(subscriber).expect("it is the only subscriber");
+    (usual_pool(), tracing::info_span!("request").entered())
+}
