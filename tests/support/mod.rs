@@ -3,6 +3,8 @@
 // Each binary uses its own part of this module.
 #![allow(dead_code, unused_imports)]
 
+mod cases;
+mod child;
 mod gate;
 mod panics;
 mod polling;
@@ -12,6 +14,8 @@ mod probes;
 pub mod procfs;
 mod waiting;
 
+pub use cases::*;
+pub use child::*;
 pub use gate::*;
 pub use panics::*;
 pub use polling::*;

@@ -1,0 +1,25 @@
+//! A process of its own, for a test that may abort or that changes global state.
+
+use std::env;
+use std::process::Command;
+
+use super::{thread_name, watched};
+
+const IN_CHILD: &str = "EBBPOOL_TEST_IS_CHILD";
+
+/// Runs the calling test again, alone in a child process. Only the child runs `body`.
+#[track_caller]
+pub fn in_child(body: impl FnOnce() + Send + 'static) {
+    if env::var_os(IN_CHILD).is_some() {
+        return watched(body);
+    }
+    let child = Command::new(env::current_exe().unwrap())
+        // Captured output would be lost in an abort.
+        .args(["--exact", &thread_name(), "--nocapture"])
+        .env(IN_CHILD, "1")
+        .output()
+        .unwrap();
+    let status = child.status;
+    let output = String::from_utf8_lossy(&[child.stdout, child.stderr].concat()).into_owned();
+    assert!(status.success() && output.contains(" 1 passed"), "the child, {status}:\n{output}");
+}
