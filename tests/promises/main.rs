@@ -1,0 +1,29 @@
+//! What the pool promises in ordinary use, through the public API: one module for each kind of fault.
+
+#![cfg(not(ebbpool_loom))]
+
+#[path = "../support/mod.rs"]
+mod support;
+mod ways;
+
+mod cancel_guards;
+mod cancel_subtasks;
+#[cfg(all(
+    any(target_os = "linux", target_os = "macos"),
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+mod coroutines;
+mod fixed_rate;
+mod hangs;
+mod key_priority;
+mod linear_cost;
+mod lost_work;
+mod overdue;
+mod pool_cycles;
+mod room;
+mod slow_input;
+#[cfg(feature = "tracing")]
+mod spans;
+mod stack;
+mod starvation;
+mod timer_callbacks;

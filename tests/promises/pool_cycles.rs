@@ -1,0 +1,121 @@
+//! Pools that submit to each other finish. A straight line of pools keeps its back-pressure.
+
+use std::sync::{Arc, Barrier};
+
+use ebbpool::{Builder, OnFull, Pool, Queue, SharedPool};
+
+use crate::support::*;
+use crate::ways::Way;
+
+/// Makes a ring of pools. When every thread has a task, each task calls `feed` with the next pool.
+fn in_a_ring<T: Send + 'static>(
+    pools: usize,
+    builder: impl Fn() -> Builder,
+    feed: impl Fn(&SharedPool) -> T + Clone + Send + 'static,
+) -> Vec<T> {
+    let ring: Vec<_> = (0..pools).map(|_| builder().build().unwrap()).collect();
+    let threads = ring[0].snapshot().max_threads;
+    let all_busy = Arc::new(Barrier::new(pools * threads));
+    let mut feeders = Vec::new();
+    for (index, pool) in ring.iter().enumerate() {
+        for _ in 0..threads {
+            let next = ring[(index + 1) % pools].share();
+            let (all_busy, feed) = (Arc::clone(&all_busy), feed.clone());
+            let feeder = move || {
+                all_busy.wait();
+                feed(&next)
+            };
+            feeders.push(pool.submit(feeder).unwrap());
+        }
+    }
+    feeders.into_iter().map(|feeder| feeder.join().unwrap()).collect()
+}
+
+#[test]
+fn default_pools_that_execute_into_each_other_finish() {
+    each_case([2, 3], |pools| {
+        let ran = Counter::new();
+        let task = ran.bumper();
+        let feed = move |next: &SharedPool| {
+            (0..2000).for_each(|_| next.execute(task.clone()).unwrap());
+        };
+        let feeders = in_a_ring(pools, Pool::builder, feed).len();
+        assert_eq!(ran.get(), 2000 * feeders);
+    });
+}
+
+#[test]
+fn small_pools_that_feed_each_other_finish_through_every_blocking_call() {
+    let shapes = pairs([2, 3], [Queue::HandOff, Queue::Bounded(2)]);
+    each_case(pairs(shapes, ["execute", "submit", "key", "group"]), |((pools, queue), call)| {
+        let ran = Counter::new();
+        let task = ran.bumper();
+        let feed = move |next: &SharedPool| {
+            let mut group = next.group();
+            for task in vec![task.clone(); 20] {
+                match call {
+                    "execute" => next.execute(task).unwrap(),
+                    "submit" => drop(next.submit(task).unwrap()),
+                    "key" => next.task().key(1).execute(task).unwrap(),
+                    _ => group.submit(task).unwrap(),
+                }
+            }
+            group
+        };
+        // The groups live until the pools have ended, so they cancel nothing.
+        let groups = in_a_ring(pools, || sized(2, 2, queue), feed);
+        assert_eq!(ran.get(), 20 * groups.len());
+    });
+}
+
+#[test]
+fn pools_whose_threads_all_wait_for_subtasks_in_the_next_pool_finish() {
+    each_case(pairs([2, 3], Way::UNTIMED), |(pools, way)| {
+        let feed = move |next: &SharedPool| way.run_many(next, 10, || ()).len();
+        assert_eq!(in_a_ring(pools, || tiny(OnFull::Block), feed), vec![10; pools]);
+    });
+}
+
+#[test]
+fn a_task_can_wait_for_a_task_in_another_pool_that_submits_back() {
+    // `None` is a plain submit and join.
+    let ways = Way::UNTIMED.map(Some).into_iter().chain([None]);
+    each_case(pairs(ways, [Queue::HandOff, Queue::Bounded(1)]), |(way, queue)| {
+        let [first, second] = [(); 2].map(|()| sized(1, 1, queue).build().unwrap());
+        let ran = Counter::new();
+        let (back, onward, task) = (first.share(), second.share(), ran.bumper());
+        let submit_back = move || (0..5).for_each(|_| back.execute(task.clone()).unwrap());
+        let waiter = first.submit(move || match way {
+            Some(way) => way.run(&onward, submit_back).unwrap(),
+            None => onward.submit(submit_back).unwrap().join().unwrap(),
+        });
+        waiter.unwrap().join().unwrap();
+        first.wait_idle();
+        assert_eq!(ran.get(), 5);
+    });
+}
+
+#[test]
+fn a_straight_line_of_pools_keeps_each_queue_within_its_capacity() {
+    // `None` is a plain `execute`.
+    each_case(Way::UNTIMED.map(Some).into_iter().chain([None]), |way| {
+        let [first, second, third] =
+            [(); 3].map(|()| sized(1, 1, Queue::Bounded(2)).build().unwrap());
+        let (gate, lengths) = (occupy(&third, 1), Log::new());
+        let (middle, last, log) = (second.share(), third.share(), lengths.clone());
+        let look = move || log.push(middle.stats().queued.max(last.stats().queued));
+        let (middle, last) = (second.share(), third.share());
+        let pass_on = move || last.execute(look.clone()).unwrap();
+        let source = first.submit(move || match way {
+            Some(way) => drop(way.run_many(&middle, 50, pass_on)),
+            None => (0..50).for_each(|_| middle.execute(pass_on.clone()).unwrap()),
+        });
+        let queues = || [second.stats().queued, third.stats().queued];
+        until("both queues are full", || third.stats().blocked == 1 && queues() == [2, 2]);
+        stays("no queue grows", || queues() == [2, 2]);
+        gate.open();
+        source.unwrap().join().unwrap();
+        until("every task has run", || lengths.len() == 50);
+        assert!(lengths.items().iter().all(|&length| length <= 2), "{:?}", lengths.items());
+    });
+}

@@ -1,0 +1,113 @@
+//! A free thread is room: the capacity bounds only the tasks that no thread is free for.
+
+use std::pin::pin;
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+use ebbpool::{OnFull, Pool, Priority, Queue, SharedPool};
+
+use crate::support::*;
+
+const THREADS: usize = 32;
+
+fn with_idle_threads(queue: Queue, on_full: OnFull) -> Pool {
+    let pool = sized(THREADS, THREADS, queue).on_full(on_full).build().unwrap();
+    drop(occupy(&pool, THREADS));
+    pool.wait_idle();
+    pool
+}
+
+/// How many tasks are accepted before the first refusal.
+fn burst(accepts: impl FnMut(&usize) -> bool) -> usize {
+    (0..2 * THREADS).take_while(accepts).count()
+}
+
+fn active_and_queued(pool: &SharedPool) -> (usize, usize) {
+    let stats = pool.stats();
+    (stats.active, stats.queued)
+}
+
+#[test]
+fn an_idle_pool_accepts_a_burst_of_threads_plus_capacity() {
+    let calls = ["try_execute", "try_submit", "reject", "timeout", "priority", "keys", "async"];
+    let queues = [(Queue::HandOff, 0), (Queue::Bounded(1), 1), (Queue::Bounded(5), 5)];
+    each_case(queues.map(|queue| (queue, calls)), |((queue, capacity), calls)| {
+        let pool = with_idle_threads(queue, OnFull::Reject);
+        for call in calls {
+            let gate = Gate::new();
+            let accepted = burst(|&number| match call {
+                "try_execute" => pool.try_execute(gate.hold()).is_ok(),
+                "try_submit" => pool.try_submit(gate.hold()).is_ok(),
+                "reject" => pool.execute(gate.hold()).is_ok(),
+                "timeout" => pool.execute_timeout(Duration::ZERO, gate.hold()).is_ok(),
+                "priority" => pool.task().priority(Priority::Low).try_execute(gate.hold()).is_ok(),
+                "keys" => pool.task().key(number).try_execute(gate.hold()).is_ok(),
+                _ => {
+                    let mut context = Context::from_waker(Waker::noop());
+                    pin!(pool.submit_async(gate.hold())).poll(&mut context).is_ready()
+                }
+            });
+            assert_eq!(accepted, THREADS + capacity, "through {call}");
+            assert_eq!(active_and_queued(&pool), (THREADS, capacity), "through {call}");
+            gate.open();
+            pool.wait_idle();
+        }
+    });
+}
+
+#[test]
+fn no_policy_acts_on_a_burst_that_fits() {
+    each_case(every_policy(), |policy| {
+        let pool = with_idle_threads(Queue::Bounded(1), policy);
+        let (gate, submitter) = (Gate::new(), thread_id());
+        for _ in 0..=THREADS {
+            let hold = gate.hold();
+            _ = pool.execute(move || {
+                if thread_id() != submitter {
+                    hold();
+                }
+            });
+        }
+        gate.open();
+        pool.wait_idle();
+        assert_eq!(totals(&pool), Totals { completed: 2 * THREADS as u64 + 1, ..NONE });
+    });
+}
+
+#[test]
+fn a_burst_from_inside_a_task_can_use_every_other_thread() {
+    watched(|| {
+        let (pool, gate) = (with_idle_threads(Queue::Bounded(1), OnFull::Reject), Gate::new());
+        let (shared, hold) = (pool.share(), gate.hold());
+        let task = pool.submit(move || burst(|_| shared.try_execute(hold.clone()).is_ok()));
+        assert_eq!(task.unwrap().join().unwrap(), THREADS);
+    });
+}
+
+#[test]
+fn a_task_that_a_thread_is_free_for_counts_as_active_and_not_as_queued() {
+    watched(|| {
+        let (pool, gate) = (with_idle_threads(Queue::Unbounded, OnFull::Block), Gate::new());
+        for tasks in 1..=THREADS + 3 {
+            pool.execute(gate.hold()).unwrap();
+            let active = tasks.min(THREADS);
+            assert_eq!(active_and_queued(&pool), (active, tasks - active));
+        }
+    });
+}
+
+#[test]
+fn a_free_thread_is_no_room_for_a_task_that_cannot_start() {
+    each_case(["paused", "busy key"], |reason| {
+        let (pool, gate) = (with_idle_threads(Queue::Bounded(3), OnFull::Reject), Gate::new());
+        pool.task().key(1).execute(gate.hold()).unwrap();
+        gate.reached_by(1);
+        let accepted = if reason == "paused" {
+            pool.pause();
+            burst(|_| pool.try_execute(|| ()).is_ok())
+        } else {
+            burst(|_| pool.task().key(1).try_execute(|| ()).is_ok())
+        };
+        assert_eq!((accepted, active_and_queued(&pool)), (3, (1, 3)));
+    });
+}

@@ -1,0 +1,122 @@
+//! The pool does not overflow a thread's stack. An overflow aborts, so each test has its own process.
+
+use std::hint::black_box;
+
+use ebbpool::{Builder, Pool, Priority, SharedPool};
+
+use crate::support::*;
+use crate::ways::{Way, gets_signal};
+
+/// A task submits `links` tasks that each join the one before. Then it joins the last.
+fn join_chain(builder: Builder, links: usize) {
+    let pool = builder.build().unwrap();
+    let shared = pool.share();
+    let chain = pool.submit(move || {
+        let mut last = shared.submit(|| 0).unwrap();
+        for _ in 0..links {
+            last = shared.submit(move || last.join().unwrap() + 1).unwrap();
+        }
+        last.join().unwrap()
+    });
+    assert_eq!(chain.unwrap().join().unwrap(), links);
+}
+
+#[test]
+fn a_chain_of_100_000_joins_finishes_on_one_thread() {
+    in_child(|| join_chain(Pool::single(), 100_000));
+}
+
+#[test]
+fn a_chain_of_joins_finishes_on_a_small_stack() {
+    in_child(|| join_chain(Pool::single().stack_size(128 << 10), 1000));
+}
+
+/// Runs `leaf` inside `depth` levels of subtasks.
+fn nest(
+    pool: &SharedPool,
+    way: Way,
+    depth: usize,
+    leaf: impl Fn() -> bool + Clone + Send + Sync + 'static,
+) -> bool {
+    if depth == 0 {
+        return leaf();
+    }
+    let shared = pool.share();
+    way.run(pool, move || nest(&shared, way, depth - 1, leaf.clone())).unwrap()
+}
+
+#[test]
+fn subtasks_nest_to_any_depth_even_after_shutdown() {
+    in_child(|| {
+        each_case(Way::UNTIMED, |way| {
+            let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
+            let (shared, hold) = (pool.share(), gate.hold());
+            let leaf = {
+                let shared = pool.share();
+                move || {
+                    hold();
+                    nest(&shared, way, 1000, || true)
+                }
+            };
+            let task = pool.submit(move || nest(&shared, way, 2000, leaf)).unwrap();
+            gate.reached_by(1);
+            pool.shutdown();
+            gate.open();
+            assert!(task.join().unwrap());
+        });
+    });
+}
+
+#[test]
+fn a_cancel_reaches_a_subtask_10_000_levels_down() {
+    in_child(|| {
+        let (pool, started) = (Pool::single().build().unwrap(), Counter::new());
+        let (shared, start) = (pool.share(), started.bumper());
+        let leaf = move || {
+            start();
+            gets_signal()
+        };
+        let task = pool.submit(move || nest(&shared, Way::Scope, 10_000, leaf)).unwrap();
+        until("the deepest subtask starts", || started.get() == 1);
+        task.cancel();
+        assert!(task.join().unwrap());
+    });
+}
+
+/// A task on a 32 KiB stack submits a closure of about `BYTES`, through several calls.
+fn submit_from_a_small_stack<const BYTES: usize>() {
+    let (pool, ran) = (Pool::single().stack_size(32 << 10).build().unwrap(), Counter::new());
+    let (counter, bytes) = (ran.clone(), [0_u8; BYTES]);
+    let task = move || {
+        black_box(&bytes);
+        counter.bump();
+    };
+    // This is more than one block of the pool's storage holds, so the worker must allocate a block.
+    let (shared, many) = (pool.share(), vec![task.clone(); 500]);
+    pool.execute(move || many.into_iter().for_each(|task| shared.execute(task).unwrap())).unwrap();
+    pool.wait_idle();
+    for call in 0..5 {
+        let (shared, task) = (pool.share(), task.clone());
+        match call {
+            0 => pool.execute(move || shared.execute(task).unwrap()).unwrap(),
+            1 => pool.execute(move || shared.try_execute(task).unwrap()).unwrap(),
+            2 => pool.execute(move || drop(shared.submit(task).unwrap())).unwrap(),
+            3 => pool.execute(move || shared.task().key(1).execute(task).unwrap()).unwrap(),
+            _ => {
+                let high = move || shared.task().priority(Priority::High).execute(task).unwrap();
+                pool.execute(high).unwrap();
+            }
+        }
+    }
+    pool.wait_idle();
+    assert_eq!(ran.get(), 505);
+}
+
+#[test]
+fn a_task_on_a_32_kib_stack_can_submit_a_closure() {
+    in_child(|| {
+        submit_from_a_small_stack::<56>();
+        submit_from_a_small_stack::<0>();
+        submit_from_a_small_stack::<256>();
+    });
+}

@@ -1,0 +1,85 @@
+//! A submitter that waits for room gets in, however much work the pool makes for itself.
+
+use std::thread;
+use std::time::Duration;
+
+use ebbpool::{Pool, Queue, SharedPool};
+
+use crate::support::*;
+
+/// How many runs may pass the submitter. Every later run blocks, so no more room appears.
+const MOST_RUNS: usize = 200;
+const RUN_TIME: Duration = Duration::from_millis(1);
+
+#[derive(Clone, Copy, Debug)]
+enum Load {
+    FixedRate,
+    FixedDelay,
+    Resubmit(Queue),
+}
+
+fn resubmit(pool: SharedPool, work: impl Fn() + Send + 'static) {
+    work();
+    let next = pool.share();
+    // The shutdown at the end of the test refuses it.
+    _ = pool.execute(move || resubmit(next, work));
+}
+
+/// Keeps the pool full with runs of `work`.
+fn overload(pool: &Pool, load: Load, work: impl Fn() + Clone + Send + 'static) {
+    let tasks = match load {
+        Load::Resubmit(Queue::Bounded(capacity)) => 2 + capacity,
+        Load::Resubmit(_) => 2,
+        _ => 16,
+    };
+    for work in vec![work; tasks] {
+        match load {
+            Load::FixedRate => drop(pool.task().at_fixed_rate(RUN_TIME, work).unwrap()),
+            Load::FixedDelay => drop(pool.task().with_fixed_delay(RUN_TIME, work).unwrap()),
+            Load::Resubmit(_) => {
+                let shared = pool.share();
+                pool.execute(move || resubmit(shared, work)).unwrap();
+            }
+        }
+    }
+}
+
+#[test]
+fn an_outside_submitter_gets_in_after_a_bounded_number_of_other_tasks() {
+    let loads = [
+        Load::FixedRate,
+        Load::FixedDelay,
+        Load::Resubmit(Queue::HandOff),
+        Load::Resubmit(Queue::Bounded(2)),
+    ];
+    each_case(pairs(loads, ["execute", "timeout", "key", "group", "async"]), |(load, call)| {
+        let pool = match load {
+            Load::Resubmit(queue @ Queue::Bounded(_)) => sized(2, 2, queue).build().unwrap(),
+            _ => Pool::cached(2).build().unwrap(),
+        };
+        let (start, end, runs) = (Gate::new(), Gate::new(), Counter::new());
+        let shared = pool.share();
+        let _shutdown = OnDrop::new(move || shared.shutdown());
+        let (wait_for_start, wait_for_end) = (start.hold(), end.hold());
+        overload(&pool, load, move || {
+            wait_for_start();
+            thread::sleep(RUN_TIME);
+            if runs.bump() > MOST_RUNS {
+                wait_for_end();
+            }
+        });
+        start.reached_by(2);
+        let shared = pool.share();
+        let outsider = thread::spawn(move || match call {
+            "execute" => shared.execute(|| ()).is_ok(),
+            "timeout" => shared.execute_timeout(HOUR, || ()).is_ok(),
+            "key" => shared.task().key(1).execute(|| ()).is_ok(),
+            "group" => shared.group().submit(|| ()).is_ok(),
+            _ => futures_executor::block_on(shared.submit_async(|| ())).is_ok(),
+        });
+        until("the submitter waits", || pool.stats().blocked == 1);
+        start.open();
+        until("the submitter gets in", || outsider.is_finished());
+        assert!(outsider.join().unwrap());
+    });
+}

@@ -1,0 +1,275 @@
+//! The timer has few threads, and no user code on them makes a signal or a task late.
+
+use std::pin::Pin;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Wake, Waker};
+use std::thread;
+use std::time::Duration;
+
+use ebbpool::{JoinErrorKind, Pool, Queue, TaskBuilder};
+
+use crate::support::*;
+use crate::ways::gets_signal;
+
+const MOST_CALLBACK_THREADS: usize = 16;
+const SOON: Duration = Duration::from_millis(50);
+
+struct CallsOnWake(Box<dyn Fn() + Send + Sync>);
+
+impl Wake for CallsOnWake {
+    fn wake(self: Arc<Self>) {
+        self.0();
+    }
+}
+
+/// Polls `future` once with a waker that calls `f`. It returns whether the future is pending.
+fn wake_with(future: Pin<&mut impl Future>, f: impl Fn() + Send + Sync + 'static) -> bool {
+    let waker = Waker::from(Arc::new(CallsOnWake(Box::new(f))));
+    future.poll(&mut Context::from_waker(&waker)).is_pending()
+}
+
+/// A callback that is set late runs on the thread that sets it. This one does nothing there.
+fn on_other_threads(
+    callback: impl Fn() + Clone + Send + Sync + 'static,
+) -> impl Fn() + Clone + Send + Sync + 'static {
+    let setter = thread_id();
+    move || {
+        if thread_id() != setter {
+            callback();
+        }
+    }
+}
+
+/// A pool with free threads, in which tasks can expire because their key is busy.
+struct Setup {
+    _busy_key: Gate,
+    pool: Pool,
+}
+
+/// User code that an expiry calls.
+#[derive(Clone, Copy, Debug)]
+enum Callback {
+    OnDone,
+    Destructor,
+    Waker,
+}
+
+const CALLBACKS: [Callback; 3] = [Callback::OnDone, Callback::Destructor, Callback::Waker];
+
+impl Setup {
+    fn new() -> Setup {
+        let (pool, gate) = (sized(64, 64, Queue::Unbounded).build().unwrap(), Gate::new());
+        pool.task().key(1).execute(gate.hold()).unwrap();
+        gate.reached_by(1);
+        Setup { _busy_key: gate, pool }
+    }
+
+    fn expiring(&self) -> TaskBuilder<'_> {
+        self.pool.task().key(1).expires_in(SOON)
+    }
+
+    /// Submits tasks that each call `f` as they expire. The result keeps their wakers in place.
+    fn expire(
+        &self,
+        tasks: usize,
+        callback: Callback,
+        f: impl Fn() + Clone + Send + Sync + 'static,
+    ) -> impl Sized {
+        let mut awaited = Vec::new();
+        for f in vec![on_other_threads(f); tasks] {
+            match callback {
+                Callback::OnDone => self.expiring().submit(|| ()).unwrap().on_done(move |_| f()),
+                Callback::Destructor => self.expiring().execute(task_with_destructor(f)).unwrap(),
+                Callback::Waker => {
+                    let mut handle = self.expiring().submit(|| ()).unwrap();
+                    wake_with(Pin::new(&mut handle), f);
+                    awaited.push(handle);
+                }
+            }
+        }
+        awaited
+    }
+
+    /// Starts 40 tasks that time out, and whose `on_cancel` callbacks wait at the gate.
+    fn time_out_into(&self, gate: &Gate) {
+        for hold in vec![gate.hold(); 40] {
+            let task = move || {
+                let (call, called) = mpsc::channel();
+                let hold = on_other_threads(hold);
+                let _guard = ebbpool::on_cancel(move || {
+                    hold();
+                    _ = call.send(());
+                });
+                _ = called.recv();
+            };
+            self.pool.task().timeout(SOON).execute(task).unwrap();
+        }
+    }
+
+    /// Sets a timer, and waits for its effect.
+    fn wait_for(&self, event: Event) {
+        let (pool, (send, receive)) = (&self.pool, mpsc::channel());
+        let happened = move || _ = send.send(());
+        let timed = pool.task().timeout(BRIEF);
+        match event {
+            Event::IsCancelled => {
+                let task = || holds_within(HOUR, ebbpool::is_cancelled).then(happened);
+                drop(timed.submit(task).unwrap());
+            }
+            Event::Sleep => drop(timed.submit(|| gets_signal().then(happened)).unwrap()),
+            Event::OnCancel => {
+                let task = move || {
+                    let (call, called) = mpsc::channel();
+                    let _guard = ebbpool::on_cancel(move || _ = call.send(()));
+                    called.recv().map(|()| happened())
+                };
+                drop(timed.submit(task).unwrap());
+            }
+            Event::DelayedStart => pool.task().delay(BRIEF).execute(happened).unwrap(),
+            Event::JoinOfExpired => {
+                let handle = self.expiring().submit(|| ()).unwrap();
+                let expired = || failure(handle.join()) == JoinErrorKind::Expired;
+                thread::spawn(|| expired().then(happened));
+            }
+        }
+        assert!(receive.recv_timeout(PATIENCE).is_ok(), "{event:?} did not happen");
+    }
+}
+
+/// What a timer causes.
+#[derive(Clone, Copy, Debug)]
+enum Event {
+    IsCancelled,
+    Sleep,
+    OnCancel,
+    DelayedStart,
+    JoinOfExpired,
+}
+
+const EVENTS: [Event; 5] =
+    [Event::IsCancelled, Event::Sleep, Event::OnCancel, Event::DelayedStart, Event::JoinOfExpired];
+
+#[track_caller]
+fn assert_few_threads_at(gate: &Gate) {
+    let threads = gate.arrivals();
+    assert!(threads <= MOST_CALLBACK_THREADS, "{threads} threads are inside callbacks");
+}
+
+/// A slow machine can hide a fault here, but not invent one.
+fn give_time_to_start_threads(gate: &Gate) {
+    until("a callback starts", || gate.arrivals() > 0);
+    holds_within(6 * SOON, || gate.arrivals() > MOST_CALLBACK_THREADS);
+}
+
+#[test]
+fn a_thousand_stuck_expiry_callbacks_use_16_threads_at_most() {
+    each_case(CALLBACKS, |callback| {
+        let (setup, gate) = (Setup::new(), Gate::new());
+        let _awaited = setup.expire(1000, callback, gate.hold());
+        give_time_to_start_threads(&gate);
+        assert_few_threads_at(&gate);
+        gate.open();
+        until("every task has expired", || setup.pool.stats().expired == 1000);
+    });
+}
+
+#[test]
+fn stuck_expiry_and_timeout_callbacks_use_16_threads_at_most_together() {
+    watched(|| {
+        let (setup, gate) = (Setup::new(), Gate::new());
+        setup.time_out_into(&gate);
+        let _awaited = setup.expire(40, Callback::OnDone, gate.hold());
+        give_time_to_start_threads(&gate);
+        assert_few_threads_at(&gate);
+    });
+}
+
+#[test]
+fn callbacks_that_wait_for_a_thread_all_run_before_the_drop_returns() {
+    watched(|| {
+        let (setup, gate, called) = (Setup::new(), Gate::new(), Counter::new());
+        let setter = thread_id();
+        for _ in 0..100 {
+            let (hold, call) = (gate.hold(), called.bumper());
+            setup.expiring().submit(|| ()).unwrap().on_done(move |_| {
+                if thread_id() != setter {
+                    hold();
+                }
+                call();
+            });
+        }
+        until("a callback starts", || gate.arrivals() > 0);
+        drop((gate, setup));
+        assert_eq!(called.get(), 100);
+    });
+}
+
+#[test]
+fn a_timeout_does_not_wait_behind_10_000_slow_expiry_callbacks() {
+    watched(|| {
+        let (setup, ended, timeout_came) = (Setup::new(), Counter::new(), Counter::new());
+        let (end, came) = (ended.bumper(), timeout_came.clone());
+        let _awaited = setup.expire(10_000, Callback::OnDone, move || {
+            if came.get() == 0 {
+                thread::sleep(Duration::from_millis(5));
+            }
+            end();
+        });
+        // This timeout falls due after every expiry. The callbacks need over three seconds in all.
+        let task = setup.pool.task().timeout(SOON).submit(gets_signal).unwrap();
+        assert!(task.join().unwrap());
+        let before = ended.get();
+        timeout_came.bump();
+        assert!(before < 9900, "the timeout came after {before} callbacks");
+    });
+}
+
+#[test]
+fn stuck_expiry_callbacks_delay_no_other_timer() {
+    each_case(pairs(CALLBACKS, EVENTS), |(callback, event)| {
+        let (setup, gate) = (Setup::new(), Gate::new());
+        let _awaited = setup.expire(50, callback, gate.hold());
+        until("a callback starts", || gate.arrivals() > 0);
+        setup.wait_for(event);
+        // A thread for each stuck callback would also get here.
+        assert_few_threads_at(&gate);
+    });
+}
+
+#[test]
+fn stuck_on_cancel_callbacks_delay_no_other_signal() {
+    each_case([Event::IsCancelled, Event::Sleep], |event| {
+        let (setup, gate) = (Setup::new(), Gate::new());
+        setup.time_out_into(&gate);
+        give_time_to_start_threads(&gate);
+        setup.wait_for(event);
+        assert_few_threads_at(&gate);
+    });
+}
+
+#[test]
+fn an_async_submitters_waker_that_blocks_delays_no_timeout() {
+    each_case(["a delayed task falls due", "a queued task expires"], |cause| {
+        let pool = sized(2, 2, Queue::Bounded(1)).build().unwrap();
+        let (_busy, in_waker, signalled) = (occupy(&pool, 1), Gate::new(), Counter::new());
+        let (started, signal) = (Counter::new(), signalled.bumper());
+        let start = started.bumper();
+        let timed = move || {
+            start();
+            holds_within(HOUR, ebbpool::is_cancelled).then(signal)
+        };
+        drop(pool.task().timeout(8 * SOON).submit(timed).unwrap());
+        until("both threads are busy", || started.get() == 1);
+        match cause {
+            "a queued task expires" => pool.task().expires_in(SOON).execute(|| ()).unwrap(),
+            _ => {
+                pool.execute(|| ()).unwrap();
+                pool.task().delay(SOON).execute(|| ()).unwrap();
+            }
+        }
+        let mut waiter = Box::pin(pool.submit_async(|| ()));
+        wake_with(waiter.as_mut(), on_other_threads(in_waker.hold()));
+        until("the timeout comes", || signalled.get() == 1);
+        in_waker.open();
+    });
+}
