@@ -5,10 +5,10 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
-use crate::sync::discard;
+use crate::sync::drop_guarded;
 
 /// What a panic carries.
-pub(crate) type Payload = Box<dyn Any + Send>;
+pub(crate) type PanicPayload = Box<dyn Any + Send>;
 
 /// A setting that cannot work. Its message names the setting and the remedy.
 ///
@@ -120,7 +120,7 @@ impl<F> SubmitError<F> {
 
     /// Drops the closure, for a caller that reports a refusal as the task's result.
     pub(crate) fn into_join_error(self) -> JoinError {
-        discard(self.task);
+        drop_guarded(self.task);
         match self.refusal {
             // Those callers wait for room, so only their deadline finds the pool full.
             Refusal::Full | Refusal::TooManyDelayed => JoinErrorKind::Cancelled.into(),
@@ -200,18 +200,18 @@ enum Cause {
 struct Panic {
     /// A copy, which outlasts the payload.
     message: Option<String>,
-    payload: Mutex<Option<Payload>>,
+    payload: Mutex<Option<PanicPayload>>,
 }
 
 impl Panic {
-    fn take(&self) -> Option<Payload> {
+    fn take(&self) -> Option<PanicPayload> {
         self.payload.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }
 
 impl Drop for Panic {
     fn drop(&mut self) {
-        discard(self.take());
+        drop_guarded(self.take());
     }
 }
 
@@ -222,7 +222,7 @@ pub(crate) fn panic_message(payload: &(dyn Any + Send)) -> Option<&str> {
 }
 
 impl JoinError {
-    pub(crate) fn panicked(payload: Payload) -> Self {
+    pub(crate) fn panicked(payload: PanicPayload) -> Self {
         let message = panic_message(&*payload).map(str::to_owned);
         let panic = Panic { message, payload: Mutex::new(Some(payload)) };
         Self { kind: JoinErrorKind::Panicked, cause: Some(Cause::Panic(Arc::new(panic))) }

@@ -6,7 +6,7 @@
 macro_rules! event {
     ($level:ident, $pool:expr, $message:literal $(, $field:ident = $value:expr)* $(,)?) => {{
         #[cfg(feature = "tracing")]
-        $crate::sync::contain(|| {
+        $crate::sync::catch_panic(|| {
             if let Some(pool) = $pool.as_deref() {
                 tracing::event!(target: "ebbpool", tracing::Level::$level, pool, $($field = $value,)* $message);
             }
@@ -16,3 +16,34 @@ macro_rules! event {
     }};
 }
 pub(crate) use event;
+
+/// Runs `f`, which must not panic, outside the spans that this thread has entered.
+///
+/// A task that a worker runs while it waits is not part of the waiting task's span.
+#[cfg(feature = "tracing")]
+pub(crate) fn outside_spans(f: impl FnOnce()) {
+    /// A bound for a subscriber whose `exit` does not change its current span.
+    const MAX_DEPTH: usize = 1024;
+
+    let mut exited = Vec::new();
+    crate::sync::catch_panic(|| {
+        while exited.len() < MAX_DEPTH {
+            let span = tracing::Span::current();
+            if span.with_subscriber(|(id, subscriber)| subscriber.exit(id)).is_none() {
+                break;
+            }
+            exited.push(span);
+        }
+    });
+    f();
+    crate::sync::catch_panic(|| {
+        for span in exited.into_iter().rev() {
+            span.with_subscriber(|(id, subscriber)| subscriber.enter(id));
+        }
+    });
+}
+
+#[cfg(not(feature = "tracing"))]
+pub(crate) fn outside_spans(f: impl FnOnce()) {
+    f();
+}

@@ -1,9 +1,10 @@
 //! A trait for code that should not care what runs its jobs.
 
-use crate::engine::Patience;
 use crate::error::SubmitError;
-use crate::pool::{Pool, SharedPool};
-use crate::task::{Job, Slot};
+use crate::pool::{NewTask, Pool, SharedPool};
+use crate::scheduler::{Request, WaitMode};
+use crate::sync::Time;
+use crate::task::Job;
 
 /// Something that runs jobs. Take one where a test should be able to pass [`Inline`].
 ///
@@ -49,22 +50,27 @@ impl Executor for Inline {
 
 impl Executor for SharedPool {
     fn execute_job(&self, mut job: Job) -> Result<(), SubmitError<Job>> {
-        let ambient = self.ambient_extras();
-        if ambient.is_some() || job.extras().is_some() {
-            job = job.with_extras(|extras| {
-                // It may come from another pool's `shutdown_now`, and is due now whatever it was.
-                extras.due = None;
-                // What it carries already is entered last, and so prevails.
-                ambient
-                    .into_iter()
-                    .for_each(|mut ambient| _ = extras.wraps.splice(..0, ambient.wraps.drain(..)));
-            });
+        if job.is_aborted() {
+            return Ok(());
         }
-        job.set_home(Some(self.engine.address()));
-        Slot::offer(job, |slot| {
-            let answer = self.engine.admit(slot, Patience::Policy, &mut |_| false);
-            answer.inspect_err(|_| slot.job().set_home(None))
-        })
+        if let Some(mut captured) = self.capture(None) {
+            // What the job carries already is entered last, and so has the last word.
+            let own = std::mem::take(&mut job.options_mut().contexts);
+            captured.contexts.push(own);
+            job.options_mut().contexts = std::mem::take(&mut captured.contexts);
+        }
+        if job.options().is_some() {
+            // It may come from another pool's `shutdown_now`. Here it is due, and takes a slot.
+            job.options_mut().due = Time::NEVER;
+        }
+        let request = Request::new(job.options());
+        let take_over = |job: Job, owner| {
+            job.set_owner(owner);
+            (job, ())
+        };
+        NewTask::new(None, job, take_over)
+            .with_request(request)
+            .submit(self.scheduler(), WaitMode::Policy)
     }
 }
 

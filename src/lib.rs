@@ -38,7 +38,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `metrics` | `Builder::metrics`: gauges, counters and histograms, through the `metrics` facade |
-//! | `serde` | `Config`, to build or change a pool from a file; [`Stats`] and [`Snapshot`] serialize |
+//! | `serde` | [`Config`] can be read from a file; [`Stats`] and [`Snapshot`] serialize |
 //! | `timings` | `Builder::timings`: percentiles of queue wait and run time |
 //! | `tracing` | each task runs in its submitter's span, and the pool emits events |
 
@@ -53,31 +53,35 @@ mod manual {}
 
 mod compose;
 mod config;
-mod engine;
 mod error;
 mod events;
 mod executor;
+mod key;
 mod observe;
 mod pool;
 mod queue;
-mod schedule;
+mod scheduler;
 mod settings;
 #[cfg(doctest)]
+#[path = "../tests/soundness/mod.rs"]
 mod soundness;
 #[cfg(feature = "serde")]
 mod spelling;
+mod storage;
 mod sync;
 mod task;
+mod timer;
+mod wait;
 
 pub use compose::{AllFailed, Group, Map, Scope};
 pub use config::Config;
-pub use engine::{State, Stats, TaskInfo, Worker};
 pub use error::{Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitError, SubmitErrorKind};
 pub use executor::{Executor, Inline};
 #[cfg(feature = "timings")]
 pub use observe::{Percentiles, Timings};
 pub use observe::{RunningTask, SlowTask, Snapshot, ThreadSnapshot};
 pub use pool::{Builder, Pool, SharedPool, TaskBuilder};
+pub use scheduler::{State, Stats, TaskInfo, Worker};
 pub use settings::{FullHandler, Growth, OnFull, Queue};
 pub use task::{
     CancelGuard, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel, sleep,

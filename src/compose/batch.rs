@@ -1,11 +1,16 @@
 //! Tasks whose results are taken in the order in which they come: the base of groups, maps and invokes.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::task::{Poll, Wake, Waker, ready};
+use std::collections::VecDeque;
+use std::mem;
+use std::task::{Poll, ready};
+
+use foldhash::HashMap;
 
 use crate::error::JoinError;
-use crate::sync::{Arc, Deadline, Mutex, block_on};
-use crate::task::{Help, TaskHandle};
+use crate::storage::Closure;
+use crate::sync::{Arc, AtomicBool, Ordering, Parker, SpinLock, Time};
+use crate::task::{Help, Task, TaskHandle, WaitingFor, spin_briefly};
+use crate::wait::{Deferred, Stage, Waiter, block_on};
 
 /// A task, or the reason why the pool has no such task.
 pub(super) type Member<T> = Result<TaskHandle<T>, JoinError>;
@@ -15,40 +20,41 @@ pub(super) type Numbered<T> = (u64, Result<T, JoinError>);
 
 /// Dropping it cancels what is left.
 pub(super) struct Batch<T> {
-    members: BTreeMap<u64, Member<T>>,
+    /// The members whose results have not been taken, by number. Numbers count from 0.
+    members: HashMap<u64, Member<T>>,
     added: u64,
-    inbox: Arc<Mutex<Inbox>>,
-}
-
-#[derive(Default)]
-struct Inbox {
-    /// The members that have resolved, in that order.
+    /// No member before this one is still queued.
+    first_queued: u64,
+    /// Numbers that were taken from `reports`, in order.
     resolved: VecDeque<u64>,
-    /// Always the crate's own, so cloning it runs no user code.
-    waiter: Option<Waker>,
+    reports: Arc<Reports>,
 }
 
-/// The waker that one member's handle wakes.
-struct Report {
-    number: u64,
-    inbox: Arc<Mutex<Inbox>>,
+/// Where the members report that they have resolved.
+#[derive(Default)]
+struct Reports {
+    inner: SpinLock<(VecDeque<u64>, Option<Waiter>)>,
+    /// Lets the reader spin with no lock.
+    has_any: AtomicBool,
 }
 
-impl Wake for Report {
-    fn wake(self: Arc<Self>) {
-        let mut inbox = self.inbox.lock();
-        inbox.resolved.push_back(self.number);
-        let waiter = inbox.waiter.take();
-        drop(inbox);
+impl Reports {
+    fn report(&self, number: u64) {
+        let mut inner = self.inner.lock();
+        inner.0.push_back(number);
+        self.has_any.store(true, Ordering::Relaxed);
+        let waiter = inner.1.take();
+        drop(inner);
         if let Some(waiter) = waiter {
-            waiter.wake();
+            Deferred::after(|deferred| waiter.wake(deferred));
         }
     }
 }
 
 impl<T> Batch<T> {
     pub(super) fn new() -> Self {
-        Self { members: BTreeMap::new(), added: 0, inbox: Arc::default() }
+        let (members, resolved, reports) = Default::default();
+        Self { members, added: 0, first_queued: 0, resolved, reports }
     }
 
     /// How many results have yet to be taken.
@@ -56,69 +62,125 @@ impl<T> Batch<T> {
         self.members.len()
     }
 
-    /// Members are numbered from 0.
-    pub(super) fn add(&mut self, mut member: Member<T>) {
-        let report =
-            Waker::from(Arc::new(Report { number: self.added, inbox: Arc::clone(&self.inbox) }));
-        if member.as_mut().map_or(true, |handle| handle.poll_finished(&report).is_ready()) {
-            report.wake();
+    pub(super) fn add(&mut self, member: Member<T>) {
+        let number = self.added;
+        match &member {
+            Ok(handle) => {
+                let reports = Arc::clone(&self.reports);
+                handle
+                    .task()
+                    .call_when_done(Stage::Wake, Closure::new(move || reports.report(number)));
+            }
+            Err(_) => self.reports.report(number),
         }
-        self.members.insert(self.added, member);
+        self.members.insert(number, member);
         self.added += 1;
     }
 
-    /// Ready if a result is in. If none is, `waker` is woken by the next.
-    pub(super) fn poll_any(&self, waker: &Waker) -> Poll<()> {
-        let mut inbox = self.inbox.lock();
-        if inbox.resolved.is_empty() {
-            inbox.waiter = Some(waker.clone());
-            return Poll::Pending;
+    /// Whether a result can be taken with no wait.
+    pub(super) fn has_result(&self) -> bool {
+        !self.resolved.is_empty() || self.reports.has_any.load(Ordering::Relaxed)
+    }
+
+    /// Ready if a result is in. If none is, the waiter is woken by the next.
+    pub(super) fn poll_any(&mut self, waiter: impl FnOnce() -> Option<Waiter>) -> Poll<()> {
+        if self.resolved.is_empty() {
+            let mut waiter = if self.has_result() { None } else { waiter() };
+            let mut inner = self.reports.inner.lock();
+            mem::swap(&mut inner.0, &mut self.resolved);
+            self.reports.has_any.store(false, Ordering::Relaxed);
+            if self.resolved.is_empty() {
+                mem::swap(&mut inner.1, &mut waiter);
+                drop(inner);
+                return Poll::Pending;
+            }
         }
         Poll::Ready(())
     }
 
     /// As [`Self::poll_any`], and it takes the result. It is `None` if the batch is empty.
-    pub(super) fn poll_next(&mut self, waker: &Waker) -> Poll<Option<Numbered<T>>> {
+    pub(super) fn poll_next(
+        &mut self,
+        waiter: impl FnOnce() -> Option<Waiter>,
+    ) -> Poll<Option<Numbered<T>>> {
         if self.members.is_empty() {
             return Poll::Ready(None);
         }
-        ready!(self.poll_any(waker));
-        let number = self.inbox.lock().resolved.pop_front();
-        let member = number.and_then(|number| self.members.remove_entry(&number));
+        ready!(self.poll_any(waiter));
+        let member =
+            self.resolved.pop_front().and_then(|number| self.members.remove_entry(&number));
         Poll::Ready(member.map(|(number, member)| (number, member.and_then(TaskHandle::join))))
     }
 
-    /// Waits for the next result. With no deadline, a worker runs queued members rather than wait.
+    /// Waits for the next result. With no deadline, a worker may run queued members rather than wait.
     ///
     /// It is `None` if the batch is empty, or the deadline has passed.
-    pub(super) fn next(&mut self, deadline: Option<Deadline>) -> Option<Numbered<T>> {
-        block_on(deadline.unwrap_or(Deadline::Never), |waker| {
+    pub(super) fn next(&mut self, deadline: Option<Time>) -> Option<Numbered<T>> {
+        if self.members.is_empty() || self.has_result() || spin_briefly(|| self.has_result()) {
+            if let Poll::Ready(next) = self.poll_next(|| None) {
+                return next;
+            }
+        }
+        let other_pool = match self.first_queued() {
+            Some(task) => task.record_wait(),
+            None => self.tasks().next().and_then(Task::record_wait),
+        };
+        block_on(deadline.unwrap_or(Time::NEVER), |parker| {
             loop {
-                let next = self.poll_next(waker);
-                if next.is_ready() || deadline.is_some() || !self.help(waker) {
+                let next = self.poll_next(|| Some(Waiter::Thread(Arc::clone(parker))));
+                if next.is_ready() || deadline.is_some() {
+                    return next;
+                }
+                let has_helped = match &other_pool {
+                    Some(wait) => wait.help(parker),
+                    None => self.help(parker),
+                };
+                if !has_helped {
                     return next;
                 }
             }
         })?
     }
 
-    fn help(&self, waker: &Waker) -> bool {
-        let mut answers = self.members.values().flatten().map(|handle| handle.task().help(waker));
-        Help::is_possible() && answers.find(|&help| help != Help::No) == Some(Help::Ran)
+    fn help(&mut self, parker: &Arc<Parker>) -> bool {
+        while let Some(task) = self.first_queued() {
+            match task.help(WaitingFor::AnyOfSeveral, parker) {
+                Help::Progress => return true,
+                Help::Later | Help::NotThisThread => return false,
+                Help::Taken => self.first_queued += 1,
+            }
+        }
+        false
     }
 
-    pub(super) fn members(&self) -> impl Iterator<Item = &Member<T>> {
-        self.members.values()
+    /// The oldest member that has not started. Over all calls it looks at each member once.
+    fn first_queued(&mut self) -> Option<&Task> {
+        let task = |number| self.members.get(&number)?.as_ref().ok().map(TaskHandle::task);
+        while self.first_queued < self.added
+            && !task(self.first_queued).is_some_and(|task| task.is_pending())
+        {
+            self.first_queued += 1;
+        }
+        task(self.first_queued)
+    }
+
+    /// In no particular order.
+    pub(super) fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.members.values().flatten().map(TaskHandle::task)
     }
 
     pub(super) fn cancel_all(&self) {
-        cancel_all(self.members.values());
+        let mut members: Vec<_> = self.members.iter().collect();
+        members.sort_unstable_by_key(|(number, _)| **number);
+        cancel_all(members.into_iter().map(|(_, member)| member));
     }
 }
 
-/// Goes newest first, or each thread that a signal frees would start the next in the queue.
+/// Goes newest first. Otherwise each thread that a signal frees would start the next in the queue.
 pub(super) fn cancel_all<'a, T: 'a>(members: impl DoubleEndedIterator<Item = &'a Member<T>>) {
-    members.rev().flatten().for_each(|handle| _ = handle.cancel());
+    for handle in members.rev().flatten() {
+        handle.cancel();
+    }
 }
 
 impl<T> Drop for Batch<T> {

@@ -4,11 +4,12 @@ use std::fmt;
 use std::time::Duration;
 
 use super::batch::Batch;
-use crate::engine::Patience;
+use super::subtask;
 use crate::error::{JoinError, SubmitError};
-use crate::pool::SharedPool;
-use crate::sync::Deadline;
-use crate::task::{Lane, Offer};
+use crate::pool::{NewTask, SharedPool};
+use crate::scheduler::WaitMode;
+use crate::sync::Time;
+use crate::task::{Job, Lane};
 
 /// Tasks whose results come out of an [`Iterator`], in the order in which they finish.
 ///
@@ -45,7 +46,7 @@ impl<T: Send + 'static> Group<T> {
     /// The others wait in the pool's queue, where they hold a place but no thread. So a group can
     /// still fill the queue: where that matters, take results once [`len`](Self::len) passes a bound.
     pub fn limit(mut self, tasks: usize) -> Self {
-        self.lane = Some(Lane::new(tasks.max(1)));
+        self.lane = Some(Lane::unique(tasks.max(1)));
         self
     }
 
@@ -57,12 +58,12 @@ impl<T: Send + 'static> Group<T> {
     where
         F: FnOnce() -> T + Send + 'static,
     {
-        let mut extras = self.pool.ambient_extras();
+        let mut options = subtask::options(&self.pool);
         if self.lane.is_some() {
-            extras.get_or_insert_default().lane = self.lane;
+            options.get_or_insert_default().lane = self.lane;
         }
-        let (offer, handle) = Offer::with_handle(f, self.pool.engine.address(), extras);
-        self.pool.offer(offer, Patience::Block)?;
+        let task = NewTask::new(options, f, Job::owned_by);
+        let handle = task.submit(self.pool.scheduler(), WaitMode::Block)?;
         self.batch.add(Ok(handle));
         Ok(())
     }
@@ -84,7 +85,7 @@ impl<T> Group<T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn next_timeout(&mut self, timeout: Duration) -> Option<Result<T, JoinError>> {
-        self.batch.next(Some(Deadline::after(timeout))).map(|(_, result)| result)
+        self.batch.next(Some(Time::after(timeout))).map(|(_, result)| result)
     }
 
     /// [Cancels](crate::TaskHandle::cancel) every task. Each still yields its result or its error.
@@ -117,7 +118,7 @@ impl<T> Iterator for Group<T> {
 
 impl<T> fmt::Debug for Group<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let limit = self.lane.map(|lane| lane.width);
+        let limit = self.lane.map(Lane::width);
         f.debug_struct("Group").field("len", &self.len()).field("limit", &limit).finish()
     }
 }

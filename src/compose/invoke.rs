@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::PoisonError;
-use std::task::{Poll, Waker};
+use std::task::Poll;
 use std::time::Duration;
 use std::{fmt, mem};
 
 use super::batch::Batch;
-use crate::engine::{GiveUp, Patience};
+use super::subtask;
 use crate::error::{JoinError, JoinErrorKind, SubmitError};
-use crate::pool::SharedPool;
-use crate::sync::{Arc, Deadline, Mutex, discard};
-use crate::task::{Offer, Task, TaskHandle};
+use crate::pool::{NewTask, SharedPool};
+use crate::scheduler::WaitMode;
+use crate::sync::{Arc, Mutex, Parker, Time, drop_guarded};
+use crate::task::{Job, Task, TaskHandle};
+use crate::wait::{Deferred, Waiter};
 
 /// No task of an [`invoke_any`](SharedPool::invoke_any) succeeded.
 ///
@@ -66,6 +68,9 @@ impl<E> Error for AllFailed<E> {}
 ///
 /// These wait for room whatever the pool's policy, so the set may be longer than the queue. A task
 /// that the pool refuses, as after a shutdown, shows as a [`JoinError`].
+///
+/// A worker in one of the calls with a timeout never runs a task itself. So on a pool with no other
+/// free thread, such a call waits for its whole timeout.
 impl SharedPool {
     /// Runs every task, and returns their results in the order given.
     ///
@@ -81,7 +86,7 @@ impl SharedPool {
         T: Send + 'static,
     {
         let handles: Vec<_> =
-            tasks.into_iter().map(|task| self.enlist(task, None, &mut |_| false)).collect();
+            tasks.into_iter().map(|task| self.submit_member(task, None, &mut |_| false)).collect();
         handles.into_iter().map(|handle| handle?.join()).collect()
     }
 
@@ -104,9 +109,11 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let deadline = Some(Deadline::after(timeout));
+        let deadline = Some(Time::after(timeout));
         let mut batch = Batch::new();
-        tasks.into_iter().for_each(|task| batch.add(self.enlist(task, deadline, &mut |_| false)));
+        tasks
+            .into_iter()
+            .for_each(|task| batch.add(self.submit_member(task, deadline, &mut |_| false)));
         let mut results: Vec<_> =
             (0..batch.len()).map(|_| Err(JoinErrorKind::Cancelled.into())).collect();
         while let Some((number, result)) = batch.next(deadline) {
@@ -154,12 +161,12 @@ impl SharedPool {
         T: Send + 'static,
         E: Send + 'static,
     {
-        self.race(Some(Deadline::after(timeout)), tasks)
+        self.race(Some(Time::after(timeout)), tasks)
     }
 
     fn race<F, T, E>(
         &self,
-        deadline: Option<Deadline>,
+        deadline: Option<Time>,
         tasks: impl IntoIterator<Item = F>,
     ) -> Result<T, AllFailed<E>>
     where
@@ -174,19 +181,20 @@ impl SharedPool {
             errors: BTreeMap::new(),
             missed_deadline: false,
         };
-        let field = Arc::new(Field(Mutex::new(Standings::Open(Vec::new()))));
+        let competitors = Arc::new(Competitors(Mutex::new(Outcome::Open(Vec::new()))));
         let mut count = 0;
         for task in tasks {
-            let rivals = Arc::clone(&field);
-            let entrant = move || task().map(|value| (rivals.claim_win(count), value));
-            let member = self.enlist(entrant, deadline, &mut |waker| race.is_won(waker));
+            let others = Arc::clone(&competitors);
+            let competitor = move || task().map(|value| (others.claim_win(count), value));
+            let member =
+                self.submit_member(competitor, deadline, &mut |parker| race.is_won(Some(parker)));
             if let Ok(handle) = &member {
-                field.enter(count, handle.task());
+                competitors.add(count, handle.task());
             }
-            race.missed_deadline |= member.is_err() && deadline.is_some_and(Deadline::has_passed);
+            race.missed_deadline |= member.is_err() && deadline.is_some_and(Time::has_passed);
             race.batch.add(member);
             count += 1;
-            if race.is_won(Waker::noop()) {
+            if race.is_won(None) {
                 break;
             }
         }
@@ -195,7 +203,7 @@ impl SharedPool {
         {
             race.record(number, result);
         }
-        race.late.drain(..).for_each(discard);
+        race.late.drain(..).for_each(drop_guarded);
         race.winner.take().ok_or_else(|| {
             let timed_out = race.errors.len() < count || race.missed_deadline;
             let unfinished = || Err(JoinErrorKind::Cancelled.into());
@@ -206,25 +214,24 @@ impl SharedPool {
     }
 
     /// Submits one task of a set. It waits for room until the deadline, or until `give_up` says so.
-    fn enlist<F, T>(
+    fn submit_member<F, T>(
         &self,
         task: F,
-        deadline: Option<Deadline>,
-        give_up: GiveUp<'_>,
+        deadline: Option<Time>,
+        give_up: &mut dyn FnMut(&Arc<Parker>) -> bool,
     ) -> Result<TaskHandle<T>, JoinError>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        if deadline.is_some_and(Deadline::has_passed) {
-            discard(task);
+        if deadline.is_some_and(Time::has_passed) {
+            drop_guarded(task);
             return Err(JoinErrorKind::Cancelled.into());
         }
-        let (offer, handle) =
-            Offer::with_handle(task, self.engine.address(), self.ambient_extras());
-        let answer =
-            self.offer_unless(offer, deadline.map_or(Patience::Block, Patience::Until), give_up);
-        answer.map(|()| handle).map_err(SubmitError::into_join_error)
+        let mode = deadline.map_or(WaitMode::Block, WaitMode::Until);
+        NewTask::new(subtask::options(self), task, Job::owned_by)
+            .submit_unless(self.scheduler(), mode, give_up)
+            .map_err(SubmitError::into_join_error)
     }
 }
 
@@ -232,10 +239,10 @@ impl SharedPool {
 struct Race<T, E> {
     batch: Batch<Result<(bool, T), E>>,
     winner: Option<T>,
-    /// Kept until the end, since a destructor may not run while the caller waits in line.
+    /// Kept until the end, since a destructor may not run while the caller waits for room.
     late: Vec<T>,
     errors: BTreeMap<u64, Result<E, JoinError>>,
-    /// A task was never submitted, for want of time.
+    /// A task was never submitted, because the time had run out.
     missed_deadline: bool,
 }
 
@@ -249,9 +256,11 @@ impl<T, E> Race<T, E> {
         }
     }
 
-    fn is_won(&mut self, waker: &Waker) -> bool {
+    /// If it is not, `parker` is woken by the next result.
+    fn is_won(&mut self, parker: Option<&Arc<Parker>>) -> bool {
+        let waiter = || parker.cloned().map(Waiter::Thread);
         while self.winner.is_none()
-            && let Poll::Ready(Some((number, result))) = self.batch.poll_next(waker)
+            && let Poll::Ready(Some((number, result))) = self.batch.poll_next(waiter)
         {
             self.record(number, result);
         }
@@ -262,32 +271,32 @@ impl<T, E> Race<T, E> {
 /// The tasks' side of an `invoke_any`.
 ///
 /// The winner signals the others itself, because the caller may be a worker that is busy running one.
-struct Field(Mutex<Standings>);
+struct Competitors(Mutex<Outcome>);
 
-enum Standings {
+enum Outcome {
     Open(Vec<(usize, Task)>),
     WonBy(usize),
 }
 
-impl Field {
-    fn enter(&self, number: usize, task: &Task) {
+impl Competitors {
+    fn add(&self, number: usize, task: &Task) {
         let winner = match &mut *self.0.lock() {
-            Standings::Open(entrants) => return entrants.push((number, task.clone())),
-            Standings::WonBy(winner) => *winner,
+            Outcome::Open(tasks) => return tasks.push((number, task.clone())),
+            Outcome::WonBy(winner) => *winner,
         };
         if number != winner {
-            task.cancel();
+            Deferred::after(|deferred| task.cancel(deferred));
         }
     }
 
     fn claim_win(&self, winner: usize) -> bool {
-        let mut standings = self.0.lock();
-        let Standings::Open(entrants) = &mut *standings else { return false };
-        let entrants = mem::take(entrants);
-        *standings = Standings::WonBy(winner);
-        drop(standings);
-        let losers = entrants.iter().rev().filter(|(number, _)| *number != winner);
-        losers.for_each(|(_, task)| _ = task.cancel());
+        let mut outcome = self.0.lock();
+        let Outcome::Open(tasks) = &mut *outcome else { return false };
+        let tasks = mem::take(tasks);
+        *outcome = Outcome::WonBy(winner);
+        drop(outcome);
+        let losers = tasks.iter().rev().filter(|(number, _)| *number != winner);
+        losers.for_each(|(_, task)| _ = Deferred::after(|deferred| task.cancel(deferred)));
         true
     }
 }

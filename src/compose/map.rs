@@ -2,31 +2,36 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::iter::{Fuse, FusedIterator};
-use std::task::Waker;
+use std::iter::FusedIterator;
 
 use super::batch::{Batch, Member};
-use crate::engine::{GiveUp, Patience};
-use crate::error::{JoinError, SubmitErrorKind};
-use crate::pool::SharedPool;
-use crate::sync::Arc;
-use crate::task::{Offer, TaskHandle};
+use super::input::Input;
+use super::subtask;
+use crate::error::{JoinError, SubmitError, SubmitErrorKind};
+use crate::pool::{NewTask, SharedPool};
+use crate::scheduler::WaitMode;
+use crate::sync::{Arc, Parker};
+use crate::task::{Job, TaskHandle};
+use crate::wait::Waiter;
 
 /// The default window is this many items for each thread, so that one slow item idles no thread.
 const ITEMS_PER_THREAD: usize = 4;
 /// A pool with no real limit on its threads still needs one on its window.
 const MOST_THREADS_COUNTED: usize = 1024;
 
+/// Asked before each wait for room. See [`Scheduler::submit`](crate::scheduler::Scheduler::submit).
+pub(super) type GiveUp<'a> = &'a mut dyn FnMut(&Arc<Parker>) -> bool;
+
 /// Submits the next item. `None` means that there is none, or that it gave up waiting for room.
-type Feed<'a, I, T> = Box<dyn FnMut(&mut Fuse<I>, GiveUp<'_>) -> Option<Member<T>> + Send + 'a>;
+type Feed<'a, I, T> = Box<dyn FnMut(&mut Input<I>, GiveUp<'_>) -> Option<Member<T>> + Send + 'a>;
 
 /// The results of a function on each item of an input, computed on a pool.
 ///
 /// It is lazy, and reads only a [window](Self::window) ahead, so the input may be endless. Every
 /// item yields one result: an error if its task panicked or never ran. Dropping it cancels the rest.
 ///
-/// It fills the window before it yields. So if the input itself waits, as a channel does, finished
-/// results wait with it; a [`Group`](crate::Group) suits such input better.
+/// It reads the input on the thread that asks for a result. So while the input itself waits, as a
+/// channel does, finished results wait with it; a [`Group`](crate::Group) suits such input better.
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
@@ -36,7 +41,7 @@ type Feed<'a, I, T> = Box<dyn FnMut(&mut Fuse<I>, GiveUp<'_>) -> Option<Member<T
 /// ```
 #[must_use = "a map is lazy, and does nothing until it is iterated"]
 pub struct Map<'a, I, T> {
-    items: Fuse<I>,
+    items: Input<I>,
     feed: Feed<'a, I, T>,
     window: usize,
     /// The tasks in flight, unless they are in `unordered`.
@@ -57,15 +62,25 @@ impl SharedPool {
         F: Fn(I::Item) -> T + Send + Sync + 'static,
         T: Send + 'static,
     {
-        let (pool, f) = (self.share(), Arc::new(f));
-        let task_for = move |item| {
-            let f = Arc::clone(&f);
-            move || f(item)
+        let pool = self.share();
+        let submit = move |task, give_up: GiveUp<'_>| {
+            let task =
+                NewTask::new(subtask::options(&pool), task, |(item, f): (_, Arc<F>), owner| {
+                    Job::owned_by(move || f(item), owner)
+                });
+            task.submit_unless(pool.scheduler(), WaitMode::Block, give_up)
         };
-        let offer =
-            move |task| Offer::with_handle(task, pool.engine.address(), pool.ambient_extras());
-        Map::new(self, items.into_iter(), task_for, offer)
+        Map::new(self, items.into_iter(), task_for_each(f), submit)
     }
+}
+
+/// Makes a function that turns an item into the closure of its task.
+pub(super) fn task_for_each<Item, T, F>(f: F) -> impl Fn(Item) -> (Item, Arc<F>)
+where
+    F: Fn(Item) -> T,
+{
+    let f = Arc::new(f);
+    move |item| (item, Arc::clone(&f))
 }
 
 impl<'a, I: Iterator, T> Map<'a, I, T> {
@@ -73,22 +88,23 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         pool: &SharedPool,
         items: I,
         task_for: impl Fn(I::Item) -> F + Send + 'a,
-        offer: impl Fn(F) -> (Offer<F>, TaskHandle<T>) + Send + 'a,
+        submit: impl Fn(F, GiveUp<'_>) -> Result<TaskHandle<T>, SubmitError<F>> + Send + 'a,
     ) -> Self {
-        let window = pool.engine.settings().max.min(MOST_THREADS_COUNTED) * ITEMS_PER_THREAD;
-        let (pool, mut stalled) = (pool.share(), None);
-        let feed = move |items: &mut Fuse<I>, give_up: GiveUp<'_>| {
-            let (offer, handle) = offer(stalled.take().or_else(|| items.next().map(&task_for))?);
-            match pool.offer_unless(offer, Patience::Block, give_up) {
-                Ok(()) => Some(Ok(handle)),
-                Err(refused) if refused.kind() == SubmitErrorKind::Full => {
-                    stalled = Some(refused.into_inner());
-                    None
-                }
-                Err(refused) => Some(Err(refused.into_join_error())),
+        let threads = pool.scheduler().read_settings(|settings| settings.max);
+        let window = threads.min(MOST_THREADS_COUNTED) * ITEMS_PER_THREAD;
+        let mut without_room = None;
+        let feed = move |items: &mut Input<I>, give_up: GiveUp<'_>| match submit(
+            without_room.take().or_else(|| items.next().map(&task_for))?,
+            give_up,
+        ) {
+            Ok(handle) => Some(Ok(handle)),
+            Err(refused) if refused.kind() == SubmitErrorKind::Full => {
+                without_room = Some(refused.into_inner());
+                None
             }
+            Err(refused) => Some(Err(refused.into_join_error())),
         };
-        let (items, feed) = (items.fuse(), Box::new(feed));
+        let (items, feed) = (Input::new(items), Box::new(feed));
         Self { items, feed, window, ordered: VecDeque::new(), unordered: None, has_failed: false }
     }
 
@@ -120,15 +136,17 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         self
     }
 
-    /// Fills the window, but does not wait for room while there is a result to yield.
+    /// Fills the window. If there is a result to yield, it waits neither for room nor for a slow input.
     fn fill(&mut self) {
-        while self.in_flight() < self.window {
-            let mut has_result =
-                |waker: &Waker| match (&mut self.unordered, self.ordered.front_mut()) {
-                    (Some(batch), _) => batch.poll_any(waker).is_ready(),
-                    (None, Some(Ok(handle))) => handle.poll_finished(waker).is_ready(),
+        while self.in_flight() < self.window && !(self.items.is_slow() && self.has_result()) {
+            let mut has_result = |parker: &Arc<Parker>| {
+                let waiter = || Waiter::Thread(Arc::clone(parker));
+                match (&mut self.unordered, self.ordered.front()) {
+                    (Some(batch), _) => batch.poll_any(|| Some(waiter())).is_ready(),
+                    (None, Some(Ok(handle))) => handle.task().poll_done(waiter).is_ready(),
                     (None, first) => first.is_some(),
-                };
+                }
+            };
             let Some(member) = (self.feed)(&mut self.items, &mut has_result) else { return };
             match &mut self.unordered {
                 Some(batch) => batch.add(member),
@@ -139,6 +157,14 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 }
 
 impl<I, T> Map<'_, I, T> {
+    fn has_result(&self) -> bool {
+        match (&self.unordered, self.ordered.front()) {
+            (Some(batch), _) => batch.has_result(),
+            (None, Some(Ok(handle))) => handle.is_finished(),
+            (None, first) => first.is_some(),
+        }
+    }
+
     fn in_flight(&self) -> usize {
         self.unordered.as_ref().map_or(self.ordered.len(), Batch::len)
     }
@@ -173,8 +199,9 @@ impl<I, T> Drop for Map<'_, I, T> {
     fn drop(&mut self) {
         // Stopping at the first error is usual, and a scope must not then panic over the second.
         if self.has_failed {
-            let members = self.ordered.iter().chain(self.unordered.iter().flat_map(Batch::members));
-            members.flatten().for_each(|handle| handle.task().excuse());
+            let ordered = self.ordered.iter().flatten().map(TaskHandle::task);
+            let tasks = ordered.chain(self.unordered.iter().flat_map(Batch::tasks));
+            tasks.for_each(|task| task.mark_seen());
         }
         super::batch::cancel_all(self.ordered.iter());
     }

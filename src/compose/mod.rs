@@ -2,10 +2,12 @@
 
 mod batch;
 mod group;
+mod input;
 mod invoke;
 mod map;
 #[allow(unsafe_code)]
 mod scope;
+mod subtask;
 
 pub use group::Group;
 pub use invoke::AllFailed;

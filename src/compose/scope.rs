@@ -1,18 +1,23 @@
 //! Tasks that borrow from the stack.
 //!
-//! It is sound because every task is in the ledger before a pool can see it, and `scope` neither
-//! returns nor unwinds until each task in the ledger has released what it borrowed.
+//! It is sound because every task is in the scope's list before a pool can see it, and `scope` neither
+//! returns nor unwinds until each task in the scope's list has released what it borrowed.
 
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fmt, mem};
 
-use super::map::Map;
-use crate::engine::Patience;
+use super::map::{GiveUp, Map, task_for_each};
+use super::subtask;
 use crate::error::{JoinError, JoinErrorKind, SubmitError};
-use crate::pool::SharedPool;
-use crate::sync::{Arc, BriefLock, with_waker};
-use crate::task::{Help, Offer, Task, TaskHandle};
+use crate::pool::{NewTask, SharedPool};
+use crate::scheduler::WaitMode;
+use crate::sync::{Arc, SpinLock};
+use crate::task::{
+    BoxedOptions, Job, OwnerId, Runnable, Signal, Task, TaskHandle, WaitingFor, current,
+};
+use crate::wait::current_parker;
 
 /// Submits tasks that may borrow anything that outlives the call to [`scope`](SharedPool::scope).
 ///
@@ -20,13 +25,17 @@ use crate::task::{Help, Offer, Task, TaskHandle};
 /// [`std::thread::Scope`]. Its submits wait for room, whatever the pool's policy.
 pub struct Scope<'scope, 'env: 'scope> {
     pool: SharedPool,
-    ledger: BriefLock<Ledger>,
+    /// The signal of the task that opened the scope, if a task did.
+    opener: Option<Arc<Signal>>,
+    list: SpinLock<TaskList>,
+    /// Whether the list should be pruned. That may run user code, so it is not done as a task is added.
+    is_long: AtomicBool,
     /// Both are invariant, so that neither can shrink to let a task borrow a local of the body.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
 /// The tasks that have not ended, or whose failure nobody has seen.
-struct Ledger {
+struct TaskList {
     tasks: Vec<Task>,
     /// The length at which to drop the others. It doubles, so each task pays for one look or two.
     prune_at: usize,
@@ -63,8 +72,14 @@ impl SharedPool {
     where
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     {
-        let ledger = BriefLock::new(Ledger { tasks: Vec::new(), prune_at: FIRST_PRUNING });
-        let scope = Scope { pool: self.share(), ledger, lifetimes: PhantomData };
+        let list = SpinLock::new(TaskList { tasks: Vec::new(), prune_at: FIRST_PRUNING });
+        let scope = Scope {
+            pool: self.share(),
+            opener: current::signal(),
+            list,
+            is_long: AtomicBool::new(false),
+            lifetimes: PhantomData,
+        };
         let result = catch_unwind(AssertUnwindSafe(|| body(&scope)));
         // Nothing in there should panic. If it did, unwinding would end borrows that are in use.
         let failed = catch_unwind(AssertUnwindSafe(|| scope.wait()))
@@ -97,10 +112,9 @@ impl<'scope> Scope<'scope, '_> {
     where
         F: FnOnce() + Send + 'scope,
     {
-        let (offer, handle) = self.offer(f);
-        // Dropped first, while no worker can be touching the same cache line.
-        drop(handle);
-        self.pool.offer(offer, Patience::Block)
+        // The handle is dropped first, while no worker can be using the same cache line.
+        let make = |f, owner| (self.make_job(f, owner).0, ());
+        NewTask::new(self.before_submit(), f, make).submit(self.pool.scheduler(), WaitMode::Block)
     }
 
     /// As [`SharedPool::submit`], for a closure or a result that borrows.
@@ -120,8 +134,8 @@ impl<'scope> Scope<'scope, '_> {
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
-        let (offer, handle) = self.offer(f);
-        self.pool.offer(offer, Patience::Block).map(|()| handle)
+        let make = |f, owner| self.make_job(f, owner);
+        NewTask::new(self.before_submit(), f, make).submit(self.pool.scheduler(), WaitMode::Block)
     }
 
     /// As [`SharedPool::map`], for items, a function or results that borrow.
@@ -141,51 +155,68 @@ impl<'scope> Scope<'scope, '_> {
         F: Fn(I::Item) -> T + Send + Sync + 'scope,
         T: Send + 'scope,
     {
-        let f = Arc::new(f);
-        let task_for = move |item| {
-            let f = Arc::clone(&f);
-            move || f(item)
+        let submit = |task, give_up: GiveUp<'_>| {
+            let make = |(item, f): (_, Arc<F>), owner| self.make_job(move || f(item), owner);
+            let task = NewTask::new(self.before_submit(), task, make);
+            task.submit_unless(self.pool.scheduler(), WaitMode::Block, give_up)
         };
-        Map::new(&self.pool, items.into_iter(), task_for, |task| self.offer(task))
+        Map::new(&self.pool, items.into_iter(), task_for_each(f), submit)
+    }
+
+    /// Makes room in the list of tasks, and gives the new task's options.
+    #[inline]
+    fn before_submit(&self) -> BoxedOptions {
+        if self.is_long.load(Relaxed) {
+            self.prune();
+        }
+        // One of the scope's tasks may submit another, and end before it.
+        let parent = match (&self.opener, current::signal()) {
+            (Some(opener), Some(own)) if !Arc::ptr_eq(opener, &own) => {
+                Some(Signal::either(opener, &own))
+            }
+            (opener, own) => own.or_else(|| opener.clone()),
+        };
+        subtask::options_with_parent(&self.pool, parent)
     }
 
     #[inline]
-    fn offer<F, T>(&'scope self, f: F) -> (Offer<F>, TaskHandle<T>)
+    fn make_job<F, T>(&'scope self, f: F, owner: OwnerId) -> (Job, TaskHandle<T>)
     where
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
-        let (home, extras) = (self.pool.engine.address(), self.pool.ambient_extras());
         // SAFETY: the borrows last for `'scope`, which lasts until `wait` has seen this task
         // released. Only the body and unreleased tasks can get here, so `wait` has not ended.
-        let (offer, handle) = unsafe { Offer::borrowing(f, home, extras) };
-        self.record(handle.task().clone());
-        (offer, handle)
+        let (runnable, receiver) = unsafe { Runnable::borrowing(f, owner) };
+        let mut list = self.list.lock();
+        list.tasks.push(runnable.task().clone());
+        if list.tasks.len() >= list.prune_at {
+            self.is_long.store(true, Relaxed);
+        }
+        (Job::from_cell(runnable), TaskHandle::new(receiver))
     }
 
-    fn record(&self, task: Task) {
-        let mut ledger = self.ledger.lock();
-        ledger.tasks.push(task);
-        if ledger.tasks.len() >= ledger.prune_at {
-            let ended: Vec<Task> = ledger
-                .tasks
-                .extract_if(.., |task| task.is_released() && unreported(task).is_none())
-                .collect();
-            ledger.prune_at = FIRST_PRUNING.max(2 * ledger.tasks.len());
-            // Freeing a task may drop the payload of its panic.
-            drop(ledger);
-            drop(ended);
-        }
+    #[cold]
+    fn prune(&self) {
+        let mut list = self.list.lock();
+        let has_ended = |task: &mut Task| task.is_released() && unreported(task).is_none();
+        let ended: Vec<Task> = list.tasks.extract_if(.., has_ended).collect();
+        list.prune_at = FIRST_PRUNING.max(2 * list.tasks.len());
+        self.is_long.store(false, Relaxed);
+        // Freeing a task may drop the payload of its panic.
+        drop(list);
+        drop(ended);
     }
 
     /// Waits for every task, including those that are added meanwhile, and returns the failed ones.
     fn wait(&self) -> Vec<Task> {
         let mut failed = Vec::new();
         loop {
-            let tasks = mem::take(&mut self.ledger.lock().tasks);
+            let tasks = mem::take(&mut self.list.lock().tasks);
             let Some(newest) = tasks.last() else { return failed };
-            if Help::is_possible() {
-                with_waker(|waker| tasks.iter().for_each(|task| _ = task.help(waker)));
+            if current::worker().is_some() {
+                let parker = current_parker();
+                tasks.iter().for_each(|task| _ = task.help(WaitingFor::ThisTask, &parker));
             }
             // It tends to end last, so this is usually the only sleep.
             newest.wait_released();

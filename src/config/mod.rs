@@ -125,10 +125,10 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn apply(&self, config: &Config) -> Result<(), ConfigError> {
-        let stack_size = self.engine.hooks().stack_size;
+        let stack_size = self.scheduler().hooks().stack_size;
         unchanged("name", config.name.as_deref(), Some(self.name()))?;
         unchanged("stack_size", config.stack_size, stack_size)?;
-        self.engine.configure(|settings| {
+        self.scheduler().configure(|settings| {
             let (core_threads, max_threads) =
                 config.threads_over(Some(settings.core), Some(settings.max));
             Config { core_threads, max_threads, ..config.clone() }.write_to(settings);
@@ -144,13 +144,13 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn config(&self) -> Config {
-        let settings = self.engine.settings();
+        let settings = self.scheduler().read_settings(Settings::clone);
         let mut config = Config::default();
         for key in KEYS {
             key.copy_from_settings(&mut config, &settings);
         }
         config.name = Some(self.name().to_owned());
-        config.stack_size = self.engine.hooks().stack_size;
+        config.stack_size = self.scheduler().hooks().stack_size;
         config
     }
 }

@@ -1,41 +1,55 @@
 //! Carrying thread-local context from a submitter to its task.
 
-use std::any::Any;
+use std::mem::needs_drop;
+use std::ops::Deref;
 
-use super::Capture;
-use crate::sync::Arc;
-use crate::task::Wrap;
+use crate::sync::{Arc, catch_panic};
+use crate::task::{Context, Contexts, RunInfo, with_guard};
 
-/// The two halves of [`Builder::context`](crate::Builder::context).
-pub(crate) struct Context<Take, Restore> {
-    pub(crate) capture: Take,
-    pub(crate) restore: Arc<Restore>,
-}
+/// Runs on the submitter, and adds what it finds there to a task's contexts.
+pub(crate) type Capture = Box<dyn Fn(&mut Contexts) + Send + Sync>;
 
-struct Captured<C, Restore> {
-    value: C,
-    restore: Arc<Restore>,
-}
-
-impl<Take, Restore, C, G> Capture for Context<Take, Restore>
+/// Joins the two halves of [`Builder::context`](crate::Builder::context).
+pub(crate) fn capture<C, G, R>(
+    capture: impl Fn() -> C + Send + Sync + 'static,
+    restore: R,
+) -> Capture
 where
-    Take: Fn() -> C + Send + Sync,
-    Restore: Fn(&C) -> G + Send + Sync + 'static,
     C: Send + 'static,
-    G: 'static,
+    R: Fn(&C) -> G + Send + Sync + 'static,
 {
-    fn capture(&self) -> Option<Box<dyn Wrap>> {
-        Some(Box::new(Captured { value: (self.capture)(), restore: Arc::clone(&self.restore) }))
+    // Each task refers to `restore`, and counting those references would cost more than all the rest.
+    // Usually it captures nothing, and then leaking it leaks nothing.
+    if size_of::<R>() == 0 && !needs_drop::<R>() {
+        with_shared(capture, &*Box::leak(Box::new(restore)))
+    } else {
+        with_shared(capture, Arc::new(restore))
     }
 }
 
-impl<Restore, C, G> Wrap for Captured<C, Restore>
+fn with_shared<C, G, R>(capture: impl Fn() -> C + Send + Sync + 'static, restore: R) -> Capture
 where
-    Restore: Fn(&C) -> G + Send + Sync,
-    C: Send,
-    G: 'static,
+    C: Send + 'static,
+    R: Deref<Target: Fn(&C) -> G> + Clone + Send + Sync + 'static,
 {
-    fn enter(&mut self) -> Option<Box<dyn Any>> {
-        Some(Box::new((self.restore)(&self.value)))
+    Box::new(move |contexts| {
+        if let Some(value) = catch_panic(&capture) {
+            contexts.push(Captured { value, restore: restore.clone() });
+        }
+    })
+}
+
+struct Captured<C, R> {
+    value: C,
+    restore: R,
+}
+
+impl<C, G, R> Context for Captured<C, R>
+where
+    C: Send + 'static,
+    R: Deref<Target: Fn(&C) -> G> + Send + 'static,
+{
+    fn around(&mut self, _: &RunInfo<'_>, run: &mut dyn FnMut()) {
+        with_guard(|| (self.restore)(&self.value), run);
     }
 }

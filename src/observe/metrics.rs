@@ -14,11 +14,11 @@ use metrics::{
     describe_histogram, with_recorder,
 };
 
-use super::sampler::Sampler;
 use super::snapshot::Snapshot;
-use crate::engine::{Engine, Stats};
+use crate::scheduler::Stats;
 use crate::settings::Queue;
-use crate::sync::{Arc, Deadline, contain};
+use crate::sync::{Arc, Time, catch_panic};
+use crate::timer::Timer;
 
 /// A metric's name, its help text, and how to read it.
 type Metric<From, Value> = (&'static str, &'static str, fn(&From) -> Value);
@@ -28,12 +28,12 @@ const GAUGES: [Metric<Snapshot, f64>; 10] = [
     ("ebbpool_active_threads", "Threads that have a task.", |pool| pool.stats.active as f64),
     ("ebbpool_core_threads", "Threads that stay when idle.", |pool| pool.core_threads as f64),
     ("ebbpool_max_threads", "The limit on threads.", |pool| pool.max_threads as f64),
-    ("ebbpool_queued_tasks", "Tasks in the queue.", |pool| pool.stats.queued as f64),
+    ("ebbpool_queued_tasks", "Tasks that wait for a thread.", |pool| pool.stats.queued as f64),
     ("ebbpool_queue_capacity_tasks", "The limit on queued tasks.", |pool| match pool.queue {
         Queue::Unbounded => f64::INFINITY,
         queue => queue.capacity() as f64,
     }),
-    ("ebbpool_delayed_tasks", "Delayed tasks that have not started.", |pool| {
+    ("ebbpool_delayed_tasks", "Delayed tasks that are not yet due.", |pool| {
         pool.stats.delayed as f64
     }),
     ("ebbpool_blocked_submitters", "Submitters that wait for room.", |pool| {
@@ -125,37 +125,39 @@ impl Histograms {
         }
     }
 
-    /// The weight is left out, since most recorders would loop over it.
-    pub(super) fn record(&self, waited: Duration, ran: Duration, _weight: u32) {
+    /// A sample counts once, however many tasks it stands for. Most recorders would loop over a weight.
+    pub(super) fn record(&self, waited: Duration, ran: Duration) {
         self.queue_wait.handle().record(waited);
         self.run_time.handle().record(ran);
     }
 }
 
 pub(super) fn publish(
-    engine: &Engine,
+    timer: &Arc<Timer>,
     interval: Duration,
-    sampler: Arc<Sampler>,
+    after_each: impl Fn() + Send + 'static,
 ) -> io::Result<()> {
+    let scheduler = timer.scheduler();
     let gauges = GAUGES.map(|(name, help, read)| {
         describe_gauge!(name, help);
-        let gauge = Series::new(name, engine.name(), |recorder, key| {
+        let gauge = Series::new(name, scheduler.name(), |recorder, key| {
             recorder.register_gauge(key, &METADATA)
         });
         (gauge, read)
     });
     let counters = COUNTERS.map(|(name, help, read)| {
         describe_counter!(name, help);
-        let counter = Series::new(name, engine.name(), |recorder, key| {
+        let counter = Series::new(name, scheduler.name(), |recorder, key| {
             recorder.register_counter(key, &METADATA)
         });
         (counter, read)
     });
     let mut published = Stats::default();
-    engine.start_aide("metrics", move |engine, _| {
-        let pool = Snapshot::of(engine);
+    let timer = Arc::clone(timer);
+    scheduler.start_helper("metrics", move |_, _| {
+        let pool = Snapshot::of(&timer);
         let before = mem::replace(&mut published, pool.stats);
-        contain(|| {
+        catch_panic(|| {
             // Moved in, since it may be the last to hold the user's full handler.
             let pool = pool;
             for (gauge, read) in &gauges {
@@ -165,7 +167,7 @@ pub(super) fn publish(
                 counter.handle().increment(read(&pool.stats) - read(&before));
             }
         });
-        sampler.sample_next();
-        Deadline::after(interval.max(Duration::from_millis(1)))
+        after_each();
+        Time::after(interval.max(Duration::from_millis(1)))
     })
 }

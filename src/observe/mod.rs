@@ -14,26 +14,21 @@ mod timings;
 
 use std::time::Duration;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Capture, capture};
 pub use slow::SlowTask;
 pub use snapshot::{RunningTask, Snapshot, ThreadSnapshot};
 #[cfg(feature = "timings")]
 pub use timings::{Percentiles, Timings};
 
-use crate::engine::Engine;
 use crate::error::ConfigError;
-use crate::sync::{Arc, contain};
-use crate::task::{Extras, Wrap};
-
-/// Looks at each submit, on the submitter, and may send something along with the task.
-pub(crate) trait Capture: Send + Sync {
-    fn capture(&self) -> Option<Box<dyn Wrap>>;
-}
+use crate::sync::Arc;
+use crate::task::BoxedOptions;
+use crate::timer::Timer;
 
 /// What a builder has been asked to observe.
 #[derive(Default)]
-pub(crate) struct Wishes {
-    pub(crate) contexts: Vec<Box<dyn Capture>>,
+pub(crate) struct ObserveOptions {
+    pub(crate) contexts: Vec<Capture>,
     pub(crate) slow_task: Option<(Duration, slow::Callback)>,
     #[cfg(feature = "timings")]
     pub(crate) timings: bool,
@@ -43,53 +38,67 @@ pub(crate) struct Wishes {
 
 /// What a running pool observes.
 pub(crate) struct Instruments {
-    contexts: Vec<Box<dyn Capture>>,
+    contexts: Vec<Capture>,
     #[cfg(any(feature = "timings", feature = "metrics"))]
     sampler: Option<Arc<sampler::Sampler>>,
 }
 
 impl Instruments {
-    pub(crate) fn start(wishes: Wishes, engine: &Arc<Engine>) -> Result<Self, ConfigError> {
-        if let Some((threshold, callback)) = wishes.slow_task {
-            slow::watch(engine, threshold, callback).map_err(no_thread("on_slow_task"))?;
+    pub(crate) fn start(options: ObserveOptions, timer: &Arc<Timer>) -> Result<Self, ConfigError> {
+        let scheduler = timer.scheduler();
+        if let Some((threshold, callback)) = options.slow_task {
+            slow::watch(scheduler, threshold, callback).map_err(no_thread("on_slow_task"))?;
         }
         #[cfg(any(feature = "timings", feature = "metrics"))]
         let sampler = sampler::Sampler::new(sampler::Sinks {
             #[cfg(feature = "timings")]
-            timings: wishes.timings.then(timings::Histograms::new),
+            timings: options.timings.then(timings::Histograms::new),
             #[cfg(feature = "metrics")]
-            metrics: wishes.metrics.map(|_| metrics::Histograms::register(engine.name())),
+            metrics: options.metrics.map(|_| metrics::Histograms::register(scheduler.name())),
         });
         #[cfg(feature = "metrics")]
-        if let Some((interval, sampler)) = wishes.metrics.zip(sampler.clone()) {
-            metrics::publish(engine, interval, sampler).map_err(no_thread("metrics"))?;
+        if let Some((interval, sampler)) = options.metrics.zip(sampler.clone()) {
+            metrics::publish(timer, interval, move || sampler.sample_next())
+                .map_err(no_thread("metrics"))?;
         }
         Ok(Self {
-            contexts: wishes.contexts,
+            contexts: options.contexts,
             #[cfg(any(feature = "timings", feature = "metrics"))]
             sampler,
         })
     }
 
-    /// What goes along with a task that is submitted now, if anything.
-    #[inline]
-    pub(crate) fn capture(&self) -> Option<Box<Extras>> {
-        let mut extras = None;
-        if !self.contexts.is_empty() {
-            self.capture_contexts(&mut extras);
-        }
-        #[cfg(feature = "tracing")]
-        attach(&mut extras, span::current());
+    /// Adds what goes with a task that is submitted from here and now, such as its span.
+    #[inline(always)]
+    pub(crate) fn capture(&self, options: &mut BoxedOptions) {
+        self.capture_contexts(options);
         #[cfg(any(feature = "timings", feature = "metrics"))]
-        attach(&mut extras, self.sampler.as_ref().and_then(sampler::Sampler::sample));
-        extras
+        if let Some(sample) = self.sampler.as_ref().and_then(sampler::Sampler::sample) {
+            options.get_or_insert_default().contexts.push(sample);
+        }
     }
 
-    #[inline(never)]
-    fn capture_contexts(&self, extras: &mut Option<Box<Extras>>) {
-        self.contexts
-            .iter()
-            .for_each(|context| attach(extras, contain(|| context.capture()).flatten()));
+    /// As [`Self::capture`], for a task that runs many times.
+    pub(crate) fn capture_periodic(&self, options: &mut BoxedOptions) {
+        self.capture_contexts(options);
+        #[cfg(any(feature = "timings", feature = "metrics"))]
+        if let Some(sampler) = &self.sampler {
+            options
+                .get_or_insert_default()
+                .contexts
+                .push(sampler::SampleEachRun(Arc::clone(sampler)));
+        }
+    }
+
+    #[inline(always)]
+    fn capture_contexts(&self, options: &mut BoxedOptions) {
+        for capture in &self.contexts {
+            capture(&mut options.get_or_insert_default().contexts);
+        }
+        #[cfg(feature = "tracing")]
+        if let Some(span) = span::current() {
+            options.get_or_insert_default().contexts.push(span);
+        }
     }
 
     #[cfg(feature = "timings")]
@@ -97,13 +106,6 @@ impl Instruments {
         let sampler = self.sampler.as_ref()?;
         sampler.sample_next();
         sampler.sinks.timings.as_ref().map(timings::Histograms::read)
-    }
-}
-
-#[inline]
-fn attach(extras: &mut Option<Box<Extras>>, wrap: Option<Box<dyn Wrap>>) {
-    if let Some(wrap) = wrap {
-        extras.get_or_insert_default().wraps.push(wrap);
     }
 }
 

@@ -1,11 +1,10 @@
 //! Choosing which tasks to time. A slow stream has all of its tasks timed, and a flood only a few.
 
-use std::any::Any;
 use std::sync::atomic::AtomicU32;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::sync::{Arc, CachePadded, Mutex, Ordering::Relaxed, now};
-use crate::task::Wrap;
+use crate::sync::{Arc, CachePadded, Mutex, Ordering::Relaxed, Time, catch_panic};
+use crate::task::{Context, RunInfo};
 
 /// In the long run there is about one sample in this time, at most.
 const QUICK: Duration = Duration::from_micros(100);
@@ -30,24 +29,24 @@ pub(super) struct Sampler {
 }
 
 struct Pace {
-    last_sample: Instant,
+    last_sample: Time,
     ahead: Duration,
 }
 
-struct Sample {
+/// Goes with a task that is timed.
+pub(super) struct Sample {
     sampler: Arc<Sampler>,
-    /// `None` once it has run: the later runs of a periodic task have no submit to count from.
-    submitted: Option<Instant>,
+    submitted: Time,
     /// How many tasks it stands for.
+    #[cfg_attr(
+        not(feature = "timings"),
+        expect(dead_code, reason = "metrics count each sample once")
+    )]
     weight: u32,
 }
 
-struct Run {
-    sampler: Arc<Sampler>,
-    waited: Duration,
-    started: Instant,
-    weight: u32,
-}
+/// Goes with a periodic task, each of whose runs may be timed.
+pub(super) struct SampleEachRun(pub(super) Arc<Sampler>);
 
 impl Sampler {
     /// `None` if nobody wants the samples.
@@ -59,12 +58,12 @@ impl Sampler {
             sinks.metrics.is_some(),
         ];
         let passed = [0.into(), 1.into()].into();
-        let pace = Mutex::new(Pace { last_sample: now(), ahead: Duration::ZERO });
+        let pace = Mutex::new(Pace { last_sample: Time::now(), ahead: Duration::ZERO });
         wanted.contains(&true).then(|| Arc::new(Self { passed, pace, sinks }))
     }
 
     #[inline]
-    pub(super) fn sample(self: &Arc<Self>) -> Option<Box<dyn Wrap>> {
+    pub(super) fn sample(self: &Arc<Self>) -> Option<Sample> {
         let [passed, stride] = &*self.passed;
         let weight = passed.load(Relaxed) + 1;
         passed.store(weight, Relaxed);
@@ -72,11 +71,11 @@ impl Sampler {
     }
 
     #[cold]
-    fn take_sample(self: &Arc<Self>, weight: u32) -> Box<dyn Wrap> {
+    fn take_sample(self: &Arc<Self>, weight: u32) -> Sample {
         let [passed, stride] = &*self.passed;
-        let time = now();
+        let time = Time::now();
         let mut pace = self.pace.lock();
-        let gap = time.saturating_duration_since(pace.last_sample);
+        let gap = time.since(pace.last_sample);
         let ahead = (pace.ahead.saturating_sub(gap) + QUICK).min(MOST_AHEAD);
         *pace = Pace { last_sample: time, ahead };
         drop(pace);
@@ -85,43 +84,40 @@ impl Sampler {
         let longer = (weight + weight / 8 + 1).min(LONGEST_STRIDE) + gap.subsec_nanos() % 3;
         stride.store(if ahead == MOST_AHEAD { longer } else { weight / 2 }, Relaxed);
         passed.store(0, Relaxed);
-        Box::new(Sample { sampler: Arc::clone(self), submitted: Some(time), weight })
+        Sample { sampler: Arc::clone(self), submitted: time, weight }
     }
 
-    /// Ends a long stride, which the slow stream after a flood would take an age to finish.
+    /// Makes the next task a sample. After a flood, a slow stream would take very long to reach one.
     pub(super) fn sample_next(&self) {
         let [passed, stride] = &*self.passed;
-        if now().saturating_duration_since(self.pace.lock().last_sample) > 100 * QUICK {
+        if Time::now().since(self.pace.lock().last_sample) > 100 * QUICK {
             passed.store(0, Relaxed);
             stride.store(1, Relaxed);
         }
     }
 }
 
-impl Wrap for Sample {
-    fn enter(&mut self) -> Option<Box<dyn Any>> {
-        let started = now();
-        let waited = started - self.submitted.take()?;
-        Some(Box::new(Run {
-            sampler: Arc::clone(&self.sampler),
-            waited,
-            started,
-            weight: self.weight,
-        }))
-    }
-
-    fn delay_until(&mut self, due: Instant) {
-        self.submitted = self.submitted.map(|submitted| submitted.max(due));
+impl Context for Sample {
+    fn around(&mut self, info: &RunInfo<'_>, run: &mut dyn FnMut()) {
+        let started = Time::now();
+        let waited = started.since(info.due.unwrap_or(self.submitted));
+        run();
+        let (ran, sinks) = (Time::now().since(started), &self.sampler.sinks);
+        // A recorder is user code.
+        catch_panic(|| {
+            #[cfg(feature = "timings")]
+            sinks.timings.iter().for_each(|timings| timings.record(waited, ran, self.weight));
+            #[cfg(feature = "metrics")]
+            sinks.metrics.iter().for_each(|metrics| metrics.record(waited, ran));
+        });
     }
 }
 
-impl Drop for Run {
-    fn drop(&mut self) {
-        let Self { waited, weight, .. } = *self;
-        let (ran, sinks) = (now() - self.started, &self.sampler.sinks);
-        #[cfg(feature = "timings")]
-        sinks.timings.iter().for_each(|timings| timings.record(waited, ran, weight));
-        #[cfg(feature = "metrics")]
-        sinks.metrics.iter().for_each(|metrics| metrics.record(waited, ran, weight));
+impl Context for SampleEachRun {
+    fn around(&mut self, info: &RunInfo<'_>, run: &mut dyn FnMut()) {
+        match self.0.sample() {
+            Some(mut sample) => sample.around(info, run),
+            None => run(),
+        }
     }
 }

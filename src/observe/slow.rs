@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
-use crate::engine::Engine;
-use crate::sync::Deadline;
+use crate::scheduler::Scheduler;
+use crate::sync::Time;
 
 pub(crate) type Callback = Box<dyn Fn(&SlowTask) + Send + Sync>;
 
@@ -23,26 +23,31 @@ pub struct SlowTask {
     pub running_for: Duration,
 }
 
-pub(super) fn watch(engine: &Engine, threshold: Duration, callback: Callback) -> io::Result<()> {
+pub(super) fn watch(
+    scheduler: &Scheduler,
+    threshold: Duration,
+    callback: Callback,
+) -> io::Result<()> {
     let interval = (threshold / 4).max(Duration::from_millis(1));
     // For each thread, the last of its tasks that was reported.
     let mut reported = BTreeMap::new();
-    engine.start_aide("watch", move |engine, _| {
-        let (seats, hooks) = (engine.seats(), engine.hooks());
-        reported.retain(|id, _| seats.binary_search_by_key(id, |seat| seat.id).is_ok());
-        for seat in seats {
-            if let Some(task) = seat.activity.look()
+    let watched = scheduler.share();
+    scheduler.start_helper("watch", move |_, _| {
+        let (workers, hooks) = (watched.workers(), watched.hooks());
+        reported.retain(|id, _| workers.binary_search_by_key(id, |worker| worker.id).is_ok());
+        for worker in workers {
+            if let Some(task) = worker.activity.current_task()
                 && task.at_least >= threshold
-                && reported.insert(seat.id, task.serial) != Some(task.serial)
+                && reported.insert(worker.id, task.serial) != Some(task.serial)
             {
                 let slow = SlowTask {
-                    thread: seat.name.clone(),
+                    thread: worker.name.clone(),
                     name: task.name.map(String::from),
                     running_for: task.at_least,
                 };
                 _ = hooks.guard(|| callback(&slow));
             }
         }
-        Deadline::after(interval)
+        Time::after(interval)
     })
 }

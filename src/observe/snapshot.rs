@@ -3,8 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::engine::{Engine, Seat, State, Stats};
+use crate::scheduler::{State, Stats, WorkerInfo};
 use crate::settings::{Growth, OnFull, Queue};
+use crate::timer::Timer;
 
 /// A pool's settings, counts and threads. Its `Display` is a table.
 ///
@@ -76,13 +77,13 @@ pub struct RunningTask {
 }
 
 impl Snapshot {
-    pub(crate) fn of(engine: &Engine) -> Self {
-        let survey = engine.survey();
-        let settings = survey.settings;
+    pub(crate) fn of(timer: &Timer) -> Self {
+        let overview = timer.overview();
+        let settings = overview.settings;
         Self {
-            name: engine.name().to_owned(),
-            state: survey.state,
-            paused: survey.paused,
+            name: timer.scheduler().name().to_owned(),
+            state: overview.state,
+            paused: overview.paused,
             core_threads: settings.core,
             max_threads: settings.max,
             keep_alive: settings.keep_alive,
@@ -91,20 +92,20 @@ impl Snapshot {
             growth: settings.growth.unwrap_or_default(),
             on_full: settings.on_full,
             max_delayed: settings.max_delayed,
-            stats: survey.stats,
-            threads: survey.seats.iter().map(|seat| ThreadSnapshot::of(seat)).collect(),
+            stats: overview.stats,
+            threads: overview.workers.iter().map(|worker| ThreadSnapshot::of(worker)).collect(),
         }
     }
 }
 
 impl ThreadSnapshot {
-    fn of(seat: &Seat) -> Self {
-        let task = seat.activity.look().map(|task| RunningTask {
+    fn of(worker: &WorkerInfo) -> Self {
+        let task = worker.activity.current_task().map(|task| RunningTask {
             name: task.name.map(String::from),
             running_for: task.at_most,
             exact: task.at_least == task.at_most,
         });
-        Self { name: seat.name.clone(), task }
+        Self { name: worker.name.clone(), task }
     }
 }
 

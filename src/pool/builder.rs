@@ -5,14 +5,14 @@ use std::num::NonZero;
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::{Kit, Pool, SharedPool};
-use crate::engine::{Engine, Hooks, TaskInfo, Worker};
+use super::{Pool, PoolInner, SharedPool};
 use crate::error::ConfigError;
-use crate::observe::{Instruments, Wishes};
-use crate::schedule::Timer;
+use crate::observe::{Instruments, ObserveOptions};
+use crate::scheduler::{Ending, Hooks, Scheduler, TaskInfo, Worker};
 use crate::settings::{Growth, OnFull, Queue, Settings};
 use crate::sync::thread::JoinHandle;
 use crate::sync::{Arc, Mutex};
+use crate::timer::Timer;
 
 /// The settings of a [`Pool`] to be.
 ///
@@ -45,7 +45,7 @@ pub struct Builder {
     /// Its thread counts are filled in by `build`, since each has a default that depends on the other.
     pub(crate) settings: Settings,
     hooks: Hooks,
-    pub(super) wishes: Wishes,
+    pub(super) observe: ObserveOptions,
 }
 
 impl Builder {
@@ -215,11 +215,18 @@ impl Builder {
             return Err(ConfigError::new("name", message));
         }
         self.hooks.label = Some(name.clone());
-        let engine = Engine::new(name, settings, self.hooks);
-        let instruments =
-            Instruments::start(self.wishes, &engine).inspect_err(|_| engine.drain())?;
-        let kit = Kit { instruments, timer: Arc::new(Timer::new(&engine)), keys: Arc::default() };
-        Ok(Pool(SharedPool { engine, kit: Arc::new(kit) }))
+        let scheduler = Scheduler::new(name, settings, self.hooks);
+        let timer = Timer::new(Arc::clone(&scheduler));
+        let instruments = Instruments::start(self.observe, &timer).inspect_err(|_| {
+            // It ends the helper threads that did start.
+            timer.end_pool(Ending::Drop);
+        })?;
+        Ok(Pool(SharedPool(Arc::new(PoolInner {
+            scheduler,
+            instruments,
+            timer,
+            keys: Arc::default(),
+        }))))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::SharedPool;
-use crate::engine::{Goal, State, Stats};
 use crate::error::ConfigError;
+use crate::scheduler::{Condition, Ending, State, Stats};
 use crate::settings::{OnFull, Queue, Settings};
 use crate::task::Job;
 
@@ -25,7 +25,7 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn resize(&self, core: usize, max: usize) -> Result<(), ConfigError> {
-        self.engine.configure(|settings| (settings.core, settings.max) = (core, max))
+        self.scheduler().configure(|settings| (settings.core, settings.max) = (core, max))
     }
 
     /// Sets the queue's capacity. A smaller one drops no task: the queue drains down to it.
@@ -36,7 +36,7 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn set_queue(&self, queue: Queue) -> Result<(), ConfigError> {
-        self.engine.configure(|settings| settings.queue = Some(queue))
+        self.scheduler().configure(|settings| settings.queue = Some(queue))
     }
 
     /// Sets what a submit does when the pool is full.
@@ -47,8 +47,8 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn set_on_full(&self, on_full: OnFull) -> Result<(), ConfigError> {
-        let result = self.engine.configure(|settings| settings.on_full = on_full.clone());
-        crate::sync::discard(on_full);
+        let result = self.scheduler().configure(|settings| settings.on_full = on_full.clone());
+        crate::sync::drop_guarded(on_full);
         result
     }
 
@@ -71,7 +71,7 @@ impl SharedPool {
     }
 
     fn set(&self, change: impl Fn(&mut Settings)) {
-        self.engine.configure(change).expect("no value of this setting is invalid");
+        self.scheduler().configure(change).expect("no value of this setting is invalid");
     }
 
     /// Starts the core threads that do not exist yet, and returns how many it started.
@@ -83,7 +83,7 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn prestart(&self) -> usize {
-        self.engine.prestart()
+        self.scheduler().prestart()
     }
 }
 
@@ -104,23 +104,24 @@ impl SharedPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn pause(&self) {
-        self.engine.set_paused(true);
+        self.scheduler().set_paused(true);
     }
 
     /// Ends a [`pause`](Self::pause), however many calls made it.
     pub fn resume(&self) {
-        self.engine.set_paused(false);
+        self.scheduler().set_paused(false);
     }
 
     /// Whether the pool is [paused](Self::pause).
     pub fn is_paused(&self) -> bool {
-        self.engine.is_paused()
+        self.scheduler().is_paused()
     }
 }
 
 /// # Waiting and shutting down
 impl SharedPool {
-    /// Waits until no task is queued or running. By then their handles have resolved.
+    /// Waits until no task is queued or running. By then their handles have resolved. It also waits
+    /// for the [delayed](crate::TaskBuilder::delay) tasks from `execute`.
     ///
     /// A task that calls it cannot wait for itself: there it returns once every busy thread is in it.
     ///
@@ -132,7 +133,7 @@ impl SharedPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn wait_idle(&self) {
-        self.engine.wait(Goal::Idle, None);
+        self.scheduler().wait(Condition::Idle, None);
     }
 
     /// As [`wait_idle`](Self::wait_idle), for up to `timeout`. It returns whether the pool went idle.
@@ -141,10 +142,13 @@ impl SharedPool {
     /// assert!(ebbpool::Pool::new().wait_idle_timeout(std::time::Duration::ZERO));
     /// ```
     pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
-        self.engine.wait(Goal::Idle, Some(timeout))
+        self.scheduler().wait(Condition::Idle, Some(timeout))
     }
 
-    /// Refuses every later task, even from the pool's own tasks, and lets the accepted ones finish.
+    /// Refuses later tasks, and lets the accepted ones finish.
+    ///
+    /// What an accepted task starts through a scope, a map, a group or an invoke is part of it, and
+    /// is still accepted. Its plain calls of `execute` and `submit` are refused.
     ///
     /// It does not wait; [`wait_terminated`](Self::wait_terminated) does.
     ///
@@ -157,14 +161,15 @@ impl SharedPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shutdown(&self) {
-        self.engine.shutdown();
+        self.0.timer.end_pool(Ending::Shutdown);
     }
 
     /// As [`shutdown`](Self::shutdown), but it also signals the running tasks, and returns those
     /// that have not started, oldest first.
     ///
     /// Their handles resolve to [`Shutdown`](crate::JoinErrorKind::Shutdown) at once. A returned job
-    /// can still be run, for its effects; its key or its group no longer holds it back. Tasks that borrow from a scope are dropped, not returned.
+    /// can still be run, for its effects; its key or its group no longer holds it back. Tasks that
+    /// borrow from a scope are dropped, not returned.
     ///
     /// ```
     /// use std::time::Duration;
@@ -176,7 +181,7 @@ impl SharedPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shutdown_now(&self) -> Vec<Job> {
-        self.engine.shutdown_now()
+        self.0.timer.end_pool(Ending::ShutdownNow)
     }
 
     /// Waits until the pool has shut down, its threads have ended and their thread-locals are gone.
@@ -190,7 +195,7 @@ impl SharedPool {
     /// assert_eq!(pool.state(), ebbpool::State::Terminated);
     /// ```
     pub fn wait_terminated(&self) {
-        self.engine.wait(Goal::Terminated, None);
+        self.scheduler().wait(Condition::Terminated, None);
     }
 
     /// As [`wait_terminated`](Self::wait_terminated), for up to `timeout`. It returns whether the pool
@@ -204,16 +209,16 @@ impl SharedPool {
     /// }
     /// ```
     pub fn wait_terminated_timeout(&self, timeout: Duration) -> bool {
-        self.engine.wait(Goal::Terminated, Some(timeout))
+        self.scheduler().wait(Condition::Terminated, Some(timeout))
     }
 
     /// Where the pool is in its life.
     pub fn state(&self) -> State {
-        self.engine.state()
+        self.scheduler().state()
     }
 
     /// The pool's counts, all taken at one instant.
     pub fn stats(&self) -> Stats {
-        self.engine.stats()
+        self.0.timer.stats()
     }
 }

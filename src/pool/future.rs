@@ -1,12 +1,12 @@
 //! Waiting for the pool from async code, on any runtime.
 
 use std::future::poll_fn;
-use std::task::Poll;
 
-use super::SharedPool;
-use crate::engine::{Applicant, Goal, Patience, Watch};
+use super::{NewTask, SharedPool};
 use crate::error::SubmitError;
-use crate::task::{Offer, TaskHandle};
+use crate::scheduler::{Condition, PoolWaiter};
+use crate::task::{Job, TaskHandle};
+use crate::wait::Waiter;
 
 /// # From async code
 ///
@@ -19,8 +19,8 @@ impl SharedPool {
     /// As [`submit`](Self::submit), but it waits for room without blocking the thread, whatever the
     /// pool's policy. Dropping the future submits nothing.
     ///
-    /// Blocking and async submitters wait in one line, in order of arrival. So, as with a fair async
-    /// mutex, a future that is kept but no longer polled holds up those that wait behind it.
+    /// Blocking and async submitters get room in order of arrival. A future that is kept but no longer
+    /// polled keeps the room for its one task, and holds up only later submitters of the same key.
     ///
     /// # Errors
     /// The pool is shut down, or can start no thread at all.
@@ -38,28 +38,9 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (offer, handle) = Offer::with_handle(f, self.engine.address(), self.ambient_extras());
-        self.offer_async(offer, handle).await
-    }
-
-    pub(super) async fn offer_async<F, T>(
-        &self,
-        mut offer: Offer<F>,
-        mut handle: TaskHandle<T>,
-    ) -> Result<TaskHandle<T>, SubmitError<F>> {
-        if self.engine.admit_on_credit(&mut offer.slot()) {
-            return Ok(handle);
-        }
-        let mut applicant = Applicant::new(&self.engine);
-        let answer = poll_fn(|context| {
-            match applicant.poll(&mut offer.slot(), Patience::Block, context.waker()) {
-                // The task may expire while it waits.
-                Poll::Pending => handle.poll_finished(context.waker()).map(Ok),
-                answer => answer,
-            }
-        })
-        .await;
-        offer.conclude(answer).map(|()| handle)
+        NewTask::new(self.capture(None), f, Job::owned_by)
+            .submit_async(self.scheduler(), |_| ())
+            .await
     }
 
     /// As [`wait_idle`](Self::wait_idle), without blocking the thread.
@@ -73,7 +54,7 @@ impl SharedPool {
     /// # });
     /// ```
     pub async fn wait_idle_async(&self) {
-        self.watch(Goal::Idle).await;
+        self.wait_async(Condition::Idle).await;
     }
 
     /// As [`wait_terminated`](Self::wait_terminated), without blocking the thread.
@@ -90,11 +71,11 @@ impl SharedPool {
     /// # });
     /// ```
     pub async fn wait_terminated_async(&self) {
-        self.watch(Goal::Terminated).await;
+        self.wait_async(Condition::Terminated).await;
     }
 
-    async fn watch(&self, goal: Goal) {
-        let mut watch = Watch::new(&self.engine, goal);
-        poll_fn(|context| watch.poll(context.waker())).await;
+    async fn wait_async(&self, condition: Condition) {
+        let mut waiter = PoolWaiter::new(self.scheduler(), condition);
+        poll_fn(|context| waiter.poll(|| Waiter::Future(context.waker().clone()))).await;
     }
 }

@@ -3,29 +3,35 @@
 mod builder;
 mod control;
 mod future;
+mod new_task;
 mod observe;
 mod submit;
 mod task_builder;
+mod timing;
 
 use std::fmt;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::Builder;
+pub(crate) use new_task::{NewTask, without_handle};
 pub use task_builder::TaskBuilder;
 
-use crate::engine::Engine;
+use crate::key::Keys;
 use crate::observe::Instruments;
-use crate::schedule::{Keys, Timer};
+use crate::scheduler::{Condition, Ending, Scheduler};
 use crate::settings::Queue;
 use crate::sync::Arc;
+use crate::task::BoxedOptions;
+use crate::timer::Timer;
 
 /// A thread pool, and the one owner of its threads.
 ///
 /// Its methods are those of [`SharedPool`], to which it dereferences.
 ///
 /// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
-/// subtasks that those submit, and joins the threads. On one of the pool's own threads the drop
+/// subtasks that those submit, and joins the threads. That includes tasks from `execute` that are
+/// [delayed](TaskBuilder::delay). On one of the pool's own threads the drop
 /// returns at once, and the rest follows without it.
 ///
 /// ```
@@ -46,13 +52,10 @@ pub struct Pool(SharedPool);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct SharedPool {
-    pub(crate) engine: Arc<Engine>,
-    kit: Arc<Kit>,
-}
+pub struct SharedPool(Arc<PoolInner>);
 
-/// What a pool has beside its engine, which knows nothing of these.
-struct Kit {
+struct PoolInner {
+    scheduler: Arc<Scheduler>,
     instruments: Instruments,
     timer: Arc<Timer>,
     keys: Arc<Keys>,
@@ -111,7 +114,19 @@ impl SharedPool {
 
     /// The pool's [name](Builder::name).
     pub fn name(&self) -> &str {
-        self.engine.name()
+        self.scheduler().name()
+    }
+
+    #[inline(always)]
+    pub(crate) fn scheduler(&self) -> &Scheduler {
+        &self.0.scheduler
+    }
+
+    /// Adds what goes with every task that is submitted from here and now, such as its span.
+    #[inline(always)]
+    pub(crate) fn capture(&self, mut options: BoxedOptions) -> BoxedOptions {
+        self.0.instruments.capture(&mut options);
+        options
     }
 
     fn describe(&self, type_name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -139,7 +154,8 @@ impl Deref for Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.engine.drain();
+        self.0.0.timer.end_pool(Ending::Drop);
+        self.scheduler().wait(Condition::Terminated, None);
     }
 }
 

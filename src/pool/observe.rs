@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::{Builder, SharedPool};
-use crate::observe::{Context, SlowTask, Snapshot};
-use crate::sync::Arc;
+use crate::observe::{self, SlowTask, Snapshot};
 
 /// # Observing
 impl Builder {
@@ -26,7 +25,7 @@ impl Builder {
         threshold: Duration,
         callback: impl Fn(&SlowTask) + Send + Sync + 'static,
     ) -> Self {
-        self.wishes.slow_task = Some((threshold, Box::new(callback)));
+        self.observe.slow_task = Some((threshold, Box::new(callback)));
         self
     }
 
@@ -63,7 +62,7 @@ impl Builder {
         C: Send + 'static,
         G: 'static,
     {
-        self.wishes.contexts.push(Box::new(Context { capture, restore: Arc::new(restore) }));
+        self.observe.contexts.push(observe::capture(capture, restore));
         self
     }
 
@@ -73,7 +72,7 @@ impl Builder {
     /// so are the next few thousand tasks, unless the timings are read in a lull before them.
     #[cfg(feature = "timings")]
     pub fn timings(mut self, keep: bool) -> Self {
-        self.wishes.timings = keep;
+        self.observe.timings = keep;
         self
     }
 
@@ -88,7 +87,7 @@ impl Builder {
     /// ```
     #[cfg(feature = "metrics")]
     pub fn metrics(mut self, interval: Duration) -> Self {
-        self.wishes.metrics = Some(interval);
+        self.observe.metrics = Some(interval);
         self
     }
 }
@@ -97,12 +96,12 @@ impl Builder {
 impl SharedPool {
     /// The settings, the counts, and what each thread is doing. It works while every worker is stuck.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::of(&self.engine)
+        Snapshot::of(&self.0.timer)
     }
 
     /// How long tasks have waited and run, if the pool was built with [`timings`](Builder::timings).
     #[cfg(feature = "timings")]
     pub fn timings(&self) -> Option<crate::Timings> {
-        self.kit.instruments.timings()
+        self.0.instruments.timings()
     }
 }

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use super::SharedPool;
-use crate::engine::{GiveUp, Patience};
+use super::{NewTask, SharedPool, without_handle};
 use crate::error::SubmitError;
-use crate::sync::Deadline;
-use crate::task::{Extras, Offer, TaskHandle};
+use crate::scheduler::WaitMode;
+use crate::sync::Time;
+use crate::task::{Job, TaskHandle};
 
 /// # Submitting
 ///
 /// A task takes the first of these steps that applies:
 ///
 /// 1. Fewer than the core threads exist: a new thread starts with it.
-/// 2. The queue has room, or for a hand-off a thread is free: it is queued.
+/// 2. A thread is free, or the queue has room: it is queued.
 /// 3. Fewer than the maximum exist: a new thread starts with it.
 /// 4. The pool is full, and its [`OnFull`](crate::OnFull) decides.
 ///
@@ -38,10 +38,10 @@ impl SharedPool {
     where
         F: FnOnce() + Send + 'static,
     {
-        self.execute_with(Patience::Policy, f)
+        self.execute_with(WaitMode::Policy, f)
     }
 
-    /// Runs `f` on the pool, and gives a handle to its result. It allocates once.
+    /// Runs `f` on the pool, and gives a handle to its result. It allocates once at most.
     ///
     /// # Errors
     /// As for [`execute`](Self::execute).
@@ -58,7 +58,7 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_with(Patience::Policy, f)
+        self.submit_with(WaitMode::Policy, f)
     }
 
     /// As [`execute`](Self::execute), but a full pool is an error at once, whatever its policy.
@@ -73,7 +73,7 @@ impl SharedPool {
     where
         F: FnOnce() + Send + 'static,
     {
-        self.execute_with(Patience::None, f)
+        self.execute_with(WaitMode::NoWait, f)
     }
 
     /// As [`submit`](Self::submit), but a full pool is an error at once, whatever its policy.
@@ -88,7 +88,7 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_with(Patience::None, f)
+        self.submit_with(WaitMode::NoWait, f)
     }
 
     /// As [`execute`](Self::execute), but it waits up to `timeout` for room, whatever the policy,
@@ -103,7 +103,7 @@ impl SharedPool {
     where
         F: FnOnce() + Send + 'static,
     {
-        self.execute_with(Patience::Until(Deadline::after(timeout)), f)
+        self.execute_with(WaitMode::Until(Time::after(timeout)), f)
     }
 
     /// As [`submit`](Self::submit), but it waits up to `timeout` for room, whatever the policy,
@@ -124,74 +124,23 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_with(Patience::Until(Deadline::after(timeout)), f)
+        self.submit_with(WaitMode::Until(Time::after(timeout)), f)
     }
 
-    #[inline]
-    fn execute_with<F>(&self, patience: Patience, f: F) -> Result<(), SubmitError<F>>
+    #[inline(always)]
+    fn execute_with<F>(&self, mode: WaitMode, f: F) -> Result<(), SubmitError<F>>
     where
         F: FnOnce() + Send + 'static,
     {
-        let extras = self.ambient_extras();
-        if extras.is_none()
-            && let Some(credit) = self.engine.credit()
-        {
-            credit.spend_on(f);
-            return Ok(());
-        }
-        self.execute_slowly(patience, f, extras)
+        NewTask::new(self.capture(None), f, without_handle).submit(self.scheduler(), mode)
     }
 
-    #[inline(never)]
-    fn execute_slowly<F>(
-        &self,
-        patience: Patience,
-        f: F,
-        extras: Option<Box<Extras>>,
-    ) -> Result<(), SubmitError<F>>
-    where
-        F: FnOnce() + Send + 'static,
-    {
-        let offer = match extras {
-            None => Offer::bare(f),
-            extras => Offer::with_handle(f, self.engine.address(), extras).0,
-        };
-        self.offer(offer, patience)
-    }
-
-    #[inline]
-    fn submit_with<F, T>(&self, patience: Patience, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
+    #[inline(always)]
+    fn submit_with<F, T>(&self, mode: WaitMode, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (offer, handle) = Offer::with_handle(f, self.engine.address(), self.ambient_extras());
-        self.offer(offer, patience).map(|()| handle)
-    }
-
-    /// What goes along with every task that is submitted from here and now, such as its span.
-    #[inline]
-    pub(crate) fn ambient_extras(&self) -> Option<Box<Extras>> {
-        self.kit.instruments.capture()
-    }
-
-    #[inline]
-    pub(crate) fn offer<F>(
-        &self,
-        offer: Offer<F>,
-        patience: Patience,
-    ) -> Result<(), SubmitError<F>> {
-        self.offer_unless(offer, patience, &mut |_| false)
-    }
-
-    #[inline]
-    pub(crate) fn offer_unless<F>(
-        &self,
-        mut offer: Offer<F>,
-        patience: Patience,
-        give_up: GiveUp<'_>,
-    ) -> Result<(), SubmitError<F>> {
-        let answer = self.engine.admit(&mut offer.slot(), patience, give_up);
-        offer.conclude(answer)
+        NewTask::new(self.capture(None), f, Job::owned_by).submit(self.scheduler(), mode)
     }
 }

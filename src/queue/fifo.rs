@@ -1,270 +1,278 @@
-//! A first-in, first-out queue with two ends, each used by one thread at a time.
+//! A first-in, first-out queue of jobs with two ends, each used by one thread at a time.
 //!
-//! Items have positions, which count up from 0 and are never reused. They lie in blocks, so that
-//! the queue grows without a copy and gives its memory back as it drains.
+//! Jobs have positions, which count up from 0 and are never reused. They lie in segments, so that
+//! the queue grows without a copy and gives its memory back as it empties.
 //!
-//! 1. The [`Producer`] owns the slots from `tail` on.
-//! 2. Storing `tail` with `Release` passes the slots before it to the [`Consumer`].
-//! 3. The consumer's slots from `head` on are initialised: an item, or `None` where one was removed.
-//! 4. The consumer returns a block only once `head` is past all of it.
+//! 1. The [`Producer`] owns the entries from `tail` on.
+//! 2. Storing `tail` with `Release` passes the entries before it to the [`Consumer`].
+//! 3. The consumer's entries from `head` on are initialised: a job, or a hole where one was removed.
+//! 4. The consumer returns a segment only once `head` is past all of it.
 
 use std::collections::VecDeque;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 
-use crate::sync::{Arc, AtomicU64, BLOCK_SLOTS, CachePadded, Mutex, Ordering, UnsafeCell};
+use crate::sync::{Arc, AtomicU64, CachePadded, Mutex, Ordering, SEGMENT_SIZE, UnsafeCell};
+use crate::task::Job;
 
-const SLOTS: u64 = BLOCK_SLOTS as u64;
+const SIZE: u64 = SEGMENT_SIZE as u64;
 
 /// Enough that a queue of the default capacity never allocates once it has been full.
-const SPARE_BLOCKS: usize = 8;
+const SPARE_SEGMENTS: usize = 8;
 
-/// Aligned so that no slot lies across two cache lines.
-#[repr(align(64))]
-struct Block<T>([UnsafeCell<MaybeUninit<Option<T>>>; BLOCK_SLOTS]);
+/// Aligned so that no job lies across two cache lines.
+#[repr(align(32))]
+struct Entry(UnsafeCell<MaybeUninit<Job>>);
 
-// SAFETY: each slot has one owner at a time (rules 1, 2 and 4), so items are moved, never shared.
-unsafe impl<T: Send> Sync for Block<T> {}
+// SAFETY: an entry has one owner at a time (rules 1, 2 and 4), so its job is moved, never shared.
+unsafe impl Sync for Entry {}
 
-impl<T> Block<T> {
-    #[inline]
-    fn slot(&self, position: u64) -> &UnsafeCell<MaybeUninit<Option<T>>> {
-        &self.0[(position % SLOTS) as usize]
-    }
+/// A slice and not an array, so that it is built on the heap. A thread's stack may be very small.
+type Segment = Arc<[Entry]>;
+
+#[inline]
+fn entry(segment: &Segment, position: u64) -> &UnsafeCell<MaybeUninit<Job>> {
+    &segment[(position % SIZE) as usize].0
 }
 
-struct Shared<T> {
+struct Shared {
     tail: CachePadded<AtomicU64>,
-    blocks: Mutex<Blocks<T>>,
+    segments: Mutex<Segments>,
 }
 
-/// The blocks on their way from one end to the other.
-struct Blocks<T> {
+/// The segments on their way from one end to the other.
+#[derive(Default)]
+struct Segments {
     /// Begun by the producer, oldest first, and not yet seen by the consumer.
-    begun: Vec<Arc<Block<T>>>,
-    spare: Vec<Arc<Block<T>>>,
+    begun: Vec<Segment>,
+    spare: Vec<Segment>,
 }
 
-pub(crate) fn fifo<T>() -> (Producer<T>, Consumer<T>) {
-    let blocks = Blocks { begun: Vec::new(), spare: Vec::new() };
-    let shared = Arc::new(Shared { tail: AtomicU64::new(0).into(), blocks: Mutex::new(blocks) });
-    let producer = Producer { shared: Arc::clone(&shared), block: None, tail: 0 };
-    (producer, Consumer { shared, blocks: VecDeque::new(), head: 0, tail: 0, removed: 0 })
+pub(super) fn fifo() -> (Producer, Consumer) {
+    let shared = Arc::new(Shared { tail: AtomicU64::new(0).into(), segments: Mutex::default() });
+    let producer = Producer { shared: Arc::clone(&shared), segment: None, tail: 0 };
+    (producer, Consumer { shared, segments: VecDeque::new(), head: 0, tail: 0, holes: 0 })
 }
 
-pub(crate) struct Producer<T> {
+pub(super) struct Producer {
     tail: u64,
-    block: Option<Arc<Block<T>>>,
-    shared: Arc<Shared<T>>,
+    segment: Option<Segment>,
+    shared: Arc<Shared>,
 }
 
-impl<T> Producer<T> {
-    /// The position that the next item will have.
+impl Producer {
+    /// The position that the next job will have.
     #[inline]
-    pub(crate) fn position(&self) -> u64 {
+    pub(super) fn position(&self) -> u64 {
         self.tail
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, item: T) {
-        let block = match &self.block {
-            Some(block) if !self.tail.is_multiple_of(SLOTS) => block,
-            _ => self.block.insert(self.shared.begin_block()),
+    pub(super) fn push(&mut self, job: Job) {
+        let segment = match &self.segment {
+            Some(segment) if !self.tail.is_multiple_of(SIZE) => segment,
+            _ => self.segment.insert(self.shared.begin_segment()),
         };
         // SAFETY: rule 1.
-        block.slot(self.tail).with_mut(|slot| unsafe { slot.write(MaybeUninit::new(Some(item))) });
+        entry(segment, self.tail).with_mut(|entry| unsafe { entry.write(MaybeUninit::new(job)) });
         self.tail += 1;
         self.shared.tail.store(self.tail, Ordering::Release);
     }
 
-    pub(crate) fn lookout(&self) -> Lookout<T> {
-        Lookout(Arc::clone(&self.shared))
+    pub(super) fn reader(&self) -> PositionReader {
+        PositionReader(Arc::clone(&self.shared))
     }
 }
 
-impl<T> Shared<T> {
+impl Shared {
     #[cold]
-    fn begin_block(&self) -> Arc<Block<T>> {
-        let empty = |_| UnsafeCell::new(MaybeUninit::uninit());
-        let mut blocks = self.blocks.lock();
-        let block =
-            blocks.spare.pop().unwrap_or_else(|| Arc::new(Block(std::array::from_fn(empty))));
-        blocks.begun.push(Arc::clone(&block));
-        drop(blocks);
-        // Fetches its cache lines from the consumer's core in one burst, not one stall at a time.
-        for slot in block.0.iter().step_by(2) {
+    fn begin_segment(&self) -> Segment {
+        let new = || (0..SIZE).map(|_| Entry(UnsafeCell::new(MaybeUninit::uninit()))).collect();
+        let mut segments = self.segments.lock();
+        let segment = segments.spare.pop().unwrap_or_else(new);
+        segments.begun.push(Arc::clone(&segment));
+        drop(segments);
+        // The consumer's CPU used this memory last. Writing to each cache line now lets the misses
+        // overlap, where later each would stall one push.
+        for entry in segment.iter().step_by(2) {
             // SAFETY: rules 1 and 4.
-            slot.with_mut(|slot| unsafe { slot.write(MaybeUninit::new(None)) });
+            entry.0.with_mut(|entry| unsafe { entry.write(MaybeUninit::new(Job::hole())) });
         }
-        block
+        segment
     }
 }
 
 /// Sees pushes without holding either end.
-pub(crate) struct Lookout<T>(Arc<Shared<T>>);
+pub(super) struct PositionReader(Arc<Shared>);
 
-impl<T> Lookout<T> {
+impl PositionReader {
     /// A recent [`Producer::position`].
     #[inline]
-    pub(crate) fn position(&self) -> u64 {
+    pub(super) fn position(&self) -> u64 {
         self.0.tail.load(Ordering::Relaxed)
     }
 }
 
-pub(crate) struct Consumer<T> {
+/// It knows only of the jobs that were there at the last [`Self::refresh`]. Reading the tail
+/// seldom keeps the two ends from moving one cache line back and forth.
+pub(super) struct Consumer {
     head: u64,
-    /// The tail as last read. Reading it only when `head` gets there keeps the ends apart in cache.
     tail: u64,
-    /// How many slots from `head` on are `None`.
-    removed: u64,
-    /// The block of `head`, and those after it up to `tail` at least.
-    blocks: VecDeque<Arc<Block<T>>>,
-    shared: Arc<Shared<T>>,
+    /// How many entries from `head` on are holes. The one at `head` never is.
+    holes: u64,
+    /// The segment of `head`, and those after it up to `tail` at least.
+    segments: VecDeque<Segment>,
+    shared: Arc<Shared>,
 }
 
-impl<T> Consumer<T> {
+impl Consumer {
+    /// Learns of the jobs that have been pushed.
     #[inline]
-    pub(crate) fn len(&mut self) -> usize {
-        self.catch_up();
-        (self.tail - self.head - self.removed) as usize
-    }
-
-    /// Whether a pop would have to look at the producer's end.
-    #[inline]
-    pub(crate) fn has_caught_up(&self) -> bool {
-        self.head == self.tail
-    }
-
-    /// As [`Self::pop`], if the item is `wanted` and nothing rare is in the way.
-    #[inline(always)]
-    pub(crate) fn pop_quickly(&mut self, wanted: impl FnOnce(&T) -> bool) -> Option<T> {
-        let head = self.head;
-        if head == self.tail || (head + 1).is_multiple_of(SLOTS) {
-            return None;
+    pub(super) fn refresh(&mut self) {
+        self.tail = self.shared.tail.load(Ordering::Acquire);
+        if self.tail > (self.head / SIZE + self.segments.len() as u64) * SIZE {
+            self.collect_segments();
         }
-        let item = self.blocks[0].slot(head).with(|slot| {
-            // SAFETY: rule 3. If the item is read, `head` moves on.
-            unsafe {
-                (*slot)
-                    .assume_init_ref()
-                    .as_ref()
-                    .filter(|item| wanted(item))
-                    .map(|item| std::ptr::read(item))
-            }
+    }
+
+    /// Whether a refresh would find more jobs.
+    #[inline]
+    pub(super) fn is_behind(&self) -> bool {
+        self.shared.tail.load(Ordering::Relaxed) != self.tail
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        (self.tail - self.head - self.holes) as usize
+    }
+
+    /// The position of the oldest job, if there is one.
+    #[inline]
+    pub(super) fn front_position(&self) -> Option<u64> {
+        (self.head != self.tail).then_some(self.head)
+    }
+
+    #[inline(always)]
+    pub(super) fn pop(&mut self) -> Option<Job> {
+        self.pop_if(|_| true)
+    }
+
+    /// Takes the oldest job, if it is `wanted`.
+    #[inline(always)]
+    pub(super) fn pop_if(&mut self, wanted: impl FnOnce(&Job) -> bool) -> Option<Job> {
+        let head = self.front_position()?;
+        let job = entry(&self.segments[0], head).with(|entry| {
+            // SAFETY: rule 3. If the job is read, `head` moves on, so it is not read again.
+            unsafe { wanted((*entry).assume_init_ref()).then(|| entry.read().assume_init()) }
         })?;
-        self.head = head + 1;
-        Some(item)
-    }
-
-    #[inline(always)]
-    pub(crate) fn pop(&mut self) -> Option<T> {
-        loop {
-            if self.head == self.tail {
-                self.catch_up();
-                if self.head == self.tail {
-                    return None;
-                }
-            }
-            // SAFETY: rule 3. `head` moves on, so the slot is not read again.
-            let item =
-                self.blocks[0].slot(self.head).with(|slot| unsafe { slot.read().assume_init() });
-            self.head += 1;
-            if self.head.is_multiple_of(SLOTS) {
-                self.return_block();
-            }
-            match item {
-                Some(item) => return Some(item),
-                None => self.removed -= 1,
-            }
+        self.advance();
+        if self.holes > 0 {
+            self.skip_holes();
         }
+        Some(job)
     }
 
-    /// Every few pops, shows the items that come next.
+    /// Once in every few pops, shows the jobs that come next and their positions.
     #[inline]
-    pub(crate) fn look_ahead(&mut self, see: impl Fn(&T, u64)) {
+    pub(super) fn look_ahead(&mut self, see: impl Fn(&Job, u64)) {
         const RUN: u64 = 16;
         if self.head.is_multiple_of(RUN) {
             for position in self.head..self.tail.min(self.head + RUN) {
-                self.with_slot(position, |slot| slot.iter().for_each(|item| see(item, position)));
+                self.with_job(position, |job| see(job, position));
             }
         }
     }
 
-    /// Takes out the item at `position`, if there is one and it is the `wanted` one.
-    ///
-    /// Other items may move, in order, to later positions. `moved` is told of each.
-    pub(crate) fn remove(
-        &mut self,
-        position: u64,
-        wanted: impl FnOnce(&T) -> bool,
-        moved: impl Fn(&T, u64),
-    ) -> Option<T> {
-        let live = self.len() as u64;
-        if !(self.head..self.tail).contains(&position) {
+    /// Takes out the job at `position`, if there is one and it is `wanted`. That leaves a hole.
+    pub(super) fn remove(&mut self, position: u64, wanted: impl Fn(&Job) -> bool) -> Option<Job> {
+        if !(self.head..self.tail).contains(&position)
+            || !self.with_job(position, |job| wanted(job))
+        {
             return None;
         }
-        let item = self.with_slot(position, |slot| slot.take_if(|item| wanted(item)))?;
-        self.removed += 1;
-        // Each removal pays for moving at most one item, so the cost of one stays flat.
-        if self.removed > SLOTS.max(live) {
-            self.compact(moved);
-        }
-        Some(item)
+        let job = self.with_job(position, |job| mem::replace(job, Job::hole()));
+        self.holes += 1;
+        self.skip_holes();
+        Some(job)
     }
 
-    /// Slides the items up to the tail, and frees the blocks that this empties.
-    fn compact(&mut self, moved: impl Fn(&T, u64)) {
+    pub(super) fn holes(&self) -> usize {
+        self.holes as usize
+    }
+
+    /// Closes the holes by moving the jobs towards the tail, and frees the segments that this empties.
+    ///
+    /// It returns the jobs' old positions, the newest job's first.
+    pub(super) fn compact(&mut self) -> Vec<u64> {
+        let mut old_positions = Vec::with_capacity(self.len());
         let mut first = self.tail;
         for position in (self.head..self.tail).rev() {
-            if let Some(item) = self.with_slot(position, Option::take) {
+            let job = self.with_job(position, |job| mem::replace(job, Job::hole()));
+            if !job.is_hole() {
                 first -= 1;
-                moved(&item, first);
-                self.with_slot(first, |slot| *slot = Some(item));
+                job.set_position(first);
+                self.with_job(first, |hole| *hole = job);
+                old_positions.push(position);
             }
         }
-        for _ in self.head / SLOTS..first / SLOTS {
-            self.return_block();
+        for _ in self.head / SIZE..first / SIZE {
+            self.return_segment();
         }
         self.head = first;
-        self.removed = 0;
+        self.holes = 0;
+        old_positions
     }
 
-    fn with_slot<R>(&mut self, position: u64, f: impl FnOnce(&mut Option<T>) -> R) -> R {
+    /// The position after the newest job that it knows of.
+    pub(super) fn end_position(&self) -> u64 {
+        self.tail
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        self.head += 1;
+        if self.head.is_multiple_of(SIZE) {
+            self.return_segment();
+        }
+    }
+
+    #[cold]
+    fn skip_holes(&mut self) {
+        while self.holes > 0 && self.with_job(self.head, |job| job.is_hole()) {
+            self.holes -= 1;
+            self.advance();
+        }
+    }
+
+    fn with_job<R>(&mut self, position: u64, f: impl FnOnce(&mut Job) -> R) -> R {
         assert!((self.head..self.tail).contains(&position));
-        let block = &self.blocks[(position / SLOTS - self.head / SLOTS) as usize];
+        let segment = &self.segments[(position / SIZE - self.head / SIZE) as usize];
         // SAFETY: rules 2 and 3, and `&mut self` makes this the only reference.
-        block.slot(position).with_mut(|slot| f(unsafe { (*slot).assume_init_mut() }))
-    }
-
-    #[inline]
-    fn catch_up(&mut self) {
-        self.tail = self.shared.tail.load(Ordering::Acquire);
-        if self.tail > (self.head / SLOTS + self.blocks.len() as u64) * SLOTS {
-            self.collect_blocks();
-        }
+        entry(segment, position).with_mut(|entry| f(unsafe { (*entry).assume_init_mut() }))
     }
 
     #[cold]
-    fn collect_blocks(&mut self) {
-        let begun = &mut self.shared.blocks.lock().begun;
-        self.blocks.extend(begun.drain(..));
-        begun.shrink_to(4 * SPARE_BLOCKS);
+    fn collect_segments(&mut self) {
+        let begun = &mut self.shared.segments.lock().begun;
+        self.segments.extend(begun.drain(..));
+        begun.shrink_to(4 * SPARE_SEGMENTS);
     }
 
     #[cold]
-    fn return_block(&mut self) {
-        let block = self.blocks.pop_front();
-        if self.blocks.len() < self.blocks.capacity() / 4 {
-            self.blocks.shrink_to((2 * self.blocks.len()).max(4 * SPARE_BLOCKS));
+    fn return_segment(&mut self) {
+        let segment = self.segments.pop_front();
+        if self.segments.len() < self.segments.capacity() / 4 {
+            self.segments.shrink_to((2 * self.segments.len()).max(4 * SPARE_SEGMENTS));
         }
-        let spare = &mut self.shared.blocks.lock().spare;
-        if spare.len() < SPARE_BLOCKS {
-            spare.extend(block);
+        let spare = &mut self.shared.segments.lock().spare;
+        if spare.len() < SPARE_SEGMENTS {
+            spare.extend(segment);
         }
     }
 }
 
-impl<T> Drop for Consumer<T> {
+impl Drop for Consumer {
     fn drop(&mut self) {
+        self.refresh();
         while self.pop().is_some() {}
     }
 }

@@ -1,200 +1,313 @@
 //! The jobs that wait for a thread. This layer knows nothing of threads, locks or limits.
 //!
-//! Plain jobs go through the [`fifo`], whose two ends work apart. The others go on the
-//! [`agenda`], and while any of those is due, plain jobs join them there. So whatever is in the
-//! FIFO is older than whatever is due on the agenda, and order needs no timestamps.
+//! ```text
+//!              +--> plain FIFO ---------------------+
+//!   QueueTail -+                                    +--> JobQueue::pop
+//!              +--> inbox FIFO --> OrderedQueue ----+
+//! ```
+//!
+//! A push is always cheap: it appends to one of two FIFOs. A job with a priority, a lane or a delay
+//! goes to the *inbox*, and the workers' end sorts it into the [`OrderedQueue`] later. Every other
+//! job is *plain*, and stays in its FIFO whatever else is queued. So plain jobs never pay for others.
+//!
+//! To compare ages, a job in the inbox records where the plain FIFO ended when it arrived.
 
-mod agenda;
 #[allow(unsafe_code)]
 mod fifo;
-mod lanes;
-mod ranks;
+mod list;
+mod ordered;
+mod priorities;
 
 use std::iter;
 
-use agenda::Agenda;
-use ranks::{LOW_TO_HIGH, priority_of};
+use fifo::{Consumer, PositionReader, Producer};
+use list::Key;
+pub(crate) use ordered::Counts;
+use ordered::OrderedQueue;
+use priorities::{LOW_TO_HIGH, PassedOver};
 
-use crate::task::{Extras, Job, Lane, LaneId, Priority, Task};
+use crate::sync::{Arc, AtomicU64, CachePadded, Ordering, SEGMENT_SIZE};
+use crate::task::{Job, Lane, Options, Priority, Task};
 
-pub(crate) type Lookout = fifo::Lookout<Job>;
+/// One bit for each priority that a job in the inbox may have. It seldom changes, so it is cheap to read.
+type InboxPriorities = Arc<CachePadded<AtomicU64>>;
 
-pub(crate) fn queue() -> (Tail, Backlog) {
-    let (producer, consumer) = fifo::fifo();
-    (Tail(producer), Backlog { fifo: consumer, agenda: None })
+pub(crate) fn new() -> (QueueTail, JobQueue) {
+    let ((plain_tail, plain), (inbox_tail, inbox)) = (fifo::fifo(), fifo::fifo());
+    let inbox_priorities = Arc::new(AtomicU64::new(0).into());
+    let tail = QueueTail {
+        plain: plain_tail,
+        inbox: inbox_tail,
+        announced: 0,
+        inbox_priorities: Arc::clone(&inbox_priorities),
+    };
+    let (ordered, passed_over) = Default::default();
+    (tail, JobQueue { plain, inbox_priorities, inbox, passed_over, ordered })
 }
 
-#[inline]
-pub(crate) fn is_plain(job: &Job) -> bool {
-    !job.extras().is_some_and(Extras::is_planned)
+/// The end that jobs are pushed on.
+#[repr(C)]
+pub(crate) struct QueueTail {
+    plain: Producer,
+    inbox: Producer,
+    /// A copy of `inbox_priorities`, which only this end changes.
+    announced: u64,
+    inbox_priorities: InboxPriorities,
 }
 
-/// The end that jobs are put on.
-pub(crate) struct Tail(fifo::Producer<Job>);
-
-impl Tail {
-    /// Queues a job that [`is_plain`], while the backlog [`is_plain`](Backlog::is_plain) too.
+impl QueueTail {
     #[inline(always)]
     pub(crate) fn push(&mut self, job: Job) {
-        job.set_ticket(self.0.position());
-        self.0.push(job);
-    }
-
-    pub(crate) fn position(&self) -> u64 {
-        self.0.position()
-    }
-
-    pub(crate) fn lookout(&self) -> Lookout {
-        self.0.lookout()
-    }
-}
-
-/// Why a waiting worker cannot run the task that it waits for.
-pub(crate) enum Unavailable {
-    /// It is not in the queue.
-    Gone,
-    /// It is not due, or its lane is busy.
-    NotYet(Option<Lane>),
-}
-
-/// The end that jobs are taken from, and everything that is queued.
-pub(crate) struct Backlog {
-    fifo: fifo::Consumer<Job>,
-    /// Made when first needed.
-    agenda: Option<Box<Agenda>>,
-}
-
-impl Backlog {
-    #[inline]
-    fn count(&self, f: impl FnOnce(&Agenda) -> usize) -> usize {
-        self.agenda.as_deref().map_or(0, f)
-    }
-
-    /// How many jobs count against the capacity.
-    pub(crate) fn places(&mut self) -> usize {
-        self.fifo.len() + self.count(Agenda::places)
-    }
-
-    /// How many jobs need only a thread.
-    pub(crate) fn ready(&mut self) -> usize {
-        self.fifo.len() + self.count(Agenda::ready)
-    }
-
-    /// How many delayed jobs have not started, due or not.
-    pub(crate) fn delayed(&self) -> usize {
-        self.count(Agenda::delayed)
-    }
-
-    /// As [`Self::delayed`], with the periodic jobs that are running and will come back.
-    pub(crate) fn delayed_places(&mut self) -> usize {
-        self.delayed() + self.agenda.as_deref_mut().map_or(0, Agenda::away)
-    }
-
-    /// Whether no job is due.
-    #[inline]
-    pub(crate) fn is_empty(&mut self) -> bool {
-        self.fifo.len() == 0 && self.is_plain()
-    }
-
-    #[inline]
-    pub(crate) fn is_plain(&self) -> bool {
-        self.count(Agenda::len) == 0
-    }
-
-    /// Whether all the jobs that were there at the last look have been taken.
-    #[inline]
-    pub(crate) fn has_caught_up(&self) -> bool {
-        self.fifo.has_caught_up() && self.is_plain()
-    }
-
-    /// Whether a new job of this lane would need only a thread.
-    pub(crate) fn has_turn(&self, lane: Lane) -> bool {
-        self.agenda.as_ref().is_none_or(|agenda| agenda.has_turn(lane))
-    }
-
-    pub(crate) fn push(&mut self, tail: &mut Tail, job: Job) {
-        if is_plain(&job) && self.is_plain() {
-            tail.push(job);
+        if job.options().is_some_and(Options::needs_sorting) {
+            self.push_to_inbox(job);
         } else {
-            self.agenda.get_or_insert_default().push(job);
+            job.set_position(self.plain.position());
+            self.plain.push(job);
         }
     }
 
-    /// Keeps a job that is not yet due.
-    pub(crate) fn push_dormant(&mut self, job: Job) {
-        self.agenda.get_or_insert_default().push_dormant(job);
+    fn push_to_inbox(&mut self, mut job: Job) {
+        let options = job.options_mut();
+        options.arrival = self.plain.position();
+        let bit = 1 << options.priority as u8;
+        if self.announced & bit == 0 {
+            self.announced |= bit;
+            self.inbox_priorities.store(self.announced, Ordering::Relaxed);
+        }
+        self.inbox.push(job);
     }
 
-    pub(crate) fn take_dormant(&mut self, task: &Task) -> Option<Job> {
-        self.agenda.as_mut()?.take_dormant(task)
+    /// How many jobs have been pushed in all.
+    pub(crate) fn pushes(&self) -> u64 {
+        self.plain.position() + self.inbox.position()
     }
 
-    pub(crate) fn drain_dormant(&mut self) -> Vec<Job> {
-        self.agenda.as_deref_mut().map(Agenda::drain_dormant).unwrap_or_default()
+    pub(crate) fn reader(&self) -> TailReader {
+        TailReader([self.plain.reader(), self.inbox.reader()])
+    }
+}
+
+/// Sees pushes with no lock.
+pub(crate) struct TailReader([PositionReader; 2]);
+
+impl TailReader {
+    /// A recent [`QueueTail::pushes`].
+    #[inline]
+    pub(crate) fn pushes(&self) -> u64 {
+        self.0[0].position() + self.0[1].position()
+    }
+}
+
+/// The end that jobs are taken from, and everything that is queued.
+///
+/// Its counts and searches cover the jobs that were there at the last [`Self::refresh`].
+#[repr(C)]
+pub(crate) struct JobQueue {
+    plain: Consumer,
+    inbox_priorities: InboxPriorities,
+    inbox: Consumer,
+    passed_over: PassedOver,
+    ordered: OrderedQueue,
+}
+
+/// What [`JobQueue::pop_for`] found.
+pub(crate) enum Found {
+    /// The task's job, or one that must run before it.
+    Ready(Job),
+    /// It is queued, but all the turns of its lane are in use by running jobs.
+    WaitingIn(Lane),
+    Absent,
+}
+
+impl JobQueue {
+    /// Learns of all the jobs that have been pushed.
+    #[inline]
+    pub(crate) fn refresh(&mut self) {
+        // In this order, no job in the inbox is older than a plain job that is known.
+        self.plain.refresh();
+        if self.inbox.is_behind() {
+            self.sort_inbox();
+        }
     }
 
-    /// Takes the next job to run. If it has a lane, [`Self::pass_turn`] must follow its run.
+    /// As [`Self::refresh`], for a caller that holds both ends.
+    #[inline]
+    pub(crate) fn refresh_with(&mut self, tail: &mut QueueTail) {
+        self.refresh();
+        if tail.announced != 0 {
+            tail.announced = 0;
+            self.inbox_priorities.store(0, Ordering::Relaxed);
+        }
+    }
+
+    #[inline(never)]
+    fn sort_inbox(&mut self) {
+        self.inbox.refresh();
+        loop {
+            self.inbox.look_ahead(|job, _| job.prefetch());
+            let Some(job) = self.inbox.pop() else { break };
+            self.ordered.push(job);
+        }
+    }
+
+    /// Sorts the inbox, if it may hold a job that goes before those that are known.
+    #[inline(always)]
+    fn sort_inbox_if_urgent(&mut self) {
+        let in_inbox = self.inbox_priorities.load(Ordering::Relaxed);
+        if in_inbox != 0 {
+            // A new job goes behind the known jobs of its own priority, so for those it can wait.
+            let known = self.has_ready();
+            let is_urgent = (0..3).any(|index| in_inbox & (1 << index) != 0 && !known[index]);
+            if is_urgent && self.inbox.is_behind() {
+                self.refresh();
+            }
+        }
+    }
+
+    #[inline]
+    fn has_ready(&self) -> [bool; 3] {
+        let mut has_ready = self.ordered.has_ready();
+        has_ready[Priority::Normal as usize] |= self.plain.len() > 0;
+        has_ready
+    }
+
+    #[inline]
+    pub(crate) fn counts(&self) -> Counts {
+        let mut counts = self.ordered.counts();
+        counts.ready += self.plain.len();
+        counts
+    }
+
+    /// How many jobs need only a thread.
+    #[inline]
+    pub(crate) fn ready(&self) -> usize {
+        self.counts().ready
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.plain.len() + self.ordered.len()
+    }
+
+    /// Whether the ready jobs are all plain, so that they run strictly in order of arrival.
+    #[inline]
+    pub(crate) fn is_first_in_first_out(&self) -> bool {
+        self.ordered.counts().ready == 0
+    }
+
+    /// Whether a new job would be ready at once.
+    pub(crate) fn has_free_turn(&self, lane: Option<Lane>) -> bool {
+        lane.is_none_or(|lane| self.ordered.has_free_turn(lane))
+    }
+
+    /// Takes the next job to run. If it has a lane, [`Self::end_turn`] must follow its run.
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<Job> {
-        // Writing the tickets again fetches a run of cells in one burst, not one stall at a time.
-        self.fifo.look_ahead(Job::set_ticket);
-        if self.agenda.is_none() { self.fifo.pop() } else { self.pop_by_priority() }
+        // A plain job that is not known yet may have to go before a known job of the ordered queue.
+        if self.plain.len() == 0 && (self.is_first_in_first_out() || self.plain.is_behind()) {
+            self.refresh();
+        } else {
+            self.sort_inbox_if_urgent();
+        }
+        self.plain.look_ahead(|job, position| {
+            job.prefetch();
+            // Writing the same position again fetches the cell for writing.
+            job.set_position(position);
+        });
+        if self.is_first_in_first_out() {
+            self.passed_over = PassedOver::default();
+            self.plain.pop()
+        } else {
+            self.pop_by_priority()
+        }
     }
 
-    /// As [`Self::pop`], if the job has no cell and nothing rare is in the way.
+    /// As [`Self::pop`], if the next job is known already and is only a closure.
     #[inline(always)]
-    pub(crate) fn pop_bare(&mut self) -> Option<Job> {
-        if self.is_plain() { self.fifo.pop_quickly(|job| job.task().is_none()) } else { None }
+    pub(crate) fn pop_closure(&mut self) -> Option<Job> {
+        self.sort_inbox_if_urgent();
+        if self.is_first_in_first_out() { self.plain.pop_if(Job::is_closure) } else { None }
     }
 
     #[inline(never)]
     fn pop_by_priority(&mut self) -> Option<Job> {
-        let agenda = self.agenda.as_mut()?;
-        let plain = self.fifo.len() > 0;
-        match agenda.next_priority(plain)? {
-            Priority::Normal if plain => self.fifo.pop(),
-            priority => agenda.pop(priority),
+        let priority = self.passed_over.choose(self.has_ready())?;
+        match self.ordered.oldest_ready(priority) {
+            Some(key) if !self.has_older_plain_job(key, priority) => Some(self.ordered.take(key)),
+            _ => self.plain.pop(),
         }
     }
 
-    /// As [`Self::pop`], out of turn: the job of `task`, or one that must run before it.
-    pub(crate) fn pop_for(&mut self, task: &Task) -> Result<Job, Unavailable> {
-        match &mut self.agenda {
-            Some(agenda) if agenda.holds(task) => {
-                agenda.pop_for(task).ok_or_else(|| Unavailable::NotYet(agenda.held_in(task)))
-            }
-            _ => self.remove(task).ok_or(Unavailable::Gone),
+    fn has_older_plain_job(&self, key: Key, priority: Priority) -> bool {
+        priority == Priority::Normal
+            && self
+                .plain
+                .front_position()
+                .is_some_and(|front| front < arrival(self.ordered.job(key)))
+    }
+
+    /// As [`Self::pop`], but for one task, wherever it is in the queue.
+    pub(crate) fn pop_for(&mut self, task: &Task) -> Found {
+        let Some(key) = self.ordered.find(task) else {
+            return self.remove_plain(task).map_or(Found::Absent, Found::Ready);
+        };
+        match (self.ordered.ready_for(key), self.ordered.job(key).lane()) {
+            (Some(ready), _) => Found::Ready(self.ordered.take(ready)),
+            (None, lane) => lane.map_or(Found::Absent, Found::WaitingIn),
         }
     }
 
-    pub(crate) fn pass_turn(&mut self, lane: LaneId) {
-        if let Some(agenda) = &mut self.agenda {
-            agenda.pass_turn(lane);
-        }
+    /// Passes on the turn of a job that has run. It returns whether that made another job ready.
+    pub(crate) fn end_turn(&mut self, lane: Lane) -> bool {
+        self.ordered.end_turn(lane)
     }
 
     /// Takes out the job of a task that will not run.
     pub(crate) fn remove(&mut self, task: &Task) -> Option<Job> {
-        match &mut self.agenda {
-            Some(agenda) if agenda.holds(task) => agenda.remove(task.ticket()),
-            _ => self.fifo.remove(task.ticket(), |job| job.task() == Some(task), Job::set_ticket),
+        match self.ordered.find(task) {
+            Some(key) => Some(self.ordered.remove(key)),
+            None => self.remove_plain(task),
         }
     }
 
-    /// Takes out the oldest job of the lowest priority, unless that is higher than `newcomer`'s.
-    pub(crate) fn evict_for(&mut self, newcomer: &Job) -> Option<Job> {
-        LOW_TO_HIGH.into_iter().filter(|&priority| priority <= priority_of(newcomer)).find_map(
-            |priority| {
-                let plain = (priority == Priority::Normal).then(|| self.fifo.pop()).flatten();
-                plain.or_else(|| self.agenda.as_mut()?.evict(priority))
-            },
-        )
+    fn remove_plain(&mut self, task: &Task) -> Option<Job> {
+        let job = self.plain.remove(task.position(), |job| job.task() == Some(task))?;
+        // Compacting visits each job once, so it waits until there is a hole to pay for each.
+        if self.plain.holes() > SEGMENT_SIZE.max(self.len()) {
+            let (end, old_positions) = (self.plain.end_position(), self.plain.compact());
+            for job in self.ordered.jobs_mut() {
+                let arrival = &mut job.options_mut().arrival;
+                let younger = old_positions.partition_point(|position| position >= arrival);
+                *arrival = end - younger as u64;
+            }
+        }
+        Some(job)
     }
 
-    /// Takes out every job that is due, oldest first.
+    /// Takes out the oldest job of the lowest priority, unless that is above `highest`.
+    pub(crate) fn evict(&mut self, highest: Priority) -> Option<Job> {
+        let mut priorities = LOW_TO_HIGH.into_iter().filter(|&priority| priority <= highest);
+        priorities.find_map(|priority| match self.ordered.oldest_evictable(priority) {
+            Some(key) if !self.has_older_plain_job(key, priority) => Some(self.ordered.remove(key)),
+            _ if priority == Priority::Normal => self.plain.pop(),
+            _ => None,
+        })
+    }
+
+    /// Takes out every job, oldest first.
     pub(crate) fn drain(&mut self) -> Vec<Job> {
-        let mut jobs: Vec<Job> = iter::from_fn(|| self.fifo.pop()).collect();
-        jobs.extend(self.agenda.as_deref_mut().map(Agenda::drain).unwrap_or_default());
+        let mut jobs = Vec::with_capacity(self.len());
+        for job in self.ordered.drain() {
+            while self.plain.front_position().is_some_and(|front| front < arrival(&job)) {
+                jobs.extend(self.plain.pop());
+            }
+            jobs.push(job);
+        }
+        jobs.extend(iter::from_fn(|| self.plain.pop()));
         jobs
     }
+}
+
+fn arrival(job: &Job) -> u64 {
+    job.options().map_or(0, |options| options.arrival)
 }

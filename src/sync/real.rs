@@ -1,19 +1,18 @@
 //! The primitives of a normal build.
 
 use std::hint;
+pub(crate) use std::sync::MutexGuard;
+use std::sync::atomic::Ordering;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::{LazyLock, PoisonError};
 pub(crate) use std::thread;
 use std::time::{Duration, Instant};
 
-pub(crate) use super::lock::{BriefGuard, BriefLock};
-use super::{Deadline, Ordering};
+/// How many jobs fit in one segment of the queue.
+pub(crate) const SEGMENT_SIZE: usize = 256;
 
-/// The slots in a block of the queue.
-pub(crate) const BLOCK_SLOTS: usize = 256;
-
-/// Fewer tasks than this say nothing of their rate.
-pub(crate) const FEWEST_TO_JUDGE: u64 = 32;
+/// How many tasks must end before a worker estimates how long they take.
+pub(crate) const MIN_SAMPLE: u64 = 32;
 
 /// Declares a thread-local whose initial value is a constant.
 macro_rules! local {
@@ -23,8 +22,11 @@ macro_rules! local {
 }
 pub(crate) use local;
 
-pub(crate) fn now() -> Instant {
-    Instant::now()
+/// Nanoseconds since the first call.
+#[inline]
+pub(super) fn nanos_now() -> u64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_nanos() as u64
 }
 
 /// Whether the thread's main function has returned. Its thread-locals may still be dropping.
@@ -32,9 +34,9 @@ pub(crate) fn has_returned(thread: &thread::JoinHandle<()>) -> bool {
     thread.is_finished()
 }
 
-/// Polls `ready`, once every `gap`, for up to `budget`.
-pub(crate) fn spin(budget: Duration, gap: Duration, mut ready: impl FnMut() -> bool) -> bool {
-    let start = now();
+/// Calls `ready` once every `gap`, for up to `limit`. It returns whether `ready` became true.
+pub(crate) fn spin_until(limit: Duration, gap: Duration, mut ready: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
     let mut next = gap;
     loop {
         hint::spin_loop();
@@ -43,7 +45,7 @@ pub(crate) fn spin(budget: Duration, gap: Duration, mut ready: impl FnMut() -> b
             if ready() {
                 return true;
             }
-            if spent >= budget {
+            if spent >= limit {
                 return false;
             }
             next = spent + gap;
@@ -51,9 +53,9 @@ pub(crate) fn spin(budget: Duration, gap: Duration, mut ready: impl FnMut() -> b
     }
 }
 
-/// Keeps the core for `time`, and touches no shared memory.
-pub(crate) fn pause(time: Duration) {
-    spin(time, time, || true);
+/// Spins for `time`, and touches no shared memory.
+pub(crate) fn spin_for(time: Duration) {
+    spin_until(time, time, || true);
 }
 
 /// How many tries at a lock are followed by a spin, and not by a sleep.
@@ -111,7 +113,7 @@ pub(crate) struct Parker {
 }
 
 impl Parker {
-    pub(super) fn for_this_thread() -> Self {
+    pub(crate) fn for_this_thread() -> Self {
         Self { woken: AtomicBool::new(false), thread: thread::current() }
     }
 
@@ -119,9 +121,10 @@ impl Parker {
         self.woken.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn park(&self, deadline: Deadline) {
+    /// Sleeps until it is woken, or until `time_left` says zero. `None` means no limit.
+    pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) {
         while !self.woken.swap(false, Ordering::Acquire) {
-            match deadline.remaining() {
+            match time_left() {
                 None => thread::park(),
                 Some(Duration::ZERO) => return,
                 Some(left) => thread::park_timeout(left),

@@ -1,13 +1,13 @@
 //! The one allocation of a task with a result: its header, then its closure or its output.
 //!
-//! Who may touch the stage, where the closure and the output take turns:
+//! The closure and the output share one space, the *payload*. These rules say who may touch it:
 //!
-//! 1. The cell lives while a [`Task`] refers to it. Freeing it drops nothing in the stage.
+//! 1. The cell lives while a [`Task`] refers to it. Freeing it drops nothing in the payload.
 //! 2. Whoever sets `CLAIMED` owns the closure, and holds a [`Claim`] to prove it.
 //! 3. Running the closure turns that claim into a [`Ran`], which owns the output.
 //! 4. Setting `DONE` without `FAILED`, while `HANDLE` is set, gives the output to the [`Receiver`].
 //!    In every other case the `Ran` drops it.
-//! 5. `RELEASED` is set only once nothing in the stage is left for a runner or a canceller to
+//! 5. `RELEASED` is set only once nothing in the payload is left for a worker or a canceller to
 //!    touch. A scope waits for that, so its borrows outlive every such use.
 
 use std::marker::PhantomData;
@@ -16,16 +16,17 @@ use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
-use super::current::run_as;
 use super::header::*;
-use crate::error::{JoinError, JoinErrorKind, Payload};
+use crate::error::{JoinError, JoinErrorKind, PanicPayload};
+use crate::storage::CachedBox;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{UnsafeCell, discard};
+use crate::sync::{UnsafeCell, drop_guarded};
+use crate::wait::{Deferred, Stage};
 
 #[repr(C)]
 struct Cell<F, T> {
     head: Head,
-    stage: UnsafeCell<Stage<F, T>>,
+    payload: UnsafeCell<Payload<F, T>>,
 }
 
 /// The part of a cell whose layout does not depend on its types.
@@ -35,7 +36,7 @@ struct Head {
 }
 
 #[repr(C)]
-union Stage<F, T> {
+union Payload<F, T> {
     closure: ManuallyDrop<F>,
     output: ManuallyDrop<T>,
 }
@@ -45,70 +46,56 @@ struct VTable {
     call: unsafe fn(NonNull<Head>),
     drop_closure: unsafe fn(NonNull<Head>),
     drop_output: unsafe fn(NonNull<Head>),
-    /// The address of the closure or the output.
-    stage: unsafe fn(NonNull<Head>) -> *const (),
+    output_address: unsafe fn(NonNull<Head>) -> *const (),
     free: unsafe fn(NonNull<Head>),
 }
 
-impl<F, T> Cell<F, T> {
-    const fn vtable(call: unsafe fn(NonNull<Head>)) -> VTable {
-        VTable {
-            call,
-            drop_closure: Self::drop_in_stage::<F>,
-            drop_output: Self::drop_in_stage::<T>,
-            stage: Self::stage,
-            free: Self::free,
-        }
-    }
+impl<F: FnOnce() -> T, T> Cell<F, T> {
+    const VTABLE: VTable = VTable {
+        call: Self::call,
+        drop_closure: Self::drop_payload::<F>,
+        drop_output: Self::drop_payload::<T>,
+        output_address: Self::output_address,
+        free: Self::free,
+    };
 
     /// # Safety
-    /// `head` is a live cell of these types, and the caller owns its stage.
-    unsafe fn with_stage<R>(head: NonNull<Head>, f: impl FnOnce(*mut Stage<F, T>) -> R) -> R {
-        // SAFETY: the head comes first in the cell, and its pointer was made from the whole.
-        unsafe { head.cast::<Self>().as_ref() }.stage.with_mut(f)
+    /// `head` is a live cell of these types, and the caller owns its payload.
+    unsafe fn with_payload<R>(head: NonNull<Head>, f: impl FnOnce(*mut Payload<F, T>) -> R) -> R {
+        // SAFETY: the head comes first in the cell, and its pointer was made from the whole cell.
+        unsafe { head.cast::<Self>().as_ref() }.payload.with_mut(f)
     }
 
-    unsafe fn call_once(head: NonNull<Head>)
-    where
-        F: FnOnce() -> T,
-    {
+    unsafe fn call(head: NonNull<Head>) {
         // SAFETY: the caller owns the closure, and gives it up.
-        let output = unsafe { Self::with_stage(head, |stage| stage.cast::<F>().read()) }();
-        // SAFETY: the stage is now empty, and still the caller's.
-        unsafe { Self::with_stage(head, |stage| stage.cast::<T>().write(output)) }
+        let output = unsafe { Self::with_payload(head, |payload| payload.cast::<F>().read()) }();
+        // SAFETY: the payload is now empty, and still belongs to the caller.
+        unsafe { Self::with_payload(head, |payload| payload.cast::<T>().write(output)) }
     }
 
-    unsafe fn call_in_place(head: NonNull<Head>)
-    where
-        F: FnMut(),
-    {
-        // SAFETY: the caller owns the closure.
-        unsafe { Self::with_stage(head, |stage| (*stage.cast::<F>())()) }
+    unsafe fn drop_payload<V>(head: NonNull<Head>) {
+        // SAFETY: the caller owns the `V` in the payload, and gives it up.
+        drop_guarded(unsafe { Self::with_payload(head, |payload| payload.cast::<V>().read()) });
     }
 
-    unsafe fn drop_in_stage<V>(head: NonNull<Head>) {
-        // SAFETY: the caller owns the `V` in the stage, and gives it up.
-        discard(unsafe { Self::with_stage(head, |stage| stage.cast::<V>().read()) });
-    }
-
-    unsafe fn stage(head: NonNull<Head>) -> *const () {
-        // SAFETY: as in `with_stage`.
-        unsafe { head.cast::<Self>().as_ref() }.stage.with(|stage| stage.cast())
+    unsafe fn output_address(head: NonNull<Head>) -> *const () {
+        // SAFETY: as in `with_payload`.
+        unsafe { head.cast::<Self>().as_ref() }.payload.with(|payload| payload.cast())
     }
 
     unsafe fn free(head: NonNull<Head>) {
-        // SAFETY: the cell came from a box, and this was its last reference (rule 1).
-        let cell = unsafe { Box::from_raw(head.cast::<Self>().as_ptr()) };
+        // SAFETY: the cell came from `into_raw`, and this was its last reference (rule 1).
+        let cell = unsafe { CachedBox::from_raw(head.cast::<Self>()) };
         // Tells loom that freeing is a write.
-        cell.stage.with_mut(|_| ());
+        cell.payload.with_mut(|_| ());
     }
 }
 
-/// A counted reference to a cell. It gives the header, and no right to the stage.
+/// A counted reference to a cell. It gives the header, and no right to the payload.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Task(NonNull<Head>);
 
-// SAFETY: the header is `Send` and `Sync`. The stage is reached only through the owners below,
+// SAFETY: the header is `Send` and `Sync`. The payload is reached only through the owners below,
 // which move its contents between threads; the constructors require those to be `Send`.
 unsafe impl Send for Task {}
 // SAFETY: as for `Send`.
@@ -116,15 +103,15 @@ unsafe impl Sync for Task {}
 
 impl Task {
     #[inline]
-    fn allocate<F, T>(
+    fn allocate<F: FnOnce() -> T, T>(
         f: F,
-        vtable: &'static VTable,
         flags: usize,
-        home: Option<Address>,
+        owner: OwnerId,
     ) -> (Runnable, Receiver<T>) {
-        let head = Head { header: Header::new(flags | HANDLE | (2 * REFERENCE), home), vtable };
-        let stage = UnsafeCell::new(Stage::<F, T> { closure: ManuallyDrop::new(f) });
-        let head = NonNull::from(Box::leak(Box::new(Cell { head, stage }))).cast();
+        let header = Header::new(flags | HANDLE | (2 * REFERENCE), owner);
+        let head = Head { header, vtable: const { &Cell::<F, T>::VTABLE } };
+        let payload = UnsafeCell::new(Payload::<F, T> { closure: ManuallyDrop::new(f) });
+        let head = CachedBox::new(Cell { head, payload }).into_raw().cast();
         (Runnable(Self(head)), Receiver(Self(head), PhantomData))
     }
 
@@ -134,25 +121,22 @@ impl Task {
         unsafe { self.0.as_ref() }.vtable
     }
 
-    /// Resolves a pending task to `reason`. It runs no user code until the claim is dropped.
-    pub(crate) fn revoke_alone(&self, reason: JoinErrorKind) -> Option<Claim> {
-        let too_late = if reason == JoinErrorKind::Expired { CLAIMED | REARMED } else { CLAIMED };
-        self.fail(reason.into(), CLAIMED, too_late).then(|| Claim(self.clone()))
+    /// Ends a pending task unrun: resolves its handle to `reason`, and defers dropping its closure.
+    ///
+    /// It returns `false` if the task is not pending. It does not tell the task's owner.
+    pub(crate) fn abort(&self, reason: JoinErrorKind, deferred: &mut Deferred) -> bool {
+        let was_pending = self.fail(reason.into(), CLAIMED, CLAIMED, deferred);
+        if was_pending {
+            deferred.drop_later(Claim(self.clone()));
+        }
+        was_pending
     }
 
-    /// # Safety
-    /// The caller owns the closure.
-    #[inline]
-    unsafe fn call(&self) -> Option<Payload> {
-        // SAFETY: the caller's promise.
-        let call = || unsafe { (self.vtable().call)(self.0) };
-        run_as(Some(self), || catch_unwind(AssertUnwindSafe(call)).err())
-    }
-
-    /// Ends the work of a runner or a canceller (rule 5).
+    /// Ends the work of a worker or a canceller (rule 5).
     fn release(&self, flags: usize) {
-        self.state.fetch_or(RELEASED | flags, AcqRel);
-        self.notify();
+        if self.state.fetch_or(RELEASED | flags, AcqRel) & WAITED_FOR != 0 {
+            Deferred::after(|deferred| self.wake_waiters(deferred));
+        }
     }
 }
 
@@ -167,6 +151,7 @@ impl Deref for Task {
 }
 
 impl Clone for Task {
+    #[inline]
     fn clone(&self) -> Self {
         // As with `Arc`, a count that overflowed would free the cell early.
         if self.state.fetch_add(REFERENCE, Relaxed) > isize::MAX as usize {
@@ -179,9 +164,9 @@ impl Clone for Task {
 impl Drop for Task {
     #[inline]
     fn drop(&mut self) {
-        // The only reference cannot be cloned meanwhile, so it needs no atomic write.
-        let last = |state| state < 2 * REFERENCE;
-        if last(self.state.load(Acquire)) || last(self.state.fetch_sub(REFERENCE, AcqRel)) {
+        // Nobody can clone the only reference meanwhile, so it needs no atomic write.
+        let is_last = |state| state < 2 * REFERENCE;
+        if is_last(self.state.load(Acquire)) || is_last(self.state.fetch_sub(REFERENCE, AcqRel)) {
             // SAFETY: it was the last reference, and has acquired what the others did.
             unsafe { (self.vtable().free)(self.0) }
         }
@@ -195,45 +180,36 @@ macro_rules! into_task {
     };
 }
 
-/// A job's reference to its cell. Dropped unrun, it resolves the handle to `Discarded`.
-pub(super) struct Runnable(Task);
+/// A job's reference to its cell. If it is dropped unrun, the handle resolves to `Discarded`.
+pub(crate) struct Runnable(Task);
 
 impl Runnable {
     #[inline]
-    pub(super) fn new<F, T>(f: F, home: Option<Address>) -> (Self, Receiver<T>)
+    pub(crate) fn new<F, T>(f: F, owner: OwnerId) -> (Self, Receiver<T>)
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        Task::allocate(f, const { &Cell::<F, T>::vtable(Cell::<F, T>::call_once) }, 0, home)
+        Task::allocate(f, 0, owner)
     }
 
     /// # Safety
-    /// What `F` and `T` borrow must stay valid until the task is `RELEASED`.
+    /// What `F` and `T` borrow must stay valid until the task `is_released`.
     #[inline]
-    pub(super) unsafe fn borrowing<F, T>(f: F, home: Option<Address>) -> (Self, Receiver<T>)
+    pub(crate) unsafe fn borrowing<F, T>(f: F, owner: OwnerId) -> (Self, Receiver<T>)
     where
         F: FnOnce() -> T + Send,
         T: Send,
     {
-        Task::allocate(f, const { &Cell::<F, T>::vtable(Cell::<F, T>::call_once) }, BORROWS, home)
-    }
-
-    /// A task that goes back to pending after each run. It ends only by failing.
-    pub(super) fn repeating<F>(f: F, home: Option<Address>) -> (Self, Receiver<()>)
-    where
-        F: FnMut() + Send + 'static,
-    {
-        let vtable = const { &Cell::<F, ()>::vtable(Cell::<F, ()>::call_in_place) };
-        Task::allocate(f, vtable, REPEATS, home)
+        Task::allocate(f, BORROWS, owner)
     }
 
     #[inline]
-    pub(super) fn task(&self) -> &Task {
+    pub(crate) fn task(&self) -> &Task {
         &self.0
     }
 
-    /// `None` if a cancel came first.
+    /// `None` if a cancel or an expiry came first.
     #[inline]
     pub(super) fn claim(self) -> Option<Claim> {
         let task = into_task!(self);
@@ -244,14 +220,17 @@ impl Runnable {
 impl Drop for Runnable {
     fn drop(&mut self) {
         if self.0.set_unless(CLAIMED, CLAIMED) {
-            self.0.fail(JoinErrorKind::Discarded.into(), 0, 0);
+            // The waiters go first, so that a slow destructor does not delay them.
+            Deferred::after(|deferred| {
+                self.0.fail(JoinErrorKind::Discarded.into(), 0, 0, deferred)
+            });
             drop(Claim(self.0.clone()));
         }
     }
 }
 
-/// The right to the closure (rule 2). Dropping it drops the closure; by then the task has failed.
-pub(crate) struct Claim(Task);
+/// The right to the closure (rule 2). Dropping it drops the closure, so the task must have failed.
+pub(super) struct Claim(Task);
 
 impl Claim {
     #[inline]
@@ -259,52 +238,20 @@ impl Claim {
         &self.0
     }
 
-    /// Runs a closure that is not `REPEATS`, and returns its panic.
+    /// Runs the closure, and returns its panic.
     #[inline]
-    pub(super) fn call_once(self) -> (Ran, Option<Payload>) {
+    pub(super) fn call(self) -> (Ran, Option<PanicPayload>) {
         let task = into_task!(self);
-        assert!(!task.has(REPEATS));
         // SAFETY: the claim owned the closure, and is gone.
-        let panic = unsafe { task.call() };
+        let call = || unsafe { (task.vtable().call)(task.0) };
+        let panic = catch_unwind(AssertUnwindSafe(call)).err();
         let holds = if panic.is_some() { Holds::Panic } else { Holds::Output };
         (Ran { task, holds }, panic)
-    }
-
-    /// Runs a closure that is `REPEATS`, and returns its panic.
-    pub(super) fn call_in_place(&mut self) -> Option<Payload> {
-        assert!(self.0.has(REPEATS));
-        // SAFETY: the claim owns the closure, which this call only borrows.
-        unsafe { self.0.call() }
-    }
-
-    /// Makes the task pending again, unless it was cancelled or has failed meanwhile.
-    pub(super) fn rearm(self) -> Result<Runnable, Self> {
-        let rearm = |state| {
-            (state & (CANCELLED | DONE) == 0).then_some(REARMED | state & !(CLAIMED | SIGNALLED))
-        };
-        match self.0.state.fetch_update(AcqRel, Acquire, rearm) {
-            Ok(_) => Ok(Runnable(into_task!(self))),
-            Err(_) => Err(self),
-        }
-    }
-
-    /// Takes back the closure of a task that no pool accepted.
-    ///
-    /// # Safety
-    /// The cell was made from an `F`.
-    pub(super) unsafe fn into_inner<F>(self) -> F {
-        let task = into_task!(self);
-        // SAFETY: the claim owned the closure, and is gone. The caller knows the type.
-        let closure = unsafe { (task.vtable().stage)(task.0).cast::<F>().read() };
-        task.release(DONE | FAILED);
-        closure
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        // The waiters go first, so that a slow destructor does not hold them up.
-        self.0.notify();
         // SAFETY: rule 2.
         unsafe { (self.0.vtable().drop_closure)(self.0.0) };
         self.0.release(0);
@@ -319,11 +266,22 @@ enum Holds {
     Nothing,
 }
 
-/// A task that has run, and whose handle has yet to hear of it (rule 3).
-#[must_use = "the handle resolves only through `complete`"]
+/// A task that has run, and whose handle has not yet resolved (rule 3).
+#[must_use = "the handle resolves only through `resolve`"]
 pub(super) struct Ran {
     task: Task,
     holds: Holds,
+}
+
+/// What [`Ran::resolve`] has deferred.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FollowUp {
+    /// Nothing that can block.
+    Quick,
+    /// Waking a future. That is user code, so the worker should hold no job meanwhile.
+    Waker,
+    /// A callback or a destructor. The worker counts as busy until it has returned.
+    PartOfTask,
 }
 
 impl Ran {
@@ -331,73 +289,80 @@ impl Ran {
         &self.task
     }
 
-    /// Drops an output that has no reader: the handle is gone, or has resolved already.
+    /// Whether the output has no reader: the handle is gone, or has resolved already.
+    fn is_unwanted(&self, state: usize) -> bool {
+        self.holds == Holds::Output && state & (HANDLE | DONE) != HANDLE
+    }
+
     #[inline]
-    pub(super) fn drop_unwanted(&mut self) {
-        if self.holds == Holds::Output && self.task.state.load(Acquire) & (HANDLE | DONE) != HANDLE
-        {
+    pub(super) fn drop_unwanted_output(&mut self) {
+        if self.is_unwanted(self.task.state.load(Acquire)) {
             self.holds = Holds::Nothing;
-            // SAFETY: rule 3. It was the output's owner until the line above.
+            // SAFETY: rule 3. It owned the output until the line above.
             unsafe { (self.task.vtable().drop_output)(self.task.0) };
         }
     }
 
-    /// Resolves the handle. It runs no user code: that is left to what it returns.
+    /// Resolves the handle. It runs no user code, so a worker can call it under a lock.
     #[inline]
-    pub(super) fn complete(self) -> Option<Leftover> {
-        let Self { task, holds } = self;
-        let flags = DONE | RELEASED | if holds == Holds::Panic { FAILED } else { 0 };
-        let is_simple = |state| state & LISTENED == 0 && state >= 2 * REFERENCE;
-        // Once the reference is given up the cell may be freed, so `task` must not be used again.
-        let mut state = task.state.load(Acquire);
+    pub(super) fn resolve(self, deferred: &mut Deferred) -> FollowUp {
+        let failed = if self.holds == Holds::Panic { FAILED } else { 0 };
+        let mut state = self.task.state.load(Acquire);
         loop {
-            if holds == Holds::Output && state & (HANDLE | DONE) != HANDLE {
-                return Some(Leftover { task, orphan: true, state });
+            if self.is_unwanted(state) {
+                return self.resolve_unwanted(deferred);
             }
-            let next = (state | flags) - if is_simple(state) { REFERENCE } else { 0 };
-            match task.state.compare_exchange(state, next, AcqRel, Acquire) {
-                Ok(_) if is_simple(state) => break,
-                Ok(_) => return Some(Leftover { task, orphan: false, state }),
+            // If nobody waits and others refer to the cell, one atomic step also drops this reference.
+            let drops_reference = state & WAITED_FOR == 0 && state >= 2 * REFERENCE;
+            let mut resolved = state | DONE | RELEASED | failed;
+            if drops_reference {
+                resolved -= REFERENCE;
+            }
+            match self.task.state.compare_exchange(state, resolved, AcqRel, Acquire) {
+                Ok(_) if drops_reference => {
+                    // The cell may be freed from now on.
+                    mem::forget(self);
+                    return FollowUp::Quick;
+                }
+                Ok(_) => return self.wake_waiters(state, deferred),
                 Err(changed) => state = changed,
             }
         }
-        mem::forget(task);
-        None
-    }
-}
-
-/// What is left to do after [`Ran::complete`]. Dropping it does that.
-pub(super) struct Leftover {
-    task: Task,
-    /// The handle went just as the task ended, so the output is still to drop (rule 4).
-    orphan: bool,
-    state: usize,
-}
-
-impl Leftover {
-    pub(super) fn is_part_of_task(&self) -> bool {
-        self.orphan || self.state & CALLBACK != 0
     }
 
-    pub(super) fn has_listeners(&self) -> bool {
-        self.state & LISTENED != 0
-    }
-}
-
-impl Drop for Leftover {
-    fn drop(&mut self) {
-        if self.orphan {
-            // SAFETY: rule 4. The `Ran` kept the output, and passed it here.
-            unsafe { (self.task.vtable().drop_output)(self.task.0) };
-            self.task.release(DONE);
-        } else {
-            self.task.notify();
+    fn wake_waiters(self, state: usize, deferred: &mut Deferred) -> FollowUp {
+        if state & WAITED_FOR != 0 {
+            self.task.wake_waiters(deferred);
         }
+        if self.holds == Holds::Panic {
+            // This may be the last reference, and then it drops the panic's payload.
+            deferred.drop_later(self.task);
+            if state & HANDLE == 0 {
+                return FollowUp::PartOfTask;
+            }
+        }
+        if state & ON_DONE != 0 {
+            FollowUp::PartOfTask
+        } else if state & AWAITED != 0 {
+            FollowUp::Waker
+        } else {
+            FollowUp::Quick
+        }
+    }
+
+    /// The handle was dropped just as the task ended, so the output is still to drop (rule 4).
+    #[cold]
+    fn resolve_unwanted(mut self, deferred: &mut Deferred) -> FollowUp {
+        deferred.call(Stage::Cleanup, move || {
+            self.drop_unwanted_output();
+            self.task.release(DONE);
+        });
+        FollowUp::PartOfTask
     }
 }
 
 /// The handle's reference to its cell, and its right to the output (rule 4).
-pub(super) struct Receiver<T>(Task, PhantomData<T>);
+pub(crate) struct Receiver<T>(Task, PhantomData<T>);
 
 impl<T> Receiver<T> {
     #[inline]
@@ -408,7 +373,7 @@ impl<T> Receiver<T> {
     /// The result. It panics unless the task is done.
     #[inline]
     pub(super) fn get(&self) -> Result<&T, JoinError> {
-        // SAFETY: rule 4, and the output stays until the receiver goes.
+        // SAFETY: rule 4, and the output stays until the receiver is dropped.
         self.output().map(|output| unsafe { &*output })
     }
 
@@ -417,7 +382,7 @@ impl<T> Receiver<T> {
     pub(super) fn take(self) -> Result<T, JoinError> {
         let output = self.output()?;
         let _task = into_task!(self);
-        // SAFETY: rule 4. The receiver's destructor will not run, and `_task` keeps the cell.
+        // SAFETY: rule 4. The receiver's destructor will not run, and `_task` keeps the cell alive.
         Ok(unsafe { output.read() })
     }
 
@@ -426,11 +391,11 @@ impl<T> Receiver<T> {
         let state = self.0.state.load(Acquire);
         assert!(state & DONE != 0);
         if state & FAILED != 0 {
-            self.0.state.fetch_or(SEEN, AcqRel);
+            self.0.mark_seen();
             return Err(self.0.error());
         }
         // SAFETY: rule 1.
-        Ok(unsafe { (self.0.vtable().stage)(self.0.0) }.cast())
+        Ok(unsafe { (self.0.vtable().output_address)(self.0.0) }.cast())
     }
 }
 
@@ -441,6 +406,8 @@ impl<T> Drop for Receiver<T> {
         if state & (DONE | FAILED) == DONE {
             // SAFETY: rule 4, since `DONE` was set while `HANDLE` was.
             unsafe { (self.0.vtable().drop_output)(self.0.0) };
+        } else if state & (FAILED | BORROWS) == FAILED {
+            self.0.drop_error();
         }
     }
 }

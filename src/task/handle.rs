@@ -3,15 +3,14 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use super::cell::{Receiver, Task};
-use super::header::{CALLBACK, DONE, SEEN};
-use super::listeners::Role;
-use super::reach::CancelOutcome;
-use super::signal::Callback;
+use super::owner::CancelOutcome;
 use crate::error::JoinError;
+use crate::storage::Closure;
+use crate::wait::{Deferred, Stage, Waiter};
 
 const TAKEN: &str = "the result of this task was already taken by awaiting its handle";
 
@@ -33,7 +32,7 @@ pub struct TaskHandle<T>(Option<Receiver<T>>);
 
 impl<T> TaskHandle<T> {
     #[inline]
-    pub(super) fn new(receiver: Receiver<T>) -> Self {
+    pub(crate) fn new(receiver: Receiver<T>) -> Self {
         Self(Some(receiver))
     }
 
@@ -47,23 +46,16 @@ impl<T> TaskHandle<T> {
         self.receiver().task()
     }
 
-    #[inline]
-    fn wait_done(&self) {
-        if !self.task().is_done() {
-            self.task().wait_for(DONE, Role::Handle, None);
-        }
-    }
-
     /// Waits for the task to end, and takes its result.
     ///
     /// A worker that joins a task still queued in its own pool runs that task itself, so a task
-    /// may join its subtasks on a pool of any size.
+    /// may join its subtasks on a pool of any size. The two then share that thread's thread-locals.
     ///
     /// # Errors
     /// The task panicked, or never ran. [`JoinError::kind`] tells which.
     #[inline]
     pub fn join(self) -> Result<T, JoinError> {
-        self.wait_done();
+        self.task().wait_done(None);
         self.0.expect(TAKEN).take()
     }
 
@@ -80,7 +72,7 @@ impl<T> TaskHandle<T> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn wait(&self) -> Result<&T, JoinError> {
-        self.wait_done();
+        self.task().wait_done(None);
         self.receiver().get()
     }
 
@@ -97,7 +89,7 @@ impl<T> TaskHandle<T> {
     /// assert!(matches!(answer.wait_timeout(Duration::ZERO), Some(Ok(42))));
     /// ```
     pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<&T, JoinError>> {
-        self.task().wait_for(DONE, Role::Handle, Some(timeout)).then(|| self.receiver().get())
+        self.task().wait_done(Some(timeout)).then(|| self.receiver().get())
     }
 
     /// Whether the handle has resolved, so that a wait would return at once.
@@ -118,7 +110,10 @@ impl<T> TaskHandle<T> {
     /// assert_eq!(handle.join().unwrap_err().kind(), JoinErrorKind::Cancelled);
     /// ```
     pub fn cancel(&self) -> CancelOutcome {
-        self.0.as_ref().map_or(CancelOutcome::Finished, |receiver| receiver.task().cancel())
+        match &self.0 {
+            Some(receiver) => Deferred::after(|deferred| receiver.task().cancel(deferred)),
+            None => CancelOutcome::Finished,
+        }
     }
 
     /// Calls `callback` with the result: on the thread that ends the task, or here if it has ended.
@@ -138,17 +133,11 @@ impl<T> TaskHandle<T> {
         T: Send + 'static,
     {
         let task = self.task().clone();
-        // The callback will be shown any error, so a scope need not raise it.
-        task.set_unless(CALLBACK | SEEN, 0);
-        let waker = Waker::from(Callback::new(move || callback(self.join())));
-        if task.poll_done(&waker).is_ready() {
-            waker.wake();
+        if task.borrows() {
+            // The callback will be shown any error, so the scope need not report it.
+            task.mark_seen();
         }
-    }
-
-    /// Ready once the handle has resolved. It leaves the result where it is.
-    pub(crate) fn poll_finished(&mut self, waker: &Waker) -> Poll<()> {
-        self.task().poll_done(waker)
+        task.call_when_done(Stage::Cleanup, Closure::new(move || callback(self.join())));
     }
 }
 
@@ -156,7 +145,7 @@ impl<T> Future for TaskHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        ready!(self.poll_finished(context.waker()));
+        ready!(self.task().poll_done(|| Waiter::Future(context.waker().clone())));
         Poll::Ready(self.0.take().expect(TAKEN).take())
     }
 }

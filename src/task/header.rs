@@ -1,25 +1,27 @@
-//! The state of a task with a result, and every change that it may go through.
+//! The state of a task that has a cell, and who waits for it.
 //!
 //! ```text
-//!             claim                     complete
-//! pending ------------> CLAIMED ---------------------> CLAIMED, DONE
-//!  |  |   <------------                                  ^   ^
-//!  |  |       rearm                 revoke               |   |
-//!  |  +--------------------------------------------------+   |
-//!  |          fail                    claim                  |
-//!  +------------------> DONE --------------------------------+
+//!                 a worker claims it              the run ends
+//!   pending ------------------------> CLAIMED ------------------> CLAIMED, DONE
+//!    |   |                                                          ^       ^
+//!    |   +----------------- a cancel or an expiry ------------------+       |
+//!    |                                                                      |
+//!    +---- `shutdown_now` ----> DONE ---- the returned job is claimed ------+
 //! ```
 //!
-//! The last row is a job that `shutdown_now` returned: its handle has resolved, and it can still run.
+//! In the last row the handle has resolved to an error, and the job can still run.
 
 use std::mem;
-use std::task::{Poll, Waker};
+use std::task::Poll;
 
-use super::cell::Task;
-use super::listeners::{Listeners, Role};
+use smallvec::SmallVec;
+
+use super::signal::Signal;
 use crate::error::{JoinError, JoinErrorKind};
+use crate::storage::{CachedBox, Closure};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{Arc, AtomicU64, AtomicUsize, Mutex, Weak, discard, wake};
+use crate::sync::{Arc, AtomicU64, AtomicUsize, Mutex, Parker};
+use crate::wait::{Deferred, Stage, Waiter};
 
 /// Someone has taken the closure, to run it or to drop it.
 pub(super) const CLAIMED: usize = 1 << 0;
@@ -27,223 +29,298 @@ pub(super) const CLAIMED: usize = 1 << 0;
 pub(super) const DONE: usize = 1 << 1;
 /// It resolved to an error, so the cell holds no output.
 pub(super) const FAILED: usize = 1 << 2;
-/// The closure is gone, and any output is either gone or the handle's.
+/// The closure is gone, and any output is either gone or belongs to the handle.
 pub(super) const RELEASED: usize = 1 << 3;
 /// The handle exists.
 pub(super) const HANDLE: usize = 1 << 4;
-/// There may be listeners to notify.
-pub(super) const LISTENED: usize = 1 << 5;
-/// One of the listeners is a callback, which counts as part of the task.
-pub(super) const CALLBACK: usize = 1 << 6;
-/// This run was asked to stop.
-pub(super) const SIGNALLED: usize = 1 << 7;
-/// The handle asked it to stop for good.
-pub(super) const CANCELLED: usize = 1 << 8;
-/// The user has been shown the error.
+/// Someone has waited, so whoever ends the task must call [`Header::wake_waiters`].
+pub(super) const WAITED_FOR: usize = 1 << 5;
+/// One of the waiters is a future, whose waker is user code.
+pub(super) const AWAITED: usize = 1 << 6;
+/// One of the waiters is an `on_done` callback, which counts as part of the task.
+pub(super) const ON_DONE: usize = 1 << 7;
+/// The running task has been asked to stop.
+pub(super) const SIGNALLED: usize = 1 << 8;
+/// The user has been shown the error, so a scope need not report it.
 pub(super) const SEEN: usize = 1 << 9;
 /// The closure borrows from a scope.
 pub(super) const BORROWS: usize = 1 << 10;
-/// The closure is an `FnMut`, and stays in the cell as it runs.
-pub(super) const REPEATS: usize = 1 << 11;
-/// It has run at least once, so it can no longer expire.
-pub(super) const REARMED: usize = 1 << 12;
 /// The bits from here up count the references to the cell.
-pub(super) const REFERENCE: usize = 1 << 13;
+pub(super) const REFERENCE: usize = 1 << 11;
 
-/// The pool that holds a task, as the task's handle sees it.
-pub(crate) trait Home: Send + Sync {
-    /// Does [`Task::revoke_alone`], and frees the task's place in the queue.
-    fn revoke(&self, task: &Task, reason: JoinErrorKind) -> bool;
+/// Identifies a pool. It is never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PoolId(pub(super) u64);
 
-    /// Runs a queued task here, if this is one of the pool's workers.
-    fn help(&self, task: &Task, waker: &Waker) -> Help;
-}
-
-/// What became of an offer to run a task on the waiting thread.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Help {
-    /// It ran, or one that had to go before it did.
-    Ran,
-    /// It may not start yet. The waker is woken when it might.
-    Later,
-    /// It is not this thread's to run.
-    No,
-}
-
-/// Where a pending task is, or why a failed one failed: never both, so they share a word.
-enum Note {
-    Home(Weak<dyn Home>),
-    Failure(JoinError),
-}
-
-/// A one-word link to a [`Home`], which does not keep it alive.
-#[derive(Clone)]
-pub(crate) struct Address(Arc<Note>);
-
-impl Address {
-    pub(crate) fn new(home: Weak<dyn Home>) -> Self {
-        Self(Arc::new(Note::Home(home)))
+impl PoolId {
+    pub(crate) fn unique() -> Self {
+        static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Relaxed))
     }
 }
 
-/// What is touched only off the fast path.
-struct Cold {
-    /// `None` in a failed task means cancelled, which spares each cancel an allocation.
-    note: Option<Arc<Note>>,
-    listeners: Listeners,
+/// Says who holds a pending task's job: a pool's queue, a pool's timer, or nobody that is known.
+///
+/// It is a number and not an `Arc`, so that a task does not write to a counter that all share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct OwnerId(u64);
+
+impl OwnerId {
+    pub(crate) const NONE: Self = Self(0);
+
+    #[inline]
+    pub(crate) fn queue_of(pool: PoolId) -> Self {
+        Self(2 * pool.0)
+    }
+
+    pub(crate) fn timer_of(pool: PoolId) -> Self {
+        Self(2 * pool.0 + 1)
+    }
+
+    pub(super) fn pool(self) -> Option<PoolId> {
+        (self != Self::NONE).then_some(PoolId(self.0 / 2))
+    }
 }
 
+/// The part of a cell that anyone with a reference may use.
 pub(crate) struct Header {
     pub(super) state: AtomicUsize,
-    /// Where the queue keeps the job. Only a hint: the queue checks what it finds there.
-    ticket: AtomicU64,
-    cold: Mutex<Cold>,
+    owner: AtomicU64,
+    /// Where the owner keeps the job. It may be out of date, so the owner checks what it finds.
+    position: AtomicU64,
+    /// Made when first needed. Many tasks end before anyone waits for them.
+    rare: Mutex<Option<CachedBox<Rare>>>,
+}
+
+#[derive(Default)]
+struct Rare {
+    /// Any number of threads, and one future at most.
+    waiters: SmallVec<[Waiter; 1]>,
+    callback: Option<(Stage, Closure)>,
+    /// The signal of the running task, if it has asked for one.
+    signal: Option<Arc<Signal>>,
+    /// `None` in a failed task means `Cancelled`, which spares a cancel this allocation.
+    error: Option<JoinError>,
 }
 
 impl Header {
     #[inline]
-    pub(super) fn new(state: usize, home: Option<Address>) -> Self {
-        let cold = Cold { note: home.map(|home| home.0), listeners: Listeners::default() };
-        Self { state: AtomicUsize::new(state), ticket: AtomicU64::new(0), cold: Mutex::new(cold) }
+    pub(super) fn new(state: usize, owner: OwnerId) -> Self {
+        Self {
+            state: AtomicUsize::new(state),
+            owner: AtomicU64::new(owner.0),
+            position: AtomicU64::new(0),
+            rare: Mutex::new(None),
+        }
     }
 
+    /// Whether any of `flags` is set.
     #[inline]
     pub(super) fn has(&self, flags: usize) -> bool {
         self.state.load(Acquire) & flags != 0
     }
 
-    /// Sets `flags` unless one of `unless` is set.
+    /// Sets `flags`, unless one of `unless` is set.
     #[inline]
     pub(super) fn set_unless(&self, flags: usize, unless: usize) -> bool {
         let set = |state| (state & unless == 0).then_some(state | flags);
         self.state.fetch_update(AcqRel, Acquire, set).is_ok()
     }
 
+    /// Whether it has neither started nor failed.
+    #[inline]
+    pub(crate) fn is_pending(&self) -> bool {
+        !self.has(CLAIMED | DONE)
+    }
+
+    #[inline]
     pub(crate) fn is_done(&self) -> bool {
         self.has(DONE)
     }
 
-    pub(crate) fn is_pending(&self) -> bool {
-        !self.has(CLAIMED | DONE)
+    /// Whether the pool has let go of everything that the task borrowed.
+    #[inline]
+    pub(crate) fn is_released(&self) -> bool {
+        self.has(RELEASED)
     }
 
     pub(crate) fn borrows(&self) -> bool {
         self.has(BORROWS)
     }
 
-    /// Whether anyone would learn of its failure.
-    pub(crate) fn is_awaited(&self) -> bool {
+    /// Whether a handle or a scope would learn of its failure.
+    pub(crate) fn is_observed(&self) -> bool {
         self.has(HANDLE | BORROWS)
     }
 
-    pub(crate) fn ticket(&self) -> u64 {
-        self.ticket.load(Relaxed)
+    pub(crate) fn owner(&self) -> OwnerId {
+        OwnerId(self.owner.load(Relaxed))
+    }
+
+    pub(crate) fn set_owner(&self, owner: OwnerId) {
+        self.owner.store(owner.0, Relaxed);
     }
 
     #[inline]
-    pub(crate) fn set_ticket(&self, ticket: u64) {
-        self.ticket.store(ticket, Relaxed);
+    pub(crate) fn position(&self) -> u64 {
+        self.position.load(Relaxed)
     }
 
-    pub(super) fn home(&self) -> Option<Arc<dyn Home>> {
-        match self.cold.lock().note.as_deref()? {
-            Note::Home(home) => home.upgrade(),
-            Note::Failure(_) => None,
+    #[inline]
+    pub(crate) fn set_position(&self, position: u64) {
+        self.position.store(position, Relaxed);
+    }
+}
+
+/// # Errors
+impl Header {
+    /// Resolves the handle to `error` and sets `flags`, unless it has resolved or has one of `unless`.
+    pub(super) fn fail(
+        &self,
+        error: JoinError,
+        flags: usize,
+        unless: usize,
+        deferred: &mut Deferred,
+    ) -> bool {
+        // A reader of the error takes this lock, so it cannot come between the flags and the error.
+        let mut rare = self.rare.lock();
+        if !self.set_unless(DONE | FAILED | flags, DONE | unless) {
+            return false;
         }
-    }
-
-    pub(crate) fn set_home(&self, home: Option<Address>) {
-        let mut cold = self.cold.lock();
-        if !self.is_done() {
-            cold.note = home.map(|home| home.0);
+        if error.kind() != JoinErrorKind::Cancelled {
+            rare.get_or_insert_default().error = Some(error);
         }
-    }
-
-    /// Resolves the handle to `error`, and sets `flags` too, unless one of `unless` is set.
-    ///
-    /// It runs no user code. [`Self::notify`] must follow.
-    pub(super) fn fail(&self, error: JoinError, flags: usize, unless: usize) -> bool {
-        let mut cold = self.cold.lock();
-        let failed = self.set_unless(DONE | FAILED | flags, DONE | unless);
-        if failed {
-            let cancelled = error.kind() == JoinErrorKind::Cancelled;
-            cold.note = (!cancelled).then(|| Arc::new(Note::Failure(error)));
+        if let Some(rare) = &mut *rare {
+            rare.wake_waiters(deferred);
         }
-        failed
+        true
     }
 
-    /// Stores the error of a run, which the runner will then complete as `FAILED`.
+    /// Stores the panic of a run, which the worker will then complete as `FAILED`.
     pub(super) fn set_error(&self, error: JoinError) {
-        self.cold.lock().note = Some(Arc::new(Note::Failure(error)));
+        self.rare.lock().get_or_insert_default().error = Some(error);
     }
 
     /// The error of a `FAILED` task.
     pub(super) fn error(&self) -> JoinError {
-        match self.cold.lock().note.as_deref() {
-            Some(Note::Failure(error)) => error.clone(),
-            _ => JoinErrorKind::Cancelled.into(),
-        }
+        let stored = self.rare.lock().as_ref().and_then(|rare| rare.error.clone());
+        stored.unwrap_or_else(|| JoinErrorKind::Cancelled.into())
     }
 
-    /// Ready if one of `flags` is set. If not, `waker` replaces the listeners that are `stale`.
-    pub(super) fn listen(
-        &self,
-        flags: usize,
-        role: Role,
-        waker: &Waker,
-        stale: impl Fn(&Waker) -> bool,
-    ) -> Poll<()> {
-        if self.has(flags) {
+    /// Drops the error now. A panic's payload must not live on in a cell that the timer still holds.
+    pub(super) fn drop_error(&self) {
+        let error = self.rare.lock().as_mut().and_then(|rare| rare.error.take());
+        drop(error);
+    }
+
+    /// Says that a scope need not report this task's failure.
+    pub(crate) fn mark_seen(&self) {
+        self.state.fetch_or(SEEN, AcqRel);
+    }
+
+    /// The task's error, if it has failed and no handle has shown that.
+    #[inline]
+    pub(crate) fn unseen_error(&self) -> Option<JoinError> {
+        (self.state.load(Acquire) & (FAILED | SEEN) == FAILED).then(|| self.error())
+    }
+}
+
+/// # Waiters
+///
+/// A waiter sets `WAITED_FOR` and reads the state in one atomic step, while it holds the lock. So
+/// either it sees that the task has ended, or whoever ends the task sees the flag and takes the lock.
+impl Header {
+    /// Ready if `goal` is set. If it is not, `waiter` is woken when the task is done or released.
+    pub(super) fn poll(&self, goal: usize, waiter: Waiter, deferred: &mut Deferred) -> Poll<()> {
+        let flags = match waiter {
+            Waiter::Thread(_) => WAITED_FOR,
+            Waiter::Future(_) => WAITED_FOR | AWAITED,
+        };
+        let mut rare = self.rare.lock();
+        if self.state.fetch_or(flags, AcqRel) & goal != 0 {
+            waiter.forget(deferred);
             return Poll::Ready(());
         }
-        let waker = waker.clone();
-        let mut cold = self.cold.lock();
-        // Whoever sets one of `flags` after this sees `LISTENED`, and waits for the lock.
-        if self.state.fetch_or(LISTENED, AcqRel) & flags != 0 {
-            drop(cold);
-            return Poll::Ready(());
+        let waiters = &mut rare.get_or_insert_default().waiters;
+        let earlier_poll = waiters.iter_mut().find(|other| match &waiter {
+            Waiter::Thread(parker) => other.is_thread(parker),
+            Waiter::Future(_) => matches!(other, Waiter::Future(_)),
+        });
+        match earlier_poll {
+            Some(earlier) => mem::replace(earlier, waiter).forget(deferred),
+            None => waiters.push(waiter),
         }
-        let replaced = cold.listeners.take(|other, old| other == role && stale(old));
-        cold.listeners.push(role, waker);
-        drop(cold);
-        replaced.for_each(|_, waker| discard(waker));
         Poll::Pending
     }
 
-    /// Removes listeners without waking them.
-    pub(super) fn forget(&self, which: impl Fn(Role, &Waker) -> bool) {
-        self.take_listeners(which).for_each(|_, waker| discard(waker));
+    /// Removes a thread whose wait has timed out.
+    pub(super) fn remove_waiter(&self, parker: &Arc<Parker>) {
+        if let Some(rare) = &mut *self.rare.lock() {
+            rare.waiters.retain(|waiter| !waiter.is_thread(parker));
+            if rare.waiters.is_empty() {
+                rare.waiters.shrink_to_fit();
+            }
+        }
     }
 
-    fn take_listeners(&self, which: impl Fn(Role, &Waker) -> bool) -> Listeners {
-        if self.has(LISTENED) {
-            self.cold.lock().listeners.take(which)
+    /// Calls `callback` when the task is done, or here and now if it is done already.
+    ///
+    /// A task has one callback at most. In [`Stage::Cleanup`] it counts as part of the task.
+    pub(crate) fn call_when_done(&self, stage: Stage, callback: Closure) {
+        let flags = if stage == Stage::Cleanup { WAITED_FOR | ON_DONE } else { WAITED_FOR };
+        let mut rare = self.rare.lock();
+        if self.state.fetch_or(flags, AcqRel) & DONE == 0 {
+            rare.get_or_insert_default().callback = Some((stage, callback));
         } else {
-            Listeners::default()
+            drop(rare);
+            Deferred::after(|deferred| deferred.push(stage, callback));
         }
     }
 
-    /// Wakes those who wait for the task's end. Its signal can no longer come.
-    pub(crate) fn notify(&self) {
-        if self.has(LISTENED) {
-            let listeners = mem::take(&mut self.cold.lock().listeners);
-            listeners.for_each(|role, waker| match role {
-                Role::Signal => discard(waker),
-                Role::Handle | Role::Watcher => wake(waker),
-            });
+    pub(super) fn wake_waiters(&self, deferred: &mut Deferred) {
+        if let Some(rare) = &mut *self.rare.lock() {
+            rare.wake_waiters(deferred);
+        }
+    }
+}
+
+impl Rare {
+    fn wake_waiters(&mut self, deferred: &mut Deferred) {
+        for waiter in mem::take(&mut self.waiters) {
+            waiter.wake(deferred);
+        }
+        if let Some((stage, callback)) = self.callback.take() {
+            deferred.push(stage, callback);
+        }
+    }
+}
+
+/// # The cancel signal
+impl Header {
+    /// Asks a running task to stop. It returns `false` if the task is not running.
+    pub(crate) fn signal(&self, deferred: &mut Deferred) -> bool {
+        let set = |state| (state & (CLAIMED | DONE) == CLAIMED).then_some(state | SIGNALLED);
+        if self.state.fetch_update(AcqRel, Acquire, set).is_err() {
+            return false;
+        }
+        let signal = self.rare.lock().as_ref().and_then(|rare| rare.signal.clone());
+        if let Some(signal) = signal {
+            signal.raise(deferred);
+        }
+        true
+    }
+
+    /// Makes [`Self::signal`] raise `signal`, which must be new.
+    pub(super) fn attach_signal(&self, signal: &Arc<Signal>) {
+        let mut rare = self.rare.lock();
+        rare.get_or_insert_default().signal = Some(Arc::clone(signal));
+        if self.has(SIGNALLED) {
+            signal.start_raised();
         }
     }
 
-    /// Signals a running task. It runs no user code; [`Self::notify_signal`] must follow.
-    pub(super) fn raise(&self, flags: usize) -> bool {
-        let raise = |state| (state & (CLAIMED | DONE) == CLAIMED).then_some(state | flags);
-        self.state.fetch_update(AcqRel, Acquire, raise).is_ok()
-    }
-
-    /// Runs what the task has asked to be run on its signal.
-    pub(crate) fn notify_signal(&self) {
-        // A repeating task may be on its next run by now, whose signal has not come.
-        let signalled = |role, _: &Waker| role == Role::Signal && self.has(SIGNALLED);
-        self.take_listeners(signalled).for_each(|_, waker| wake(waker));
+    pub(super) fn detach_signal(&self) {
+        let signal = self.rare.lock().as_mut().and_then(|rare| rare.signal.take());
+        drop(signal);
     }
 }

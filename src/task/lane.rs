@@ -1,42 +1,34 @@
 //! Tasks that take turns: those of one key, or of one limited group.
 
-use std::cell::RefCell;
-use std::num::NonZeroU64;
+use std::num::NonZeroU8;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::sync::local;
-
-pub(crate) type LaneId = NonZeroU64;
-
 /// The tasks of one lane start in order, and at most `width` of them run at once.
-#[derive(Clone, Copy, Debug)]
+///
+/// A lane is only an identifier. The queue keeps the state of each lane that has a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Lane {
-    pub(crate) id: LaneId,
-    pub(crate) width: usize,
-}
-
-local! {
-    /// The lanes of the tasks that are on this thread's stack.
-    static HELD: RefCell<Vec<LaneId>> = RefCell::new(Vec::new());
+    number: u64,
+    /// Lanes of different kinds are different, even if their numbers are equal.
+    kind: NonZeroU8,
+    width: u32,
 }
 
 impl Lane {
-    /// Runs `f`, which must not panic, as a task of this lane.
-    pub(super) fn hold<R>(self, f: impl FnOnce() -> R) -> R {
-        _ = HELD.try_with(|held| held.borrow_mut().push(self.id));
-        let result = f();
-        _ = HELD.try_with(|held| held.borrow_mut().pop());
-        result
+    /// A lane that differs from every other. Later ones compare greater.
+    pub(crate) fn unique(width: usize) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let width = u32::try_from(width).unwrap_or(u32::MAX);
+        Self { number: NEXT.fetch_add(1, Ordering::Relaxed), kind: NonZeroU8::MAX, width }
     }
 
-    /// Whether tasks on this thread's stack have all of the lane's turns.
-    pub(crate) fn is_held_here(self) -> bool {
-        let turns = HELD.try_with(|held| held.borrow().iter().filter(|&&id| id == self.id).count());
-        turns.is_ok_and(|turns| turns >= self.width)
+    /// The lane of width 1 that has this kind and this number. Kinds count from 0.
+    #[inline]
+    pub(crate) fn numbered(kind: u8, number: u64) -> Self {
+        Self { number, kind: NonZeroU8::MIN.saturating_add(kind), width: 1 }
     }
 
-    pub(crate) fn new(width: usize) -> Self {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        Self { id: LaneId::MIN.saturating_add(COUNT.fetch_add(1, Ordering::Relaxed)), width }
+    pub(crate) fn width(self) -> usize {
+        self.width as usize
     }
 }

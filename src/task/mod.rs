@@ -1,37 +1,46 @@
-//! A task apart from any pool: its closure, its result, who waits for it, and its cancel signal.
+//! A task apart from any pool: its closure, its options, its result and its cancel signal.
+//!
+//! Two types are central, and they have different owners:
+//!
+//! - A [`Job`] is the right to run a closure. It has one owner at a time: the submitter, the timer,
+//!   the queue, and at last a worker. It carries the task's [`Options`].
+//! - A [`Task`] is a shared reference to a *cell*, which holds a closure and later its result. The
+//!   job, the handle and the timer can all refer to one cell. A task from `execute` usually has no
+//!   cell, since nobody can wait for it or cancel it.
 
+mod cancel;
 #[allow(unsafe_code)]
 mod cell;
 #[allow(unsafe_code)]
-mod current;
-mod extras;
+mod context;
+mod cross_pool;
+pub(crate) mod current;
 mod handle;
 mod header;
 mod job;
+mod join;
 mod lane;
-mod listeners;
-#[allow(unsafe_code)]
-mod offer;
-mod outcome;
-#[allow(unsafe_code)]
-mod packed;
+mod options;
+mod owner;
 mod priority;
-mod reach;
+mod run;
 mod signal;
-#[allow(unsafe_code)]
-mod stow;
+mod stack;
 
-pub(crate) use cell::Task;
-pub(crate) use current::Stop;
-pub(crate) use extras::{Extras, Wrap};
+pub use cancel::{CancelGuard, is_cancelled, on_cancel, sleep};
+pub(crate) use cell::{FollowUp, Runnable, Task};
+pub(crate) use context::{Context, Contexts, RunInfo, with_guard};
+pub(crate) use cross_pool::{CrossPoolWait, would_make_cycle};
 pub use handle::TaskHandle;
-pub(crate) use header::{Address, Help, Home};
+pub(crate) use header::{OwnerId, PoolId};
 pub use job::Job;
-pub(crate) use job::Observer;
-pub(crate) use lane::{Lane, LaneId};
-pub(crate) use offer::{Offer, Slot};
-pub(crate) use outcome::{Aftermath, Fate, Outcome};
+
+pub(crate) use join::spin_briefly;
+pub(crate) use lane::Lane;
+pub(crate) use options::{BoxedOptions, Name, Options};
+pub use owner::CancelOutcome;
+pub(crate) use owner::{Help, Owner, Registration, WaitingFor};
 pub use priority::Priority;
-pub use reach::CancelOutcome;
-pub use signal::{CancelGuard, is_cancelled, on_cancel, sleep};
-pub(crate) use stow::Stowage;
+pub(crate) use run::{Finished, Observer, Status};
+pub(crate) use signal::Signal;
+pub(crate) use stack::StackLimit;

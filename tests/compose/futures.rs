@@ -125,13 +125,17 @@ fn a_later_future_does_not_overtake_by_being_polled_first() {
 }
 
 #[test]
-fn blocking_and_async_submitters_are_served_in_order_of_arrival() {
+fn blocking_and_async_submitters_get_room_in_order_of_arrival() {
     watched(|| {
         for queue in [Queue::HandOff, Queue::Bounded(1)] {
             let (pool, log) = (Pool::single().queue(queue).build().unwrap(), Log::new());
-            let gate = if queue == Queue::HandOff { occupy(&pool, 1) } else { fill(&pool) };
+            let (gate, in_queue) = (occupy(&pool, 1), Gate::new());
+            if queue != Queue::HandOff {
+                pool.execute(in_queue.hold()).unwrap();
+            }
+            let gates = [(); 6].map(|()| Gate::new());
             let submitters = [0, 1, 2, 3, 4, 5].map(|place| {
-                let (shared, task) = (pool.share(), log.writer(place));
+                let (shared, task) = (pool.share(), gates[place].then(log.writer(place)));
                 let submitter = thread::spawn(move || match place % 2 {
                     0 => block_on(shared.submit_async(task)).unwrap(),
                     _ => shared.submit(task).unwrap(),
@@ -139,7 +143,16 @@ fn blocking_and_async_submitters_are_served_in_order_of_arrival() {
                 until("it is in line", || pool.stats().blocked == place + 1);
                 submitter
             });
-            gate.open();
+            // Room comes for one task at a time. With more, a thread could pass a slow future.
+            let mut makes_room = vec![&gate];
+            makes_room.extend((queue != Queue::HandOff).then_some(&in_queue));
+            makes_room.extend(&gates);
+            for (opened, gate) in makes_room.into_iter().enumerate() {
+                gate.open();
+                until("the room is used", || {
+                    pool.stats().blocked <= 5_usize.saturating_sub(opened)
+                });
+            }
             submitters.into_iter().for_each(|submitter| submitter.join().unwrap().join().unwrap());
             assert_eq!(log.items(), [0, 1, 2, 3, 4, 5]);
         }

@@ -221,13 +221,13 @@ fn closures_of_every_size_and_alignment_run_intact_and_are_dropped_once() {
 }
 
 #[test]
-fn a_full_queue_takes_no_more_even_if_its_threads_have_yet_to_look() {
+fn a_free_thread_is_room_even_if_it_has_yet_to_look() {
     watched(|| {
         let starting = Gate::new();
         let builder = sized(2, 2, Queue::Bounded(1)).on_thread_start(starting.hold());
         let (pool, _starting) = (builder.build().unwrap(), starting);
         pool.prestart();
-        pool.try_execute(|| ()).unwrap();
+        (0..3).for_each(|_| pool.try_execute(|| ()).unwrap());
         assert_eq!(refusal(pool.try_execute(|| ())), Full);
     });
 }

@@ -283,16 +283,20 @@ fn a_guard_that_is_dropped_while_an_earlier_callback_runs_does_not_fire() {
         let (pool, fired) = (Pool::single().build().unwrap(), Counter::new());
         let (task, calling) = (Gate::new(), Gate::new());
         let (hold, earlier, later) = (task.hold(), calling.hold(), fired.bumper());
+        let dropped = Counter::new();
+        let note_drop = dropped.bumper();
         let guarded = move || {
-            let _guards = (on_cancel(earlier), on_cancel(later));
+            let (_earlier, later) = (on_cancel(earlier), on_cancel(later));
             hold();
+            drop(later);
+            note_drop();
         };
         let handle = pool.submit(guarded).unwrap();
         task.reached_by(1);
         let canceller = std::thread::spawn(move || handle.cancel());
         calling.reached_by(1);
         task.open();
-        pool.wait_idle();
+        until("the later guard is dropped", || dropped.get() == 1);
         calling.open();
         assert_eq!(canceller.join().unwrap(), CancelOutcome::Signalled);
         assert_eq!(fired.get(), 0);

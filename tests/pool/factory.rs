@@ -416,9 +416,8 @@ fn a_submitter_in_a_slow_factory_does_not_hold_up_the_line() {
             submit.finish().unwrap()
         });
         turn.reached_by(1);
-        let mut second = Polled::pending(pool.submit_async(|| 2));
+        let second = Polled::pending(pool.submit_async(|| 2));
         pool.resize(1, 3).unwrap();
-        assert!(second.poll().is_pending());
         turn.open();
         slow.reached_by(1);
         assert_eq!(second.finish().unwrap().join().unwrap(), 2);

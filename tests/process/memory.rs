@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::thread;
 
-use ebbpool::{Builder, CancelOutcome, OnFull, Pool, Queue};
+use ebbpool::{Builder, CancelOutcome, OnFull, Pool, Priority, Queue, TaskBuilder};
 
 use crate::allocator::{count_this_thread, measure};
 use crate::alone;
@@ -31,7 +31,11 @@ fn recurring_allocations(run: impl Fn()) -> usize {
 
 /// The allocations, on the submitter and on the workers, of `TASKS` submits to a warm pool.
 fn steady_allocations(submit: impl Fn(&Pool)) -> usize {
-    let pool = counted(Pool::fixed(2));
+    steady_allocations_in(Pool::fixed(2), submit)
+}
+
+fn steady_allocations_in(builder: Builder, submit: impl Fn(&Pool)) -> usize {
+    let pool = counted(builder);
     // Warm means that the queue has been as deep as it will get.
     let gate = occupy(&pool, 2);
     (0..8 * BATCH).for_each(|_| submit(&pool));
@@ -80,20 +84,19 @@ fn execute_of_three_words_allocates_nothing_in_any_form() {
 }
 
 #[test]
-fn execute_of_a_larger_closure_shares_an_allocation_and_of_a_huge_one_allocates_once() {
+fn execute_reuses_the_memory_of_a_larger_closure_and_allocates_once_for_a_huge_one() {
     alone(|| {
-        let larger = steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap());
-        assert!((1..TASKS / 100).contains(&larger), "{larger}");
+        assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap()), 0);
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<513>()).unwrap()), TASKS);
     });
 }
 
 #[test]
-fn submit_allocates_once_whatever_the_size_of_the_closure() {
+fn submit_reuses_the_memory_of_a_small_task_and_allocates_once_for_a_huge_one() {
     alone(|| {
         let small = steady_allocations(|pool| drop(pool.submit(closure_of::<8>()).unwrap()));
         let large = steady_allocations(|pool| drop(pool.submit(closure_of::<500>()).unwrap()));
-        assert_eq!([small, large], [TASKS; 2]);
+        assert_eq!([small, large], [0, TASKS]);
     });
 }
 
@@ -104,7 +107,40 @@ fn joining_adds_no_allocation_to_a_submit() {
         let run = || {
             (0..1000).for_each(|n| assert_eq!(pool.submit(move || n).unwrap().join().unwrap(), n))
         };
-        assert_eq!(recurring_allocations(run), 1000);
+        assert_eq!(recurring_allocations(run), 0);
+    });
+}
+
+#[test]
+fn a_static_name_a_priority_or_an_integer_key_adds_no_allocation() {
+    let options: [fn(TaskBuilder<'_>) -> TaskBuilder<'_>; 4] = [
+        |task| task,
+        |task| task.name("invoice"),
+        |task| task.priority(Priority::High),
+        |task| task.key(7),
+    ];
+    alone(move || {
+        for option in options {
+            let execute = |pool: &Pool| option(pool.task()).execute(closure_of::<16>()).unwrap();
+            let submit =
+                |pool: &Pool| drop(option(pool.task()).submit(closure_of::<16>()).unwrap());
+            assert_eq!([steady_allocations(execute), steady_allocations(submit)], [0, 0]);
+        }
+    });
+}
+
+#[test]
+fn a_small_context_adds_no_allocation() {
+    alone(|| {
+        let offset = black_box(1);
+        let builders = [
+            Pool::fixed(2).context(|| 7_u64, |&id| black_box(id)),
+            Pool::fixed(2).context(|| 7_u64, move |&id| black_box(id + offset)),
+        ];
+        for builder in builders {
+            let execute = |pool: &Pool| pool.execute(closure_of::<16>()).unwrap();
+            assert_eq!(steady_allocations_in(builder, execute), 0);
+        }
     });
 }
 
@@ -284,7 +320,7 @@ fn futures_that_are_polled_again_or_dropped_leave_nothing_behind() {
 fn scheduling_and_cancelling_distant_tasks_keeps_memory_flat() {
     alone(|| {
         let pool = counted(Pool::single());
-        pool.task().delay(HOUR).execute(|| ()).unwrap();
+        pool.task().delay(HOUR).submit(|| ()).unwrap();
         let usage = measure(|| {
             for _ in 0..rounds(30_000, 1_000_000) {
                 let task = pool.task().delay(HOUR).expires_in(2 * HOUR).timeout(HOUR);
@@ -314,8 +350,10 @@ fn a_key_with_no_tasks_takes_no_memory() {
         let pool = counted(Pool::fixed(2).queue(Queue::Unbounded));
         let gate = occupy(&pool, 2);
         let usage = measure(|| {
-            for key in 0..rounds(10_000, 200_000) {
-                let handle = pool.task().key(key).submit(|| ()).unwrap();
+            for key in 0..rounds(40_000, 200_000) {
+                // Integers and other keys are stored in different ways.
+                let task = if key % 3 == 0 { pool.task().key([key]) } else { pool.task().key(key) };
+                let handle = task.submit(|| ()).unwrap();
                 if key % 2 == 0 {
                     handle.cancel();
                 }
@@ -323,7 +361,8 @@ fn a_key_with_no_tasks_takes_no_memory() {
             gate.open();
             pool.wait_idle();
         });
-        assert!(usage.peak_bytes > 1024 * KIB && usage.kept_bytes < 16 * KIB, "{usage:?}");
+        // What is kept is spare memory, whose bound does not depend on the number of keys.
+        assert!(usage.peak_bytes > 8192 * KIB && usage.kept_bytes < 768 * KIB, "{usage:?}");
     });
 }
 

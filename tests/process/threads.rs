@@ -106,7 +106,7 @@ fn any_number_of_timers_share_one_thread() {
     alone(|| {
         let pool = Pool::single().name("clock").build().unwrap();
         pool.prestart();
-        race(4, |_| (0..50).for_each(|_| pool.task().delay(HOUR).execute(|| ()).unwrap()));
+        race(4, |_| (0..50).for_each(|_| drop(pool.task().delay(HOUR).submit(|| ()).unwrap())));
         pool.task().delay(BRIEF).submit(|| ()).unwrap().join().unwrap();
         assert_eq!((threads_named("clock"), pool.stats().threads), (2, 1));
     });

@@ -26,7 +26,7 @@ fn a_delayed_task_never_starts_early_on_any_shape_of_pool() {
 fn equal_delays_keep_their_order_and_pass_a_longer_one() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
-        pool.task().delay(HOUR).execute(log.writer(0)).unwrap();
+        pool.task().delay(HOUR).submit(log.writer(0)).unwrap();
         (1..=600).for_each(|n| pool.task().delay(TICK).execute(log.writer(n)).unwrap());
         until("they have run", || log.len() == 600);
         assert!(log.items().into_iter().eq(1..=600));
@@ -41,7 +41,7 @@ fn a_full_pool_neither_blocks_nor_loses_a_timer_nor_runs_it_elsewhere() {
             let gate = fill(&pool);
             let handles = [(); 3].map(|()| pool.task().delay(TICK).submit(thread_name).unwrap());
             let_pass(&pool, TICK);
-            assert_eq!((pool.stats().queued, pool.stats().delayed), (1, 3));
+            assert_eq!((pool.stats().queued, pool.stats().delayed), (4, 0));
             gate.open();
             assert_eq!(handles.map(|handle| handle.join().unwrap()), ["full-1"; 3]);
             assert_eq!(totals(&pool), Totals { completed: 5, ..NONE });
@@ -53,7 +53,7 @@ fn a_full_pool_neither_blocks_nor_loses_a_timer_nor_runs_it_elsewhere() {
 fn distant_tasks_do_not_crowd_out_work_that_is_due() {
     watched(|| {
         let pool = tiny(OnFull::Reject).build().unwrap();
-        (0..100).for_each(|_| pool.task().delay(HOUR).execute(|| ()).unwrap());
+        (0..100).for_each(|_| drop(pool.task().delay(HOUR).submit(|| ()).unwrap()));
         drop(fill(&pool));
         pool.wait_idle();
         assert_eq!((pool.stats().completed, pool.stats().delayed), (2, 100));
@@ -240,7 +240,7 @@ fn a_delayed_task_takes_its_place_by_key_and_priority_when_it_falls_due() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
         let gate = occupy(&pool, 1);
-        pool.task().key(0).delay(HOUR).execute(log.writer("distant")).unwrap();
+        pool.task().key(0).delay(HOUR).submit(log.writer("distant")).unwrap();
         pool.task().key(0).execute(log.writer("before")).unwrap();
         pool.task().key(0).delay(TICK).execute(log.writer("due")).unwrap();
         pool.task().priority(Priority::High).delay(TICK).execute(log.writer("high")).unwrap();

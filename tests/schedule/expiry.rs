@@ -125,13 +125,17 @@ fn a_task_that_expired_in_line_takes_no_place_afterwards() {
         let mut submit = pin!(pool.task().expires_in(BRIEF).submit_async(|| ()));
         let mut poll = || submit.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         let first = poll();
-        until("it expires", || pool.stats().expired == 1);
+        let_pass(&pool, BRIEF);
         queued.cancel();
         let Poll::Ready(handle) = (if first.is_ready() { first } else { poll() }) else {
             panic!("an expired task still waits for room");
         };
         assert_eq!(failure(handle.unwrap().join()), JoinErrorKind::Expired);
-        assert_eq!(pool.stats().queued, 0);
+        assert_eq!(
+            (pool.stats().queued, pool.stats().expired),
+            (0, 2),
+            "with the one of `let_pass`"
+        );
     });
 }
 

@@ -111,8 +111,9 @@ fn check_no_burst(pool: &Pool, gate: Gate, run: impl Fn() + Send + 'static) {
     gate.open();
     until("it has run eight times", || log.len() >= 8);
     stop(schedule);
-    // The late run and the next tick may come together. Each of the others waits a whole period.
-    assert!(log.items()[7] - released >= 6 * PERIOD);
+    // The late run, one for the ticks that it missed, and the next tick may come together. Each of
+    // the others waits a whole period.
+    assert!(log.items()[7] - released >= 5 * PERIOD);
 }
 
 #[test]

@@ -1,0 +1,143 @@
+//! The one way by which every task enters a pool, whichever public method was called.
+
+use std::future::poll_fn;
+use std::task::Poll;
+
+use crate::error::{Refusal, SubmitError};
+use crate::scheduler::{PendingSubmit, Request, Scheduler, WaitMode};
+use crate::sync::{Arc, Parker};
+use crate::task::{BoxedOptions, Job, OwnerId};
+
+/// A closure that a pool has yet to accept, with its options.
+///
+/// `make` turns the closure into a job, and gives what the submitter gets back, such as a handle. It
+/// may be called under the pool's locks, so it must run no user code.
+pub(crate) struct NewTask<F, Make> {
+    request: Request,
+    options: BoxedOptions,
+    closure: F,
+    make: Make,
+}
+
+impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
+    #[inline(always)]
+    pub(crate) fn new(options: BoxedOptions, closure: F, make: Make) -> Self {
+        Self { request: Request::new(options.as_deref()), options, closure, make }
+    }
+
+    /// For a closure that is a [`Job`] already, and so has options of its own.
+    pub(crate) fn with_request(self, request: Request) -> Self {
+        Self { request, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn submit(self, scheduler: &Scheduler, mode: WaitMode) -> Result<R, SubmitError<F>> {
+        self.submit_unless(scheduler, mode, &mut |_| false)
+    }
+
+    /// See [`Scheduler::submit`] for `give_up`.
+    #[inline(always)]
+    pub(crate) fn submit_unless(
+        self,
+        scheduler: &Scheduler,
+        mode: WaitMode,
+        give_up: &mut dyn FnMut(&Arc<Parker>) -> bool,
+    ) -> Result<R, SubmitError<F>> {
+        match self.submit_with_permit(scheduler) {
+            Ok(result) => Ok(result),
+            Err(task) => task.submit_slowly(scheduler, mode, give_up),
+        }
+    }
+
+    /// Waits for room without blocking. `on_pending` is called each time that it must go on waiting.
+    pub(crate) async fn submit_async(
+        self,
+        scheduler: &Scheduler,
+        mut on_pending: impl FnMut(&std::task::Waker),
+    ) -> Result<R, SubmitError<F>> {
+        let task = match self.submit_with_permit(scheduler) {
+            Ok(result) => return Ok(result),
+            Err(task) => task,
+        };
+        let mut submit = PendingSubmit::new(scheduler, task.request);
+        let mut task = Offered::Waiting(task);
+        let owner = OwnerId::queue_of(scheduler.id());
+        let answer = poll_fn(|context| {
+            let answer = submit.poll_async(&mut || task.make_job(owner), context.waker());
+            if let Poll::Pending = answer {
+                on_pending(context.waker());
+            }
+            answer
+        })
+        .await;
+        task.conclude(answer)
+    }
+
+    /// Lets `admit` decide. It must call its argument if and only if it returns `Ok`.
+    pub(crate) fn offer(
+        self,
+        owner: OwnerId,
+        admit: impl FnOnce(&mut dyn FnMut() -> Job) -> Result<(), Refusal>,
+    ) -> Result<R, SubmitError<F>> {
+        let mut task = Offered::Waiting(self);
+        let answer = admit(&mut || task.make_job(owner));
+        task.conclude(answer)
+    }
+
+    #[inline(always)]
+    fn submit_with_permit(self, scheduler: &Scheduler) -> Result<R, Self> {
+        let Some(permit) = scheduler.try_permit(&self.request) else { return Err(self) };
+        let (job, result) = self.into_job(OwnerId::queue_of(scheduler.id()));
+        permit.push(job);
+        Ok(result)
+    }
+
+    #[inline(never)]
+    fn submit_slowly(
+        self,
+        scheduler: &Scheduler,
+        mode: WaitMode,
+        give_up: &mut dyn FnMut(&Arc<Parker>) -> bool,
+    ) -> Result<R, SubmitError<F>> {
+        let request = self.request;
+        let owner = OwnerId::queue_of(scheduler.id());
+        self.offer(owner, |make_job| scheduler.submit(request, mode, make_job, give_up))
+    }
+
+    #[inline(always)]
+    fn into_job(self, owner: OwnerId) -> (Job, R) {
+        let (job, result) = (self.make)(self.closure, owner);
+        (job.with_options(self.options), result)
+    }
+}
+
+/// A [`NewTask`] while a pool decides on it.
+enum Offered<F, Make, R> {
+    Waiting(NewTask<F, Make>),
+    Accepted(Option<R>),
+}
+
+impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> Offered<F, Make, R> {
+    fn make_job(&mut self, owner: OwnerId) -> Job {
+        let Self::Waiting(task) = std::mem::replace(self, Self::Accepted(None)) else {
+            unreachable!("a pool makes a job once")
+        };
+        let (job, result) = task.into_job(owner);
+        *self = Self::Accepted(Some(result));
+        job
+    }
+
+    fn conclude(self, answer: Result<(), Refusal>) -> Result<R, SubmitError<F>> {
+        match (self, answer) {
+            (Self::Accepted(Some(result)), Ok(())) => Ok(result),
+            (Self::Waiting(task), Err(refusal)) => Err(SubmitError::new(refusal, task.closure)),
+            _ => unreachable!("a pool makes the job if and only if it accepts the task"),
+        }
+    }
+}
+
+/// The `make` of a task with no handle.
+#[inline(always)]
+pub(crate) fn without_handle<F: FnOnce() + Send + 'static>(f: F, _: OwnerId) -> (Job, ()) {
+    (Job::new(f), ())
+}

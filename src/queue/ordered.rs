@@ -1,0 +1,306 @@
+//! The jobs for which first in, first out is not enough: those with a priority, a lane or a delay.
+//!
+//! A job here is either *ready*, which means that it needs only a thread, or *waiting* for a turn in
+//! its lane. A lane has `width` turns. A job keeps its turn from when it is ready until it has run.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use foldhash::HashMap;
+use slab::Slab;
+
+use super::list::{Key, Links, List};
+use super::priorities::LOW_TO_HIGH;
+use crate::task::{Job, Lane, Priority, Task};
+
+/// The tables keep room for this many jobs when they empty, and give back the rest.
+const KEPT_CAPACITY: usize = 1024;
+
+/// How many jobs there are of each kind.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub(crate) ready: usize,
+    pub(crate) waiting: usize,
+    /// Those of `ready` and of `waiting` that take no slot.
+    pub(crate) ready_without_slot: usize,
+    pub(crate) waiting_without_slot: usize,
+}
+
+struct Node {
+    job: Job,
+    /// Counts up from job to job, so it tells their age.
+    number: u64,
+    priority: Priority,
+    /// The priority at which it is ready, which its lane may have raised. `None` if it is waiting.
+    ready_at: Option<Priority>,
+    takes_slot: bool,
+    in_lane: Links,
+    in_priority: Links,
+}
+
+/// A lane with no queued or running job has no state.
+#[derive(Default)]
+struct LaneState {
+    /// Its queued jobs, oldest first. The ready ones come before the waiting ones.
+    jobs: List,
+    first_waiting: Option<Key>,
+    turns_in_use: u32,
+    /// How many of its queued jobs have each priority.
+    priorities: [u32; 3],
+}
+
+impl LaneState {
+    /// A job must not wait behind lower ones of its own lane, so the whole lane goes at its highest.
+    fn priority(&self) -> Priority {
+        let is_present = |priority: &Priority| self.priorities[*priority as usize] > 0;
+        LOW_TO_HIGH.into_iter().rfind(is_present).unwrap_or_default()
+    }
+}
+
+/// The ready jobs of one priority.
+#[derive(Default)]
+struct ReadyJobs {
+    /// Numbers and keys, the oldest on top. A job that leaves may leave a stale entry behind.
+    heap: BinaryHeap<Reverse<(u64, Key)>>,
+    len: usize,
+}
+
+#[derive(Default)]
+pub(super) struct OrderedQueue {
+    counts: Counts,
+    ready: [ReadyJobs; 3],
+    nodes: Slab<Node>,
+    next_number: u64,
+    /// For each priority, the jobs that take a slot, oldest first. `DiscardOldest` evicts from these.
+    evictable: [List; 3],
+    lanes: HashMap<Lane, LaneState>,
+}
+
+impl OrderedQueue {
+    #[inline]
+    pub(super) fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    #[inline]
+    pub(super) fn has_ready(&self) -> [bool; 3] {
+        self.ready.each_ref().map(|ready| ready.len > 0)
+    }
+
+    /// Whether a new job of this lane would be ready at once.
+    pub(super) fn has_free_turn(&self, lane: Lane) -> bool {
+        self.lanes.get(&lane).is_none_or(|state| (state.turns_in_use as usize) < lane.width())
+    }
+
+    pub(super) fn push(&mut self, job: Job) {
+        let options = job.options().expect("a job needs sorting because of its options");
+        let (priority, lane, takes_slot) = (options.priority, options.lane, options.takes_slot());
+        let key = Key::try_from(self.nodes.vacant_key()).expect("so many jobs fit in no memory");
+        job.set_position(key.into());
+        self.next_number += 1;
+        self.nodes.insert(Node {
+            job,
+            number: self.next_number,
+            priority,
+            ready_at: None,
+            takes_slot,
+            in_lane: Links::UNLINKED,
+            in_priority: Links::UNLINKED,
+        });
+        self.counts.waiting += 1;
+        if takes_slot {
+            self.evictable[priority as usize].push(&mut self.nodes, in_priority, key);
+        } else {
+            self.counts.waiting_without_slot += 1;
+        }
+
+        let Some(lane) = lane else { return self.make_ready(key, priority) };
+        let state = self.lanes.entry(lane).or_default();
+        state.jobs.push(&mut self.nodes, in_lane, key);
+        state.priorities[priority as usize] += 1;
+        if (state.turns_in_use as usize) < lane.width() {
+            state.turns_in_use += 1;
+            self.make_ready(key, priority);
+        } else {
+            state.first_waiting.get_or_insert(key);
+            let (oldest, priority) = (state.jobs.first(), state.priority());
+            self.set_ready_priority(oldest, priority);
+        }
+    }
+
+    /// The oldest job that is ready at this priority.
+    #[inline]
+    pub(super) fn oldest_ready(&mut self, priority: Priority) -> Option<Key> {
+        let heap = &mut self.ready[priority as usize].heap;
+        loop {
+            let &Reverse(entry) = heap.peek()?;
+            if is_current(&self.nodes, entry, priority) {
+                return Some(entry.1);
+            }
+            heap.pop();
+        }
+    }
+
+    /// The oldest job that has this priority and takes a slot.
+    pub(super) fn oldest_evictable(&self, priority: Priority) -> Option<Key> {
+        self.evictable[priority as usize].first()
+    }
+
+    pub(super) fn job(&self, key: Key) -> &Job {
+        &self.nodes[key as usize].job
+    }
+
+    pub(super) fn jobs_mut(&mut self) -> impl Iterator<Item = &mut Job> {
+        self.nodes.iter_mut().map(|(_, node)| &mut node.job)
+    }
+
+    pub(super) fn find(&self, task: &Task) -> Option<Key> {
+        let key = Key::try_from(task.position()).ok()?;
+        (self.nodes.get(key as usize)?.job.task() == Some(task)).then_some(key)
+    }
+
+    /// This job if it is ready, or else a ready job that it waits behind in its lane.
+    pub(super) fn ready_for(&self, key: Key) -> Option<Key> {
+        let is_ready = |key: &Key| self.nodes[*key as usize].ready_at.is_some();
+        if is_ready(&key) {
+            return Some(key);
+        }
+        self.lanes[&self.job(key).lane()?].jobs.first().filter(is_ready)
+    }
+
+    /// Takes out a job. If it is ready and has a lane, it keeps its turn until [`Self::end_turn`].
+    pub(super) fn take(&mut self, key: Key) -> Job {
+        let node = self.nodes.remove(key as usize);
+        let without_slot = if node.takes_slot { 0 } else { 1 };
+        if let Some(priority) = node.ready_at {
+            self.counts.ready -= 1;
+            self.counts.ready_without_slot -= without_slot;
+            self.leave_heap(priority);
+        } else {
+            self.counts.waiting -= 1;
+            self.counts.waiting_without_slot -= without_slot;
+        }
+        if node.takes_slot {
+            self.evictable[node.priority as usize].unlink(
+                &mut self.nodes,
+                in_priority,
+                node.in_priority,
+            );
+        }
+        if let Some(state) = node.job.lane().and_then(|lane| self.lanes.get_mut(&lane)) {
+            state.jobs.unlink(&mut self.nodes, in_lane, node.in_lane);
+            state.priorities[node.priority as usize] -= 1;
+            if state.first_waiting == Some(key) {
+                state.first_waiting = node.in_lane.next();
+            }
+            if node.ready_at.is_none() {
+                let (oldest, priority) = (state.jobs.first(), state.priority());
+                self.set_ready_priority(oldest, priority);
+            }
+        }
+        if self.nodes.is_empty() && self.nodes.capacity() > 2 * KEPT_CAPACITY {
+            self.nodes = Slab::new();
+            self.ready = Default::default();
+        }
+        node.job
+    }
+
+    /// Takes out a job that will not run.
+    pub(super) fn remove(&mut self, key: Key) -> Job {
+        let has_turn = self.nodes[key as usize].ready_at.is_some();
+        let job = self.take(key);
+        if has_turn && let Some(lane) = job.lane() {
+            self.end_turn(lane);
+        }
+        job
+    }
+
+    /// Takes out every job, oldest first.
+    pub(super) fn drain(&mut self) -> Vec<Job> {
+        let mut keys: Vec<_> = self.nodes.iter().map(|(key, node)| (node.number, key)).collect();
+        keys.sort_unstable();
+        keys.into_iter().map(|(_, key)| self.remove(key as Key)).collect()
+    }
+
+    /// Gives a turn that has ended to the lane's oldest waiting job. It returns whether there was one.
+    pub(super) fn end_turn(&mut self, lane: Lane) -> bool {
+        let Some(state) = self.lanes.get_mut(&lane) else { return false };
+        if let Some(key) = state.first_waiting {
+            state.first_waiting = self.nodes[key as usize].in_lane.next();
+            let priority = state.priority();
+            self.make_ready(key, priority);
+            return true;
+        }
+        state.turns_in_use -= 1;
+        if state.turns_in_use == 0 {
+            self.lanes.remove(&lane);
+            if self.lanes.capacity() > 2 * KEPT_CAPACITY + 8 * self.lanes.len() {
+                self.lanes.shrink_to(2 * self.lanes.len());
+            }
+        }
+        false
+    }
+
+    fn make_ready(&mut self, key: Key, priority: Priority) {
+        self.counts.waiting -= 1;
+        self.counts.ready += 1;
+        if !self.nodes[key as usize].takes_slot {
+            self.counts.waiting_without_slot -= 1;
+            self.counts.ready_without_slot += 1;
+        }
+        self.enter_heap(key, priority);
+    }
+
+    /// Moves a job to another priority, if there is such a job and it is ready.
+    fn set_ready_priority(&mut self, key: Option<Key>, priority: Priority) {
+        if let Some(key) = key
+            && let Some(old) = self.nodes[key as usize].ready_at
+            && old != priority
+        {
+            self.enter_heap(key, priority);
+            self.leave_heap(old);
+        }
+    }
+
+    fn enter_heap(&mut self, key: Key, priority: Priority) {
+        let node = &mut self.nodes[key as usize];
+        node.ready_at = Some(priority);
+        let ready = &mut self.ready[priority as usize];
+        ready.heap.push(Reverse((node.number, key)));
+        ready.len += 1;
+    }
+
+    /// Counts a job out. Its entry stays, until it reaches the top or most entries are stale.
+    fn leave_heap(&mut self, priority: Priority) {
+        let ready = &mut self.ready[priority as usize];
+        ready.len -= 1;
+        if ready.heap.len() > 2 * ready.len + 64 {
+            let mut entries = std::mem::take(&mut ready.heap).into_vec();
+            entries.retain(|entry| is_current(&self.nodes, entry.0, priority));
+            // A job that left this priority and came back has two entries.
+            entries.sort_unstable();
+            entries.dedup();
+            ready.heap = entries.into();
+        }
+    }
+}
+
+/// Whether a heap's entry stands for a job that is still ready at that priority.
+#[inline]
+fn is_current(nodes: &Slab<Node>, (number, key): (u64, Key), priority: Priority) -> bool {
+    nodes
+        .get(key as usize)
+        .is_some_and(|node| node.number == number && node.ready_at == Some(priority))
+}
+
+fn in_lane(node: &mut Node) -> &mut Links {
+    &mut node.in_lane
+}
+
+fn in_priority(node: &mut Node) -> &mut Links {
+    &mut node.in_priority
+}

@@ -1,0 +1,264 @@
+//! The submitters that wait for room, in order of arrival.
+//!
+//! When room appears, it is *reserved* for the first submitter, which is then woken to use it. A
+//! reservation is for one task. So a future that is woken and never polled keeps one unit of room,
+//! and those behind it get the rest. A newcomer may take only room that nobody here needs.
+//!
+//! A submitter whose lane is busy cannot use a thread, and must not keep one from those behind it.
+//! So there are two firsts: the first of all, and the first that is runnable.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use super::room::Claims;
+use crate::task::Lane;
+use crate::wait::{Deferred, Waiter};
+
+/// Counts up from submitter to submitter, so it tells the order of arrival.
+pub(super) type SubmitterId = u64;
+
+#[derive(Default)]
+pub(super) struct BlockedSubmitters {
+    submitters: BTreeMap<SubmitterId, Submitter>,
+    /// Those that are `Waiting`, and have no earlier submitter in their lane.
+    next: BTreeSet<SubmitterId>,
+    /// Those of `next` whose lane was last seen to have a free turn, or that have no lane.
+    runnable: BTreeSet<SubmitterId>,
+    by_lane: BTreeSet<(Lane, SubmitterId)>,
+    reserved: Claims,
+    /// How many reservations belong to threads, and not to futures.
+    threads_woken: usize,
+    starting: usize,
+    /// How many jobs have been queued beyond the limits since room was last reserved.
+    overtaken_by: usize,
+    last_id: SubmitterId,
+}
+
+struct Submitter {
+    status: Status,
+    /// `None` from when it is woken until it polls again.
+    waiter: Option<Waiter>,
+    wants: Wants,
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    Waiting,
+    Reserved(Reservation),
+    /// It is in the thread factory, which may take long. It holds a thread, and needs no more room.
+    StartingThread,
+}
+
+/// What a blocked submitter needs.
+#[derive(Clone, Copy)]
+pub(super) struct Wants {
+    pub(super) lane: Option<Lane>,
+    /// `false` once a thread that it tried to start has failed.
+    pub(super) may_start_thread: bool,
+    /// It will look again soon by itself, so it need not be woken for each free slot.
+    pub(super) waits_for_batch: bool,
+    pub(super) is_thread: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reservation {
+    pub(super) is_runnable: bool,
+    /// The pool is full, but only because later jobs were queued beyond the limits.
+    pub(super) beyond_limits: bool,
+}
+
+impl BlockedSubmitters {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.submitters.is_empty()
+    }
+
+    /// How many wait for room, or have yet to use their reservation.
+    pub(super) fn len(&self) -> usize {
+        self.submitters.len() - self.starting
+    }
+
+    #[inline]
+    pub(super) fn has_lanes(&self) -> bool {
+        !self.by_lane.is_empty()
+    }
+
+    pub(super) fn reserved(&self) -> Claims {
+        self.reserved
+    }
+
+    /// The room that a newcomer must leave.
+    #[inline]
+    pub(super) fn claims(&self) -> Claims {
+        let runnable = self.reserved.runnable + self.runnable.len();
+        Claims { runnable, not_runnable: self.len() - runnable }
+    }
+
+    pub(super) fn first_in(&self, lane: Lane) -> Option<SubmitterId> {
+        self.by_lane.range((lane, 0)..=(lane, SubmitterId::MAX)).next().map(|&(_, id)| id)
+    }
+
+    /// The first that room could be reserved for.
+    ///
+    /// It is `None` while a woken thread has not used its reservation. That takes only a moment, and
+    /// if the next one were woken too, their tasks might be queued in the wrong order.
+    pub(super) fn first(&self) -> Option<(SubmitterId, Wants)> {
+        let id = *self.next.first().filter(|_| self.threads_woken == 0)?;
+        Some((id, self.submitters[&id].wants))
+    }
+
+    /// The first that could use a thread.
+    pub(super) fn first_runnable(
+        &mut self,
+        has_free_turn: impl Fn(Option<Lane>) -> bool,
+    ) -> Option<(SubmitterId, Wants)> {
+        loop {
+            let id = *self.runnable.first()?;
+            let wants = self.submitters[&id].wants;
+            if has_free_turn(wants.lane) {
+                return Some((id, wants));
+            }
+            self.runnable.pop_first();
+        }
+    }
+
+    /// Says that a lane has a free turn.
+    pub(super) fn lane_is_free(&mut self, lane: Lane) {
+        if let Some(id) = self.first_in(lane).filter(|id| self.next.contains(id)) {
+            self.runnable.insert(id);
+        }
+    }
+
+    pub(super) fn overtaken_by(&self) -> usize {
+        self.overtaken_by
+    }
+
+    /// Says that a job was queued beyond the limits, and so ahead of those who wait.
+    pub(super) fn record_overtaking(&mut self) {
+        if !self.next.is_empty() {
+            self.overtaken_by += 1;
+        }
+    }
+
+    pub(super) fn new_id(&mut self) -> SubmitterId {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// Adds a submitter, or makes it wait again. It keeps its position.
+    pub(super) fn wait(
+        &mut self,
+        id: SubmitterId,
+        waiter: Waiter,
+        mut wants: Wants,
+        is_runnable: bool,
+        deferred: &mut Deferred,
+    ) {
+        // After a failed start, polling again is no reason to try another.
+        if let Some(Submitter { status: Status::Waiting, wants: before, .. }) =
+            self.submitters.get(&id)
+        {
+            wants.may_start_thread &= before.may_start_thread;
+        }
+        self.set_status(id, Status::Waiting, deferred);
+        self.submitters
+            .insert(id, Submitter { status: Status::Waiting, waiter: Some(waiter), wants });
+        if let Some(lane) = wants.lane {
+            self.by_lane.insert((lane, id));
+        }
+        if wants.lane.is_none_or(|lane| self.first_in(lane) == Some(id)) {
+            self.make_next(id, is_runnable);
+        }
+    }
+
+    /// Reserves room for a submitter, and wakes it.
+    pub(super) fn reserve(&mut self, id: SubmitterId, room: Reservation, deferred: &mut Deferred) {
+        let Some(submitter) = self.submitters.get_mut(&id) else { return };
+        if let Some(waiter) = submitter.waiter.take() {
+            waiter.wake(deferred);
+        }
+        if submitter.wants.is_thread {
+            self.threads_woken += 1;
+        }
+        self.set_status(id, Status::Reserved(room), deferred);
+        *self.reserved.of_kind(room.is_runnable) += 1;
+        self.overtaken_by = 0;
+    }
+
+    pub(super) fn reservation(&self, id: SubmitterId) -> Option<Reservation> {
+        match self.submitters.get(&id)?.status {
+            Status::Reserved(reservation) => Some(reservation),
+            Status::Waiting | Status::StartingThread => None,
+        }
+    }
+
+    pub(super) fn is_starting_thread(&self, id: SubmitterId) -> bool {
+        self.submitters.get(&id).is_some_and(|own| matches!(own.status, Status::StartingThread))
+    }
+
+    /// Lets the others go on while this one starts a thread. It still holds up its own lane.
+    pub(super) fn starts_thread(&mut self, id: SubmitterId, deferred: &mut Deferred) {
+        self.set_status(id, Status::StartingThread, deferred);
+        self.starting += 1;
+    }
+
+    pub(super) fn remove(
+        &mut self,
+        id: SubmitterId,
+        has_free_turn: impl Fn(Option<Lane>) -> bool,
+        deferred: &mut Deferred,
+    ) {
+        self.set_status(id, Status::Waiting, deferred);
+        let Some(lane) = self.submitters.remove(&id).map(|removed| removed.wants.lane) else {
+            return;
+        };
+        if let Some(lane) = lane {
+            let was_first = self.first_in(lane) == Some(id);
+            self.by_lane.remove(&(lane, id));
+            if was_first && let Some(successor) = self.first_in(lane) {
+                self.make_next(successor, has_free_turn(Some(lane)));
+            }
+        }
+        if self.next.is_empty() {
+            self.overtaken_by = 0;
+        }
+    }
+
+    /// Wakes each one to look again, after a change of the settings or of the state.
+    pub(super) fn wake_all(&mut self, deferred: &mut Deferred) {
+        for submitter in self.submitters.values_mut() {
+            submitter.wants.may_start_thread = true;
+            if let Some(waiter) = submitter.waiter.take() {
+                waiter.wake(deferred);
+            }
+        }
+    }
+
+    fn make_next(&mut self, id: SubmitterId, is_runnable: bool) {
+        self.next.insert(id);
+        if is_runnable {
+            self.runnable.insert(id);
+        }
+    }
+
+    /// Takes a submitter out of the sets and the counts of its old status, and drops its waiter.
+    fn set_status(&mut self, id: SubmitterId, status: Status, deferred: &mut Deferred) {
+        let Some(submitter) = self.submitters.get_mut(&id) else { return };
+        if let Some(waiter) = submitter.waiter.take() {
+            waiter.forget(deferred);
+        }
+        match mem::replace(&mut submitter.status, status) {
+            Status::Waiting => {
+                self.next.remove(&id);
+                self.runnable.remove(&id);
+            }
+            Status::Reserved(reservation) => {
+                *self.reserved.of_kind(reservation.is_runnable) -= 1;
+                if submitter.wants.is_thread {
+                    self.threads_woken -= 1;
+                }
+            }
+            Status::StartingThread => self.starting -= 1,
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! What the layers above ask of a running scheduler: to change, to report, to take delayed jobs, to end.
+
+use std::mem;
+
+use super::state::{Locked, Scheduler};
+use super::stats::{State, Stats};
+use super::workers::WorkerInfo;
+use crate::error::{ConfigError, JoinErrorKind};
+use crate::events::event;
+use crate::settings::{OnFull, Settings};
+use crate::storage::free_shared_cache;
+use crate::sync::{Arc, drop_guarded};
+use crate::task::{Job, OwnerId};
+use crate::wait::Deferred;
+
+/// The whole scheduler at one instant.
+pub(crate) struct Overview {
+    pub(crate) state: State,
+    pub(crate) paused: bool,
+    pub(crate) settings: Settings,
+    pub(crate) stats: Stats,
+    pub(crate) workers: Vec<Arc<WorkerInfo>>,
+}
+
+/// The three ways to end a pool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// The `Pool` was dropped.
+    Drop,
+    Shutdown,
+    ShutdownNow,
+}
+
+/// # Settings
+impl Scheduler {
+    /// Changes the settings, all or nothing.
+    pub(crate) fn configure(&self, change: impl Fn(&mut Settings)) -> Result<(), ConfigError> {
+        let (result, unused) = self.lock(|pool| {
+            let mut settings = pool.submit_side.settings.clone();
+            change(&mut settings);
+            let result = settings.validate();
+            if result.is_ok() {
+                let before = pool.submit_side.settings.eager_threads();
+                if settings.eager_threads() > before {
+                    pool.start_threads_later(settings.eager_threads() - before);
+                }
+                mem::swap(&mut pool.submit_side.settings, &mut settings);
+                pool.wake_everyone();
+            }
+            (result, settings)
+        });
+        // Dropped after the unlock, since they may hold the user's handler.
+        drop_guarded(unused);
+        result
+    }
+
+    /// Reads the settings. `read` must run no user code.
+    pub(crate) fn read_settings<R>(&self, read: impl FnOnce(&Settings) -> R) -> R {
+        read(&self.submit_side.lock().settings)
+    }
+
+    /// A pool that is ending cannot pause, or it might never end.
+    pub(crate) fn set_paused(&self, paused: bool) {
+        self.lock(|pool| {
+            pool.worker_side.paused = paused && !pool.submit_side.is_ending();
+            pool.events.ready = true;
+            // Under `CallerRuns`, a submitter waits only while the pool is paused.
+            pool.submit_side.blocked.wake_all(pool.deferred);
+        });
+    }
+}
+
+/// # Reports
+impl Scheduler {
+    pub(crate) fn state(&self) -> State {
+        self.submit_side.lock().state
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.worker_side.lock().paused
+    }
+
+    /// The launched workers, oldest first.
+    pub(crate) fn workers(&self) -> Vec<Arc<WorkerInfo>> {
+        self.submit_side.lock().workers.infos()
+    }
+
+    /// Whether the current thread may submit an independent task.
+    pub(crate) fn is_accepting(&self) -> bool {
+        self.submit_side.lock().is_accepting(self.id())
+    }
+
+    /// `delayed` is the timer's count.
+    pub(crate) fn stats(&self, delayed: usize, deferred: &mut Deferred) -> Stats {
+        self.lock_deferring(deferred, |pool| stats(pool, delayed))
+    }
+
+    pub(crate) fn overview(&self, delayed: usize, deferred: &mut Deferred) -> Overview {
+        self.lock_deferring(deferred, |pool| Overview {
+            state: pool.submit_side.state,
+            paused: pool.worker_side.paused,
+            settings: pool.submit_side.settings.clone(),
+            stats: stats(pool, delayed),
+            workers: pool.submit_side.workers.infos(),
+        })
+    }
+}
+
+fn stats(pool: &Locked<'_>, delayed: usize) -> Stats {
+    let (workers, side) = (&pool.submit_side.workers, &pool.worker_side);
+    let about_to_start = side.ready().min(pool.free_threads());
+    Stats {
+        threads: workers.launched(),
+        largest_threads: workers.largest(),
+        active: (side.busy() + about_to_start).min(workers.launched()),
+        queued: side.queue.len() - about_to_start,
+        blocked: pool.submit_side.blocked.len(),
+        delayed,
+        completed: side.completed,
+        ..side.totals
+    }
+}
+
+/// # Jobs that the timer holds
+///
+/// The timer calls these under its own lock, so a job is always in one place or the other.
+impl Scheduler {
+    /// Counts a job that will come later and must run. It returns `false` if the pool refuses it.
+    pub(crate) fn expect_job(&self, deferred: &mut Deferred) -> bool {
+        self.lock_deferring(deferred, |pool| {
+            let is_accepted = pool.is_accepting();
+            if is_accepted {
+                pool.worker_side.expected += 1;
+            }
+            is_accepted
+        })
+    }
+
+    /// Queues jobs that have fallen due, of which `expected` were expected. No limit applies to them.
+    pub(crate) fn enqueue_due(
+        &self,
+        jobs: impl IntoIterator<Item = Job>,
+        expected: usize,
+        deferred: &mut Deferred,
+    ) {
+        self.lock_deferring(deferred, |pool| {
+            pool.worker_side.expected -= expected;
+            for job in jobs {
+                // It takes no slot, so it delays a blocked submitter only if that needs a thread.
+                let counts = pool.worker_side.queue.counts();
+                if counts.ready == counts.ready_without_slot {
+                    pool.submit_side.blocked.record_overtaking();
+                }
+                job.set_owner(OwnerId::queue_of(self.id()));
+                pool.enqueue(job);
+            }
+            pool.events.ready = true;
+            if expected > 0 {
+                pool.worker_side.check_idle(&mut pool.events);
+            }
+        });
+    }
+
+    pub(crate) fn discard_at_shutdown(&self, job: Job, deferred: &mut Deferred) {
+        self.lock_deferring(deferred, |pool| pool.discard(job, JoinErrorKind::Shutdown));
+    }
+
+    /// Counts a job that has ended unrun in the timer.
+    pub(crate) fn count_removed(
+        &self,
+        reason: JoinErrorKind,
+        was_expected: bool,
+        deferred: &mut Deferred,
+    ) {
+        self.worker_side.lock().totals.count_removed(reason);
+        if was_expected {
+            self.enqueue_due([], 1, deferred);
+        }
+    }
+}
+
+/// # Ending
+impl Scheduler {
+    pub(crate) fn report_ending(&self, how: Ending) {
+        let how = match how {
+            Ending::Drop if self.state() != State::Running => return,
+            Ending::Drop => "drop",
+            Ending::Shutdown => "shutdown",
+            Ending::ShutdownNow => "shutdown_now",
+        };
+        event!(INFO, self.label, "shutting down", how = how);
+    }
+
+    /// Begins to end the pool. `restore_invariants` does the rest, as the tasks and the threads end.
+    ///
+    /// `delayed` are the jobs that the timer gives up. It returns the jobs that `shutdown_now` hands back.
+    pub(crate) fn end(&self, how: Ending, delayed: Vec<Job>, deferred: &mut Deferred) -> Vec<Job> {
+        self.lock_deferring(deferred, |pool| {
+            let mut returned = Vec::new();
+            match how {
+                Ending::Drop => pool.submit_side.dropped = true,
+                Ending::Shutdown => {
+                    pool.submit_side.state = pool.submit_side.state.max(State::Shutdown)
+                }
+                Ending::ShutdownNow => {
+                    pool.submit_side.state = pool.submit_side.state.max(State::Stop);
+                    self.stop.raise(pool.deferred);
+                    let was_idle = pool.worker_side.is_idle();
+                    returned = pool.worker_side.queue.drain();
+                    pool.worker_side.expected = 0;
+                    if !was_idle {
+                        pool.worker_side.check_idle(&mut pool.events);
+                    }
+                }
+            }
+            pool.worker_side.paused = false;
+            pool.events.ready = true;
+            pool.wake_everyone();
+
+            let unstarted = returned.into_iter().chain(delayed);
+            unstarted.filter_map(|job| hand_back(pool, job, how)).collect()
+        })
+    }
+
+    /// From `Tidying` to `Terminated`. It lets go of all the user's code, which may refer to the pool.
+    pub(super) fn terminate(&self) {
+        let hooks = self.hooks();
+        let on_terminated = hooks.on_terminated.lock().take();
+        if let Some(hook) = on_terminated {
+            _ = hooks.guard(hook);
+        }
+        event!(INFO, self.label, "terminated");
+        drop(hooks);
+
+        let mut side = self.submit_side.lock();
+        let hooks = mem::take(&mut side.hooks);
+        let has_handler = matches!(side.settings.on_full, OnFull::Custom(_));
+        let handler = has_handler.then(|| mem::replace(&mut side.settings.on_full, OnFull::Reject));
+        drop(side);
+        drop_guarded(handler);
+        drop(hooks);
+        free_shared_cache();
+
+        self.lock(|pool| {
+            pool.submit_side.state = State::Terminated;
+            pool.worker_side.pool_waiters.wake_all(pool.deferred);
+        });
+    }
+}
+
+/// Resolves the handle of a job that the pool will not run, and gives the job if the user gets it back.
+fn hand_back(pool: &mut Locked<'_>, job: Job, how: Ending) -> Option<Job> {
+    // A job that borrows from a scope must not outlive it.
+    let may_leave = how == Ending::ShutdownNow && !job.task().is_some_and(|task| task.borrows());
+    if may_leave && job.fail(JoinErrorKind::Shutdown.into(), pool.deferred) {
+        return Some(job);
+    }
+    pool.discard(job, JoinErrorKind::Shutdown);
+    None
+}

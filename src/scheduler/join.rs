@@ -1,0 +1,166 @@
+//! What a task's handle asks of the pool: to remove the task, or to let a waiting worker run it.
+//!
+//! If workers only slept while they waited for their subtasks, all of them might, with no thread
+//! left to run those subtasks. So a worker takes the job that it waits for out of the queue, and
+//! runs it on top of its own stack.
+
+use std::cell::Cell;
+
+use super::state::{Locked, Scheduler};
+use super::worker::{Then, finish};
+use super::workers::Purpose;
+use crate::error::JoinErrorKind;
+use crate::events::outside_spans;
+use crate::queue::Found;
+use crate::sync::{Arc, Mutex, Parker, drop_guarded, thread};
+use crate::task::current::{self, Frame, WorkerState};
+use crate::task::{CancelOutcome, Help, Job, Lane, Owner, OwnerId, StackLimit, Task, WaitingFor};
+use crate::wait::{Deferred, Waiter};
+
+/// How much of a fresh stack nested tasks may use. It takes memory only as it is used.
+const FRESH_STACK: usize = 16 << 20;
+
+impl Owner for Scheduler {
+    fn remove(
+        &self,
+        task: &Task,
+        reason: JoinErrorKind,
+        deferred: &mut Deferred,
+    ) -> Option<CancelOutcome> {
+        self.lock_deferring(deferred, |pool| {
+            if !task.abort(reason, pool.deferred) {
+                return None;
+            }
+            pool.worker_side.totals.count_removed(reason);
+            // If it is not in the queue, a worker has just taken it, and will find it claimed.
+            if let Some(job) = pool.worker_side.queue.remove(task) {
+                pool.job_removed(&job);
+                pool.worker_side.check_idle(&mut pool.events);
+                job.drop_aborted(pool.deferred);
+            }
+            Some(CancelOutcome::Removed)
+        })
+    }
+
+    fn help(&self, task: &Task, waiting_for: WaitingFor, parker: &Arc<Parker>) -> Help {
+        let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
+        // Starting a thread is better than running the task here, where it might hide a quicker one.
+        let may_grow = |pool: &Locked<'_>| {
+            pool.jobs_without_thread() > 0 && pool.threads() < pool.submit_side.settings.max
+        };
+        if waiting_for == WaitingFor::AnyOfSeveral
+            && self.start_threads_while(1, Purpose::Queue, may_grow) > 0
+        {
+            return Help::Progress;
+        }
+        match self.lock(|pool| take_for_joiner(pool, task, waiting_for, parker)) {
+            Taken::Job(job) => {
+                me.tasks.set(me.tasks.get() + 1);
+                if me.stack_limit.is_reached() {
+                    run_on_fresh_stack(self, &me, job);
+                } else {
+                    run_nested(self, &me, job);
+                }
+                Help::Progress
+            }
+            Taken::NotYet(lane) => {
+                let holds_every_turn = |lane: Lane| {
+                    current::lanes().into_iter().filter(|held| *held == lane).count()
+                        >= lane.width()
+                };
+                assert!(
+                    !lane.is_some_and(holds_every_turn),
+                    "a task cannot wait for a later task that has its own key"
+                );
+                Help::Later
+            }
+            Taken::Never => Help::Taken,
+        }
+    }
+}
+
+enum Taken {
+    Job(Job),
+    /// The worker is woken when it should ask again. If the task waits for a lane, this is that lane.
+    NotYet(Option<Lane>),
+    /// Another thread has the job.
+    Never,
+}
+
+fn take_for_joiner(
+    pool: &mut Locked<'_>,
+    task: &Task,
+    waiting_for: WaitingFor,
+    parker: &Arc<Parker>,
+) -> Taken {
+    let leaves_it_to_others = waiting_for == WaitingFor::AnyOfSeveral && pool.free_threads() > 0;
+    let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
+    let side = &mut *pool.worker_side;
+    let lane = if side.paused || leaves_it_to_others || is_delayed {
+        None
+    } else {
+        match side.queue.pop_for(task) {
+            Found::Ready(job) => {
+                side.running += 1;
+                side.nested += 1;
+                pool.events.room = true;
+                return Taken::Job(job);
+            }
+            Found::WaitingIn(lane) => Some(lane),
+            // It comes to the queue after all if its new thread never begins.
+            Found::Absent if pool.submit_side.workers.is_first_job(task) => None,
+            Found::Absent => return Taken::Never,
+        }
+    };
+    let key = Arc::as_ptr(parker).addr() as u64;
+    side.joiners.insert(key, Waiter::Thread(Arc::clone(parker)), pool.deferred);
+    Taken::NotYet(lane)
+}
+
+fn run_nested(scheduler: &Scheduler, me: &WorkerState, job: Job) {
+    outside_spans(|| {
+        let finished = job.run_observed(&*scheduler.hooks());
+        finish(scheduler, me, finished, Then::ReturnToParent, None);
+    });
+}
+
+/// Runs a nested job on a temporary thread, which stands in for this worker while the worker waits.
+#[cold]
+fn run_on_fresh_stack(scheduler: &Scheduler, me: &WorkerState, job: Job) {
+    // Shared, so that the job is still here if no thread can be started.
+    let job = Arc::new(Mutex::new(Some(job)));
+    let stand_in = {
+        let (scheduler, job) = (scheduler.share(), Arc::clone(&job));
+        let (tasks, lanes) = (me.tasks.get(), current::lanes());
+        move || {
+            let state = WorkerState {
+                pool: scheduler.id(),
+                owner: scheduler.share(),
+                stop: Arc::clone(&scheduler.stop),
+                tasks: Cell::new(tasks),
+                stack_limit: StackLimit::from_here(FRESH_STACK),
+            };
+            current::set_home(scheduler.id());
+            current::as_worker(state, |me| {
+                let held: Vec<_> = lanes.into_iter().map(Frame::Lane).map(current::enter).collect();
+                let (hooks, job) = (scheduler.hooks(), job.lock().take());
+                hooks.call(&hooks.on_thread_start);
+                job.into_iter().for_each(|job| run_nested(&scheduler, me, job));
+                hooks.call(&hooks.on_thread_stop);
+                held.into_iter().rev().for_each(drop);
+            });
+        }
+    };
+    let builder = thread::Builder::new()
+        .name(format!("{}-nested", scheduler.name()))
+        .stack_size(FRESH_STACK.saturating_add(scheduler.hooks().stack_for_one_task()));
+    if let Ok(thread) = builder.spawn(stand_in) {
+        drop_guarded(thread.join());
+    }
+    let unrun = job.lock().take();
+    match unrun {
+        // Most of this stack is still free, so going on here is the best that is left.
+        Some(job) => run_nested(scheduler, me, job),
+        None => me.tasks.set(me.tasks.get() - 1),
+    }
+}

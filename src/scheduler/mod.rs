@@ -1,0 +1,41 @@
+//! The pool itself: it admits tasks, starts and retires threads, and decides who to wake.
+//!
+//! Three files explain it. Read them in this order:
+//!
+//! 1. [`state`]: the data, the two locks, and the invariants.
+//! 2. [`submit`]: how a task is admitted.
+//! 3. [`worker`]: the loop that each thread runs.
+//!
+//! The scheduler is all safe code. It has no timers, and it sees a key only as a
+//! [`Lane`](crate::task::Lane), which the queue handles.
+
+// Data types. Each has private fields, and knows nothing of the locks.
+mod activity;
+mod blocked;
+mod factory;
+mod hooks;
+mod room;
+mod stats;
+mod workers;
+
+// The protocol.
+mod batch;
+mod control;
+mod helpers;
+mod join;
+mod state;
+mod submit;
+mod threads;
+mod wait;
+mod worker;
+
+pub(crate) use control::{Ending, Overview};
+pub use factory::Worker;
+pub(crate) use hooks::Hooks;
+pub use hooks::TaskInfo;
+pub(crate) use state::Scheduler;
+pub use stats::{State, Stats};
+pub(crate) use submit::{MakeJob, PendingSubmit, Request, WaitMode};
+
+pub(crate) use wait::{Condition, PoolWaiter};
+pub(crate) use workers::WorkerInfo;

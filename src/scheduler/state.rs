@@ -1,0 +1,577 @@
+//! The scheduler's data, its two locks, and its invariants.
+//!
+//! # Two locks
+//!
+//! A submitter takes the [`SubmitSide`], and pushes to the queue's tail. A worker takes the
+//! [`WorkerSide`], and pops from its head. So in a flood the two share no lock.
+//!
+//! Every other decision needs both sides, and goes through [`Scheduler::lock`]. That takes both
+//! locks, runs the decision, and calls [`Locked::restore_invariants`]. So a decision only has to
+//! make its own change. It never has to work out who must be woken because of it.
+//!
+//! The order of locks is: the timer's, the submit side, the worker side, then the small locks inside
+//! a task or a FIFO. No user code runs under any of them, and no user value is dropped there. Such
+//! work goes in a [`Deferred`], which runs after the unlock.
+//!
+//! # Invariants
+//!
+//! 1. **No wake-up is lost.** If a job is ready and a worker sleeps, there is a *searcher*: a worker
+//!    with no task that will look at the queue before it sleeps. `worker.rs` has the argument.
+//! 2. **Permits are safe.** Each *permit* lets a submitter queue one job without looking at the worker
+//!    side. There are never more permits than free slots, and none if a submit should start a thread.
+//!    Workers only ever make more room, so a permit stays valid until the next `lock` counts again.
+//! 3. **No submitter waits beside room.** If the first blocked submitter could go on, room is
+//!    reserved for it and it has been woken. Otherwise the workers will report their progress.
+//! 4. **An ending pool does end.** Once it has no task and no thread, exactly one thread moves it to
+//!    `Tidying`, and that thread runs `on_terminated`.
+//!
+//! # States
+//!
+//! ```text
+//! Running --shutdown, or a drop once idle--> Shutdown --no task, no thread--> Tidying --> Terminated
+//!    |                                          |                               ^
+//!    +--------------shutdown_now----------------+--> Stop ----------------------+
+//! ```
+//!
+//! A pool that was dropped stays `Running` until it is idle, but only for its own threads. From
+//! `Shutdown` on, a worker that finds no job retires.
+
+use std::mem;
+
+use super::blocked::{BlockedSubmitters, Reservation, Wants};
+use super::hooks::Hooks;
+use super::room::{Room, slots_in_use};
+use super::stats::{State, Stats};
+use super::workers::{Purpose, Workers};
+use crate::error::JoinError;
+use crate::queue::{self, JobQueue, QueueTail, TailReader};
+use crate::settings::Settings;
+use crate::sync::{Arc, CachePadded, Mutex, SpinGuard, SpinLock, Weak};
+use crate::task::current::{self, Call, Frame};
+use crate::task::{Job, Lane, OwnerId, PoolId, Registration, Signal};
+use crate::wait::{Deferred, Stage, WaitList};
+
+/// The most jobs that may lie unsorted in the queue's inbox. Sorting them holds a lock.
+const MAX_INBOX: usize = 4096;
+
+pub(crate) struct Scheduler {
+    pub(super) submit_side: CachePadded<SpinLock<SubmitSide>>,
+    pub(super) worker_side: CachePadded<SpinLock<WorkerSide>>,
+    /// Lets a searcher spin on the queue's tail with no lock.
+    pub(super) tail: TailReader,
+    /// Raised by `shutdown_now`. Every task on one of the workers listens to it.
+    pub(super) stop: Arc<Signal>,
+    /// Held while ended threads are joined, so that a second waiter also waits for them.
+    pub(super) joining: Mutex<()>,
+    /// What `tracing` events call the pool. A pool that the crate uses itself has none, and emits none.
+    pub(super) label: Option<String>,
+    id: PoolId,
+    name: String,
+    me: Weak<Self>,
+    _registration: Registration,
+}
+
+/// The fields are laid out in this order, so that a submit touches as few cache lines as it can.
+#[repr(C)]
+pub(super) struct SubmitSide {
+    pub(super) permits: usize,
+    /// How many of the permits may go to jobs that the queue must sort.
+    pub(super) inbox_permits: usize,
+    pub(super) tail: QueueTail,
+    pub(super) workers: Workers,
+    pub(super) blocked: BlockedSubmitters,
+    pub(super) settings: Settings,
+    pub(super) state: State,
+    /// The `Pool` was dropped. Only its own threads may submit, and it shuts down once it is idle.
+    pub(super) dropped: bool,
+    /// Threads that serve the pool and run no task, such as the timer's.
+    pub(super) helpers: usize,
+    pub(super) sleeping_helpers: WaitList,
+    /// No task and no worker is left, so the helpers should end.
+    pub(super) helpers_may_end: bool,
+    /// Emptied at termination, since a hook often holds a handle to its own pool.
+    pub(super) hooks: Arc<Hooks>,
+}
+
+/// The fields are laid out in this order, so that a task touches as few cache lines as it can.
+#[repr(C)]
+pub(super) struct WorkerSide {
+    /// Jobs that were taken from the queue and have not ended.
+    pub(super) running: usize,
+    pub(super) completed: u64,
+    /// Goes down with each task. At zero a worker reports [`Events::room`]. Zero also means off.
+    pub(super) countdown: usize,
+    pub(super) paused: bool,
+    /// There are more threads than the maximum, so a worker must retire and not take a job.
+    pub(super) too_many_threads: bool,
+    /// Someone needs to know when the pool goes idle.
+    pub(super) reports_idle: bool,
+    /// A blocked submitter has a lane, and needs to know when a lane is free.
+    pub(super) reports_lanes: bool,
+    pub(super) has_idle_hook: bool,
+    pub(super) queue: JobQueue,
+    /// Jobs that the timer holds and that must run. The pool is not idle until they have.
+    pub(super) expected: usize,
+    /// Those of `running` that a worker runs inside another task, because that task waits for them.
+    pub(super) nested: usize,
+    /// Workers that have no task, and are in `on_idle`.
+    pub(super) in_idle_hook: usize,
+    /// How many times the pool has gone idle.
+    pub(super) times_idle: u64,
+    /// Only its totals are kept here. The other fields are filled in when it is read.
+    pub(super) totals: Stats,
+    /// Workers that wait inside a task for a job that they cannot run yet.
+    pub(super) joiners: WaitList,
+    /// Those who wait for the pool to be idle or terminated.
+    pub(super) pool_waiters: WaitList,
+    pub(super) waiting_inside: WaitingInside,
+}
+
+/// The calls of `wait_idle` from inside the pool, added up. See `wait.rs`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct WaitingInside {
+    pub(super) calls: usize,
+    pub(super) workers: usize,
+    pub(super) tasks: usize,
+    /// How many times they have found that they alone keep the pool busy.
+    pub(super) times_alone: u64,
+}
+
+/// What has happened, for [`Locked::restore_invariants`] to act on.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Events {
+    /// A thread or a slot may have become free.
+    pub(super) room: bool,
+    /// A job has become ready, and no submitter has seen to a thread for it.
+    pub(super) ready: bool,
+    /// The last outstanding task has ended.
+    pub(super) idle: bool,
+    /// This lane has a free turn.
+    pub(super) free_lane: Option<Lane>,
+}
+
+/// Holds both locks.
+pub(super) struct Locked<'a> {
+    pub(super) scheduler: &'a Scheduler,
+    pub(super) submit_side: SpinGuard<'a, SubmitSide>,
+    pub(super) worker_side: SpinGuard<'a, WorkerSide>,
+    pub(super) events: Events,
+    pub(super) deferred: &'a mut Deferred,
+}
+
+impl Scheduler {
+    /// The settings must be valid.
+    pub(crate) fn new(name: String, settings: Settings, hooks: Hooks) -> Arc<Self> {
+        let (tail, queue) = queue::new();
+        let id = PoolId::unique();
+        Arc::new_cyclic(|me: &Weak<Self>| Self {
+            tail: tail.reader(),
+            label: hooks.label.clone(),
+            worker_side: SpinLock::new(WorkerSide::new(queue, hooks.on_idle.is_some())).into(),
+            submit_side: SpinLock::new(SubmitSide::new(tail, settings, hooks)).into(),
+            stop: Arc::default(),
+            joining: Mutex::new(()),
+            id,
+            name,
+            me: me.clone(),
+            _registration: Registration::new(OwnerId::queue_of(id), me.clone()),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> PoolId {
+        self.id
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn share(&self) -> Arc<Self> {
+        self.me.upgrade().expect("a scheduler is only ever borrowed from its Arc")
+    }
+
+    pub(crate) fn hooks(&self) -> Arc<Hooks> {
+        Arc::clone(&self.submit_side.lock().hooks)
+    }
+
+    /// Runs `decide` under both locks, restores the invariants, unlocks, and does the deferred work.
+    #[inline]
+    pub(super) fn lock<R>(&self, decide: impl FnOnce(&mut Locked<'_>) -> R) -> R {
+        Deferred::after(|deferred| self.lock_deferring(deferred, decide))
+    }
+
+    /// As [`Self::lock`], but it leaves the deferred work to the caller.
+    #[inline]
+    pub(super) fn lock_deferring<R>(
+        &self,
+        deferred: &mut Deferred,
+        decide: impl FnOnce(&mut Locked<'_>) -> R,
+    ) -> R {
+        let (submit_side, worker_side) = (self.submit_side.lock(), self.worker_side.lock());
+        let events = Events::default();
+        let mut pool = Locked { scheduler: self, submit_side, worker_side, events, deferred };
+        pool.refresh_queue();
+        let result = decide(&mut pool);
+        pool.restore_invariants();
+        result
+    }
+}
+
+impl SubmitSide {
+    fn new(tail: QueueTail, settings: Settings, hooks: Hooks) -> Self {
+        Self {
+            permits: 0,
+            inbox_permits: 0,
+            tail,
+            workers: Workers::default(),
+            blocked: BlockedSubmitters::default(),
+            settings,
+            state: State::Running,
+            dropped: false,
+            helpers: 0,
+            sleeping_helpers: WaitList::default(),
+            helpers_may_end: false,
+            hooks: Arc::new(hooks),
+        }
+    }
+
+    /// Whether the current thread may submit an independent task.
+    pub(super) fn is_accepting(&self, pool: PoolId) -> bool {
+        self.state == State::Running && (!self.dropped || current::is_inside(pool))
+    }
+
+    pub(super) fn is_ending(&self) -> bool {
+        self.dropped || self.state != State::Running
+    }
+}
+
+impl WorkerSide {
+    fn new(queue: JobQueue, has_idle_hook: bool) -> Self {
+        Self {
+            running: 0,
+            completed: 0,
+            countdown: 0,
+            paused: false,
+            too_many_threads: false,
+            reports_idle: has_idle_hook,
+            reports_lanes: false,
+            has_idle_hook,
+            queue,
+            expected: 0,
+            nested: 0,
+            in_idle_hook: 0,
+            times_idle: 0,
+            totals: Stats::default(),
+            joiners: WaitList::default(),
+            pool_waiters: WaitList::default(),
+            waiting_inside: WaitingInside::default(),
+        }
+    }
+
+    /// Threads that have a task.
+    pub(super) fn busy(&self) -> usize {
+        self.running - self.nested
+    }
+
+    /// Jobs that a free thread could take now.
+    pub(super) fn ready(&self) -> usize {
+        if self.paused { 0 } else { self.queue.ready() }
+    }
+
+    #[inline]
+    pub(super) fn is_idle(&self) -> bool {
+        self.running == 0 && self.queue.len() == 0 && self.expected == 0
+    }
+
+    /// Call it when a task has gone, by any way. It may have been the last.
+    #[inline]
+    pub(super) fn check_idle(&mut self, events: &mut Events) {
+        if self.running == 0 && self.queue.len() == 0 {
+            self.queue.refresh();
+            if self.is_idle() {
+                self.times_idle += 1;
+                events.idle = self.reports_idle;
+            }
+        }
+    }
+
+    /// Asks the workers to report room after `tasks` more tasks, unless they will do so sooner.
+    pub(super) fn report_after(&mut self, tasks: usize) {
+        self.countdown = if self.countdown == 0 { tasks } else { self.countdown.min(tasks) };
+    }
+}
+
+/// # Questions that need both sides
+impl Locked<'_> {
+    pub(super) fn threads(&self) -> usize {
+        self.submit_side.workers.len()
+    }
+
+    /// Threads with no task, whether awake, asleep or starting, that are not about to retire.
+    pub(super) fn free_threads(&self) -> usize {
+        let (threads, max) = (self.threads(), self.submit_side.settings.max);
+        // A hook may take long, so a pool that can grow does not count on a thread that is in one.
+        let in_hook = if threads < max { self.worker_side.in_idle_hook } else { 0 };
+        let taken = self.worker_side.busy() + self.submit_side.workers.promised() + in_hook;
+        threads.min(max).saturating_sub(taken)
+    }
+
+    /// The ready jobs that are left once each free thread has taken one.
+    pub(super) fn jobs_without_thread(&self) -> usize {
+        self.worker_side.ready().saturating_sub(self.free_threads())
+    }
+
+    /// The room for new tasks, before any is set aside for blocked submitters.
+    pub(super) fn room(&self) -> Room {
+        let capacity = self.submit_side.settings.capacity();
+        let unstarted = self.submit_side.settings.max.saturating_sub(self.threads());
+        let (free, new) = match (self.worker_side.paused, capacity) {
+            (false, _) => (self.free_threads(), unstarted),
+            // With no queue, a paused pool takes one task for each thread that it will have.
+            (true, 0) => (self.free_threads() + unstarted, 0),
+            (true, _) => (0, 0),
+        };
+        Room::new(self.worker_side.queue.counts(), capacity, free, new)
+    }
+
+    /// Whether a ready job has no thread, and the pool would rather start one than let it wait.
+    pub(super) fn is_short_of_threads(&self) -> bool {
+        let settings = &self.submit_side.settings;
+        let waiting = self.jobs_without_thread();
+        // No submit finds the queue full of delayed jobs, since they take no slot. So they make a
+        // pool grow here, when there are more of them than would fit in the queue.
+        let has_delayed = self.worker_side.queue.counts().ready_without_slot > 0;
+        let overflows = has_delayed && waiting > settings.capacity();
+        let limit = if overflows { settings.max } else { settings.eager_threads() };
+        waiting > 0 && self.threads() < limit
+    }
+
+    /// Whether jobs are ready, and there is no thread at all to run them.
+    pub(super) fn has_no_thread_for_jobs(&self) -> bool {
+        self.threads() == 0 && self.worker_side.ready() > 0
+    }
+
+    pub(super) fn is_accepting(&self) -> bool {
+        self.submit_side.is_accepting(self.scheduler.id)
+    }
+}
+
+/// # Changes that several files make
+impl Locked<'_> {
+    #[inline]
+    fn refresh_queue(&mut self) {
+        self.worker_side.queue.refresh_with(&mut self.submit_side.tail);
+    }
+
+    /// Queues a job that has been accepted.
+    pub(super) fn enqueue(&mut self, job: Job) {
+        if job.is_aborted() {
+            // A cancel came while the job was on its way here, and found nothing to remove.
+            self.deferred.drop_later(job);
+        } else {
+            self.submit_side.tail.push(job);
+            self.refresh_queue();
+        }
+    }
+
+    /// Call it for a job that has left the queue and will not run.
+    pub(super) fn job_removed(&mut self, job: &Job) {
+        self.events.room = true;
+        if let Some(lane) = job.lane() {
+            self.events.ready = true;
+            self.submit_side.blocked.lane_is_free(lane);
+        }
+    }
+
+    /// Ends a job unrun, and counts it. It must not be in the queue.
+    pub(super) fn discard(&mut self, job: Job, error: impl Into<JoinError>) {
+        if job.fail(error.into(), self.deferred) {
+            self.worker_side.totals.discarded += 1;
+        }
+        self.deferred.drop_later(job);
+    }
+
+    /// Starts up to `limit` threads after the unlock, for as long as ready jobs lack them.
+    pub(super) fn start_threads_later(&mut self, limit: usize) {
+        let scheduler = self.scheduler.share();
+        let start = move || scheduler.start_threads(limit, Purpose::Queue);
+        self.deferred.call(Stage::StartThreads, start);
+    }
+
+    /// The settings or the state have changed, so everyone who waits looks again.
+    pub(super) fn wake_everyone(&mut self) {
+        self.submit_side.workers.wake_all(self.deferred);
+        self.submit_side.blocked.wake_all(self.deferred);
+        self.worker_side.pool_waiters.wake_all(self.deferred);
+        self.events.room = true;
+    }
+}
+
+/// # Restoring the invariants
+impl Locked<'_> {
+    fn restore_invariants(&mut self) {
+        if self.events != Events::default() {
+            self.report_events();
+        }
+        self.ensure_searcher();
+        if !self.submit_side.blocked.is_empty() {
+            self.serve_blocked_submitters();
+        }
+        self.count_permits();
+        if self.submit_side.is_ending() {
+            self.advance_to_termination();
+        }
+
+        // The workers read these copies, so that they need not take the submit side.
+        let (submit_side, side) = (&*self.submit_side, &mut *self.worker_side);
+        side.too_many_threads = submit_side.workers.len() > submit_side.settings.max;
+        side.reports_lanes = submit_side.blocked.has_lanes();
+        side.reports_idle =
+            side.has_idle_hook || submit_side.dropped || !side.pool_waiters.is_empty();
+
+        self.check_invariants();
+    }
+
+    fn report_events(&mut self) {
+        let Events { room, ready, idle, free_lane } = self.events;
+        if let Some(lane) = free_lane {
+            self.submit_side.blocked.lane_is_free(lane);
+        }
+        if ready {
+            self.worker_side.joiners.wake_all(self.deferred);
+            if self.is_short_of_threads() {
+                self.start_threads_later(usize::MAX);
+            }
+        }
+        if idle || ((room || ready) && self.worker_side.waiting_inside.calls > 0) {
+            self.worker_side.pool_waiters.wake_all(self.deferred);
+        }
+        if idle && self.worker_side.has_idle_hook {
+            let hooks = Arc::clone(&self.submit_side.hooks);
+            self.deferred.call(Stage::Hook, move || hooks.call(&hooks.on_idle));
+        }
+    }
+
+    /// Invariant 1.
+    fn ensure_searcher(&mut self) {
+        if self.submit_side.workers.needs_searcher()
+            && self.worker_side.ready() > 0
+            && let Some(parker) = self.submit_side.workers.promote_sleeper()
+        {
+            self.deferred.unpark(parker);
+        }
+    }
+
+    /// Invariant 2.
+    fn count_permits(&mut self) {
+        let side = &self.submit_side;
+        let only_queues = !side.is_ending()
+            && !self.worker_side.paused
+            && side.workers.len() >= side.settings.eager_threads();
+        let permits = if only_queues { self.room().after(side.blocked.claims()).slots } else { 0 };
+        // With a permit, a job could overtake a blocked submitter of its own lane.
+        let inbox_permits = if side.blocked.has_lanes() { 0 } else { MAX_INBOX };
+        (self.submit_side.permits, self.submit_side.inbox_permits) = (permits, inbox_permits);
+    }
+
+    /// Invariant 3.
+    fn serve_blocked_submitters(&mut self) {
+        let Some((_, first)) = self.submit_side.blocked.first() else { return };
+        if self.events != Events::default() || !first.waits_for_batch {
+            self.reserve_room_for_blocked();
+        }
+        if let Some((_, first)) = self.submit_side.blocked.first() {
+            let queue = self.worker_side.queue.counts();
+            let slots = slots_in_use(queue, 0).min(self.submit_side.settings.capacity());
+            let tasks = if first.waits_for_batch { (slots / 2).max(1) } else { 1 };
+            self.worker_side.report_after(tasks);
+        }
+    }
+
+    /// Reserves room for as many blocked submitters as can go on, in order.
+    pub(super) fn reserve_room_for_blocked(&mut self) {
+        while let Some((first, wants)) = self.submit_side.blocked.first() {
+            let (id, reservation) = match self.reservation_for(wants) {
+                Some(reservation) => (first, reservation),
+                None => {
+                    let queue = &self.worker_side.queue;
+                    let runnable =
+                        self.submit_side.blocked.first_runnable(|l| queue.has_free_turn(l));
+                    let Some((id, wants)) = runnable else { return };
+                    let Some(reservation) = self.reservation_for(wants) else { return };
+                    (id, reservation)
+                }
+            };
+            self.submit_side.blocked.reserve(id, reservation, self.deferred);
+        }
+    }
+
+    fn reservation_for(&self, wants: Wants) -> Option<Reservation> {
+        let (queue, blocked) = (&self.worker_side.queue, &self.submit_side.blocked);
+        let is_runnable = queue.has_free_turn(wants.lane);
+        // With no thread at all it must try again, or nothing would ever wake it.
+        let may_start_thread = wants.may_start_thread || self.threads() == 0;
+        let room = self.room().after(blocked.reserved()).for_task(is_runnable, may_start_thread);
+        if !room.is_full() {
+            return Some(Reservation { is_runnable, beyond_limits: false });
+        }
+        // Subtasks and delayed tasks are queued beyond the limits, so they could keep the pool full
+        // for ever. If more of them have come than are still ready, one of them has started before
+        // this submitter, which came earlier. Then it is let in too.
+        let counts = queue.counts();
+        let has_slot =
+            counts.waiting - counts.waiting_without_slot < self.submit_side.settings.capacity();
+        let is_overtaken = blocked.overtaken_by() > counts.ready && (is_runnable || has_slot);
+        is_overtaken.then_some(Reservation { is_runnable, beyond_limits: true })
+    }
+
+    /// Invariant 4. It takes an ending pool as far as it can go now.
+    fn advance_to_termination(&mut self) {
+        if !self.worker_side.is_idle() {
+            return;
+        }
+        if self.submit_side.state == State::Running {
+            self.submit_side.state = State::Shutdown;
+            self.wake_everyone();
+        }
+        let side = &mut *self.submit_side;
+        if !side.workers.are_all_gone() {
+            return;
+        }
+        side.helpers_may_end = true;
+        side.sleeping_helpers.wake_all(self.deferred);
+        if side.helpers > 0 || side.state >= State::Tidying {
+            return;
+        }
+        side.state = State::Tidying;
+
+        // The pool now ends only when this thread goes on. So the user code that is deferred already
+        // counts as inside the pool, and cannot wait for the termination.
+        let (scheduler, mut earlier) = (self.scheduler.share(), mem::take(self.deferred));
+        self.deferred.call(Stage::Hook, move || {
+            let _inside = current::enter(Frame::Call(scheduler.id, Call::Hook));
+            earlier.run();
+            scheduler.terminate();
+        });
+    }
+
+    fn check_invariants(&self) {
+        let (side, workers) = (&self.submit_side, &self.submit_side.workers);
+        let is_over = self.worker_side.is_idle() && workers.are_all_gone() && side.helpers == 0;
+        let is_served = || match side.blocked.first() {
+            Some((_, wants)) if !wants.waits_for_batch && self.reservation_for(wants).is_some() => {
+                false
+            }
+            Some(_) => self.worker_side.countdown > 0,
+            None => true,
+        };
+        debug_assert!(!workers.needs_searcher() || self.worker_side.ready() == 0, "invariant 1");
+        debug_assert!(side.permits <= self.room().slots, "invariant 2");
+        debug_assert!(is_served(), "invariant 3");
+        debug_assert!(
+            !(side.is_ending() && is_over) || side.state >= State::Tidying,
+            "invariant 4"
+        );
+    }
+}

@@ -1,0 +1,484 @@
+//! How a task is admitted.
+//!
+//! The submitter keeps its closure until the pool has accepted the task. Only then is it asked to
+//! make the [`Job`]. So a refusal hands the closure back with its type, and nothing has to be undone.
+//!
+//! Most submits find a [`Permit`], and only push the job. The others take the four steps of
+//! [`PendingSubmit::choose`], under both locks:
+//!
+//! 1. The pool prefers a new thread to a queued task: start a thread with the task.
+//! 2. A thread is free, or the queue has a slot: queue the task.
+//! 3. The pool is below its maximum: start a thread with the task.
+//! 4. The pool is full: wait, refuse, or do what its policy says.
+
+use std::io;
+use std::task::{Poll, Waker};
+
+use super::batch::BatchWait;
+use super::blocked::{SubmitterId, Wants};
+use super::room::Room;
+use super::state::{Locked, Scheduler, SubmitSide};
+use super::stats::State;
+use super::threads::FirstJob;
+use super::workers::{Purpose, WorkerInfo};
+use crate::error::{JoinErrorKind, Refusal};
+use crate::events::event;
+use crate::settings::{FullHandler, OnFull};
+use crate::sync::{Arc, Parker, SpinGuard, Time, drop_guarded};
+use crate::task::current::{self, Call, Frame};
+use crate::task::{CrossPoolWait, Job, Lane, Options, OwnerId, Priority, would_make_cycle};
+use crate::wait::{Deferred, Waiter, current_parker};
+
+/// How deep `CallerRuns` may nest. A chain of tasks that each submit the next has no other bound.
+const MAX_CALLER_RUNS: usize = 32;
+
+/// Makes the job. It is called once at most, maybe under the locks, so it must run no user code.
+pub(crate) type MakeJob<'a> = &'a mut dyn FnMut() -> Job;
+
+/// What the scheduler must know of a task in order to admit it.
+#[derive(Clone, Copy)]
+pub(crate) struct Request {
+    pub(crate) lane: Option<Lane>,
+    pub(crate) priority: Priority,
+    /// A running task has started it, through a scope, a map, a group or an invoke.
+    pub(crate) is_subtask: bool,
+    /// A submitter waits for room no longer than this.
+    pub(crate) expires: Time,
+}
+
+impl Request {
+    #[inline]
+    pub(crate) fn new(options: Option<&Options>) -> Self {
+        let Some(options) = options else {
+            return Self {
+                lane: None,
+                priority: Priority::Normal,
+                is_subtask: false,
+                expires: Time::NEVER,
+            };
+        };
+        let Options { lane, priority, expires, .. } = *options;
+        Self { lane, priority, is_subtask: options.parent.is_some(), expires }
+    }
+
+    #[inline]
+    fn needs_sorting(&self) -> bool {
+        self.lane.is_some() || self.priority != Priority::Normal
+    }
+}
+
+/// What a submit does if the pool is full.
+#[derive(Clone, Copy)]
+pub(crate) enum WaitMode {
+    /// What the pool's `OnFull` says.
+    Policy,
+    /// As `OnFull::Block`.
+    Block,
+    /// Waits until then, even on one of the pool's own threads.
+    Until(Time),
+    /// Fails at once.
+    NoWait,
+}
+
+/// Permission to queue one job without checking the limits. It holds the submit side's lock.
+pub(crate) struct Permit<'a>(SpinGuard<'a, SubmitSide>);
+
+impl Permit<'_> {
+    #[inline(always)]
+    pub(crate) fn push(self, job: Job) {
+        let mut side = self.0;
+        side.tail.push(job);
+        if side.workers.needs_searcher() {
+            wake_searcher(side);
+        }
+    }
+}
+
+/// Keeps invariant 1 after a push.
+#[cold]
+fn wake_searcher(mut side: SpinGuard<'_, SubmitSide>) {
+    if let Some(parker) = side.workers.promote_sleeper() {
+        drop(side);
+        parker.unpark();
+    }
+}
+
+impl Scheduler {
+    /// The fast path: step 2, with no look at the worker side.
+    #[inline(always)]
+    pub(crate) fn try_permit(&self, request: &Request) -> Option<Permit<'_>> {
+        let mut side = self.submit_side.lock();
+        if side.permits == 0 {
+            return None;
+        }
+        if request.needs_sorting() {
+            side.inbox_permits = side.inbox_permits.checked_sub(1)?;
+        }
+        side.permits -= 1;
+        Some(Permit(side))
+    }
+
+    /// The slow path, which may block. It calls `make_job` if and only if it returns `Ok`.
+    ///
+    /// `give_up` is asked before each sleep, and may arrange for the parker to be woken. It must run
+    /// no user code. Giving up counts as `Full`.
+    pub(crate) fn submit(
+        &self,
+        request: Request,
+        mode: WaitMode,
+        make_job: MakeJob<'_>,
+        give_up: &mut dyn FnMut(&Arc<Parker>) -> bool,
+    ) -> Result<(), Refusal> {
+        let deadline = if let WaitMode::Until(deadline) = mode { deadline } else { Time::NEVER };
+        let parker = current_parker();
+        let mut submit = PendingSubmit::new(self, request);
+        let mut batch = BatchWait::default();
+        loop {
+            let mode = if deadline.has_passed() { WaitMode::NoWait } else { mode };
+            submit.waits_for_batch = batch.is_on();
+            let waiter = || Waiter::Thread(Arc::clone(&parker));
+            if let Poll::Ready(answer) = submit.poll(mode, make_job, &waiter) {
+                return answer;
+            }
+            if give_up(&parker) {
+                return Err(Refusal::Full);
+            }
+            let until = deadline.min(request.expires);
+            if submit.waits_for_batch {
+                batch.wait(&parker, until);
+            } else {
+                parker.park_until(until);
+            }
+        }
+    }
+
+    /// Counts and reports a submit that was refused.
+    pub(crate) fn count_refusal(&self, refusal: &Refusal) {
+        self.worker_side.lock().totals.rejected += 1;
+        event!(WARN, self.label, "refused a task", reason = format!("{:?}", refusal.kind()));
+    }
+}
+
+/// One submit that found no permit. Dropping it gives up its position among the blocked submitters.
+pub(crate) struct PendingSubmit<'a> {
+    scheduler: &'a Scheduler,
+    request: Request,
+    /// `Some` once it has had to wait.
+    id: Option<SubmitterId>,
+    waits_for_batch: bool,
+    /// Why the thread that it has just asked for did not start.
+    failed_start: Option<Arc<io::Error>>,
+    /// `Some` while it waits on a worker of another pool.
+    cross_pool_wait: Option<CrossPoolWait>,
+}
+
+/// What [`PendingSubmit::choose`] has decided. All but the first are done after the unlock.
+enum Step {
+    /// The pool has the job. It is queued, or a policy has discarded it.
+    Done,
+    StartThread(Arc<WorkerInfo>),
+    RunOnCaller,
+    GiveTo(FullHandler),
+    Refuse(Refusal),
+    Wait,
+}
+
+impl<'a> PendingSubmit<'a> {
+    pub(crate) fn new(scheduler: &'a Scheduler, request: Request) -> Self {
+        let (id, failed_start, cross_pool_wait) = Default::default();
+        Self { scheduler, request, id, waits_for_batch: false, failed_start, cross_pool_wait }
+    }
+
+    /// As [`Scheduler::submit`] in [`WaitMode::Block`], but it does not block the thread.
+    pub(crate) fn poll_async(
+        &mut self,
+        make_job: MakeJob<'_>,
+        waker: &Waker,
+    ) -> Poll<Result<(), Refusal>> {
+        self.poll(WaitMode::Block, make_job, &|| Waiter::Future(waker.clone()))
+    }
+
+    /// Takes the four steps. If it must wait, the waiter is woken when it should try again.
+    fn poll(
+        &mut self,
+        mode: WaitMode,
+        make_job: MakeJob<'_>,
+        waiter: &dyn Fn() -> Waiter,
+    ) -> Poll<Result<(), Refusal>> {
+        let scheduler = self.scheduler;
+        self.failed_start = None;
+        self.cross_pool_wait = None;
+        let answer = loop {
+            // Cloned and dropped outside the locks, since a waker is user code.
+            let mut unused_waiter = Some(waiter());
+            let step = scheduler.lock(|pool| {
+                let step = self.choose(pool, mode, make_job);
+                self.update_position(pool, &step, &mut unused_waiter);
+                step
+            });
+            match step {
+                Step::Done => break Ok(()),
+                Step::Refuse(refusal) => break Err(refusal),
+                Step::RunOnCaller => break Ok(run_on_caller(scheduler, make_job())),
+                Step::GiveTo(handler) => break Ok(give_to_handler(scheduler, handler, make_job())),
+                Step::StartThread(info) => {
+                    let launch = &mut |pool: &mut Locked<'_>| self.first_job(pool, make_job);
+                    match scheduler.start_thread(&info, launch) {
+                        Ok(true) => break Ok(()),
+                        Ok(false) => {}
+                        Err(cause) => self.failed_start = Some(cause),
+                    }
+                }
+                Step::Wait => {
+                    // A wait with a limit is not ended by a cycle, so it need not be woken for one.
+                    let waiter = || match mode {
+                        WaitMode::Until(_) => Waiter::Future(Waker::noop().clone()),
+                        _ => waiter(),
+                    };
+                    self.cross_pool_wait = CrossPoolWait::begin(scheduler.id(), None, waiter);
+                    return Poll::Pending;
+                }
+            }
+        };
+        Poll::Ready(answer.inspect_err(|refusal| scheduler.count_refusal(refusal)))
+    }
+
+    /// The four steps.
+    fn choose(&mut self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
+        if let Some(step) = self.check_before_steps(pool, make_job) {
+            return step;
+        }
+        let room = self.room(pool);
+        let settings = &pool.submit_side.settings;
+        let is_below_core = pool.threads() < settings.core.max(1);
+        let prefers_thread = is_below_core || (settings.threads_first() && room.free_threads == 0);
+
+        if room.new_threads > 0 && prefers_thread {
+            return Step::StartThread(pool.reserve_thread(Purpose::FirstTask));
+        }
+        if room.can_queue() {
+            pool.enqueue(make_job());
+            return Step::Done;
+        }
+        if room.new_threads > 0 {
+            return Step::StartThread(pool.reserve_thread(Purpose::FirstTask));
+        }
+        match mode {
+            WaitMode::NoWait => Step::Refuse(Refusal::Full),
+            WaitMode::Until(_) => Step::Wait,
+            WaitMode::Block => self.block(pool, make_job),
+            WaitMode::Policy => self.follow_policy(pool, make_job),
+        }
+    }
+
+    /// The answer for a task that none of the steps can apply to.
+    fn check_before_steps(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Option<Step> {
+        if !self.is_accepted_in(pool) {
+            // Its parent runs on a submitter, so the pool has not waited for it. It finishes there.
+            let parent_is_on_caller = self.request.is_subtask
+                && !self.scheduler.stop.is_raised()
+                && current::depth(self.scheduler.id(), Call::CallerRuns) > 0;
+            return Some(if parent_is_on_caller {
+                Step::RunOnCaller
+            } else {
+                Step::Refuse(Refusal::Shutdown)
+            });
+        }
+        if self.request.expires.has_passed() {
+            let job = make_job();
+            if job.task().is_none_or(|task| task.abort(JoinErrorKind::Expired, pool.deferred)) {
+                pool.worker_side.totals.expired += 1;
+            }
+            pool.deferred.drop_later(job);
+            return Some(Step::Done);
+        }
+        let cause = self.failed_start.as_ref().filter(|_| pool.threads() == 0)?;
+        Some(Step::Refuse(Refusal::Spawn(Arc::clone(cause))))
+    }
+
+    /// A subtask is part of a task that was accepted, so `shutdown` does not refuse it.
+    fn is_accepted_in(&self, pool: &Locked<'_>) -> bool {
+        pool.is_accepting()
+            || (self.request.is_subtask
+                && pool.submit_side.state == State::Shutdown
+                && current::worker_of(self.scheduler.id()).is_some_and(|me| me.tasks.get() > 0))
+    }
+
+    /// The room that this task may use. Those who came earlier have their share first.
+    fn room(&self, pool: &mut Locked<'_>) -> Room {
+        const NONE: Room = Room { free_threads: 0, slots: 0, new_threads: 0 };
+        let lane = self.request.lane;
+        let claims = match self.id {
+            None if lane.is_some_and(|lane| pool.submit_side.blocked.first_in(lane).is_some()) => {
+                return NONE;
+            }
+            None => pool.submit_side.blocked.claims(),
+            Some(id) => {
+                pool.reserve_room_for_blocked();
+                let blocked = &pool.submit_side.blocked;
+                let mut others = blocked.reserved();
+                match blocked.reservation(id) {
+                    Some(own) if own.beyond_limits => return Room { slots: 1, ..NONE },
+                    Some(own) => *others.of_kind(own.is_runnable) -= 1,
+                    None if blocked.is_starting_thread(id) => {}
+                    None => return NONE,
+                }
+                others
+            }
+        };
+        let is_runnable = pool.worker_side.queue.has_free_turn(lane);
+        pool.room().after(claims).for_task(is_runnable, self.failed_start.is_none())
+    }
+
+    /// Step 4, for a submit that follows the pool's `OnFull`.
+    fn follow_policy(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Step {
+        let id = self.scheduler.id();
+        // Outside the pool, nothing would make such a task wait for its turn.
+        let has_lane = self.request.lane.is_some();
+        match &pool.submit_side.settings.on_full {
+            OnFull::Block => self.block(pool, make_job),
+            OnFull::Reject => Step::Refuse(Refusal::Full),
+            OnFull::CallerRuns => {
+                let is_too_deep = current::depth(id, Call::CallerRuns) >= MAX_CALLER_RUNS;
+                if has_lane || pool.worker_side.paused || is_too_deep {
+                    return self.block(pool, make_job);
+                }
+                Step::RunOnCaller
+            }
+            OnFull::Discard => {
+                pool.discard(make_job(), JoinErrorKind::Discarded);
+                Step::Done
+            }
+            OnFull::DiscardOldest => {
+                discard_oldest(pool, make_job());
+                Step::Done
+            }
+            OnFull::Custom(_) if current::depth(id, Call::FullHandler) > 0 => {
+                Step::Refuse(Refusal::Full)
+            }
+            OnFull::Custom(_) if has_lane => self.block(pool, make_job),
+            OnFull::Custom(handler) => Step::GiveTo(handler.clone()),
+        }
+    }
+
+    /// Waits for room, unless the pool is waiting for this thread. Then room might never come, so the
+    /// task is queued beyond the capacity.
+    fn block(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Step {
+        let id = self.scheduler.id();
+        if !current::is_inside(id) && !would_make_cycle(id) {
+            return Step::Wait;
+        }
+        pool.submit_side.blocked.record_overtaking();
+        pool.enqueue(make_job());
+        Step::Done
+    }
+
+    /// Called when the thread that this submit asked for has started. The task is accepted only now,
+    /// so a failed start can still hand the closure back.
+    fn first_job(&mut self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> FirstJob {
+        if !self.is_accepted_in(pool) {
+            return FirstJob::NotAccepted;
+        }
+        let side = &pool.worker_side;
+        // The only thread takes jobs in order. Otherwise a new thread starts with the new task.
+        let would_overtake = pool.threads() == 1 && side.queue.len() > 0;
+        let must_be_sorted = self.request.needs_sorting() || !side.queue.is_first_in_first_out();
+        let first_job = if !side.paused && !would_overtake && !must_be_sorted {
+            FirstJob::Given(make_job())
+        } else if pool
+            .room()
+            .for_task(side.queue.has_free_turn(self.request.lane), false)
+            .can_queue()
+        {
+            pool.enqueue(make_job());
+            FirstJob::Queued
+        } else {
+            // The pool has changed while the thread was starting. The task takes the steps again.
+            return FirstJob::NotAccepted;
+        };
+        self.leave(pool);
+        first_job
+    }
+
+    /// Enters, stays among or leaves the blocked submitters, as `step` requires.
+    fn update_position(&mut self, pool: &mut Locked<'_>, step: &Step, waiter: &mut Option<Waiter>) {
+        let blocked = &mut pool.submit_side.blocked;
+        match (step, waiter.take_if(|_| matches!(step, Step::Wait))) {
+            (_, Some(waiter)) => {
+                let id = *self.id.get_or_insert_with(|| blocked.new_id());
+                let lane = self.request.lane;
+                let wants = Wants {
+                    lane,
+                    may_start_thread: self.failed_start.is_none(),
+                    waits_for_batch: self.waits_for_batch
+                        && pool.submit_side.settings.capacity() > 3,
+                    is_thread: matches!(waiter, Waiter::Thread(_)),
+                };
+                let is_runnable = pool.worker_side.queue.has_free_turn(lane);
+                let blocked = &mut pool.submit_side.blocked;
+                blocked.wait(id, waiter, wants, is_runnable, pool.deferred);
+                self.waits_for_batch = wants.waits_for_batch;
+            }
+            (Step::StartThread(_), _) => {
+                if let Some(id) = self.id {
+                    blocked.starts_thread(id, pool.deferred);
+                }
+            }
+            _ => self.leave(pool),
+        }
+    }
+
+    fn leave(&mut self, pool: &mut Locked<'_>) {
+        if let Some(id) = self.id.take() {
+            let queue = &pool.worker_side.queue;
+            pool.submit_side.blocked.remove(id, |lane| queue.has_free_turn(lane), pool.deferred);
+            pool.events.room = true;
+        }
+    }
+}
+
+impl Drop for PendingSubmit<'_> {
+    fn drop(&mut self) {
+        if self.id.is_some() {
+            self.scheduler.lock(|pool| self.leave(pool));
+        }
+    }
+}
+
+fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
+    let counts = pool.worker_side.queue.counts();
+    let with_slot =
+        counts.ready + counts.waiting - counts.ready_without_slot - counts.waiting_without_slot;
+    match pool.worker_side.queue.evict(new.priority()) {
+        Some(oldest) => {
+            pool.job_removed(&oldest);
+            pool.discard(oldest, JoinErrorKind::Discarded);
+            pool.enqueue(new);
+        }
+        // Every slot is empty, and kept for blocked submitters.
+        None if with_slot == 0 => pool.enqueue(new),
+        // Every queued task has a higher priority.
+        None => pool.discard(new, JoinErrorKind::Discarded),
+    }
+}
+
+fn run_on_caller(scheduler: &Scheduler, job: Job) {
+    let frame = current::enter(Frame::Call(scheduler.id(), Call::CallerRuns));
+    let finished = job.run_observed(&*scheduler.hooks());
+    drop(frame);
+    let mut side = scheduler.worker_side.lock();
+    if side.count_status(finished.status) {
+        side.totals.ran_on_caller += 1;
+    }
+    drop(side);
+    Deferred::after(|deferred| finished.resolve(deferred));
+}
+
+fn give_to_handler(scheduler: &Scheduler, handler: FullHandler, job: Job) {
+    scheduler.worker_side.lock().totals.rejected += 1;
+    job.set_owner(OwnerId::NONE);
+    let frame = current::enter(Frame::Call(scheduler.id(), Call::FullHandler));
+    _ = scheduler.hooks().guard(|| handler.0(job));
+    drop(frame);
+    drop_guarded(handler);
+}

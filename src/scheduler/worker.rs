@@ -1,0 +1,420 @@
+//! What each of the pool's threads does: take a job, run it, finish it, and wait when there is none.
+//!
+//! # Why no wake-up is lost
+//!
+//! Invariant 1 in `state.rs` says: if a job is ready and a worker sleeps, there is a searcher. The
+//! sleepers and the count of searchers are under the submit side's lock. Four things could break it:
+//!
+//! 1. **A job is pushed.** The submitter holds that lock. If a worker sleeps and none is searching,
+//!    it makes one a searcher before it unlocks, and then wakes it.
+//! 2. **A worker goes to sleep.** It does so under both locks, in the same step in which it found no
+//!    job, or found another searcher. So no push can come between its look and its sleep.
+//! 3. **A searcher stops searching**, to run a job or to retire. That is under both locks too, and
+//!    `restore_invariants` then makes a new searcher if a job is still ready.
+//! 4. **A task ends, and the next job of its lane becomes ready.** This happens under the worker
+//!    side alone. If the worker takes a job in the same step, as many jobs are ready as before.
+//!    If it does not, it reports the event under both locks before it runs any user code.
+//!
+//! A wake-up that comes before the sleep is kept by the worker's `Parker`.
+//!
+//! No job is left without any thread either. A worker retires only under both locks, when it has just
+//! found no job or there are too many threads. If that leaves too few threads there are no permits
+//! (invariant 2), so the next submit takes the four steps, and starts one.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::time::Duration;
+
+use super::activity::Recorder;
+use super::batch::{POLL_GAP, Pace, STANDBY, run_batch};
+use super::hooks::Hooks;
+use super::state::{Events, Locked, Scheduler, WorkerSide};
+use super::stats::State;
+use super::workers::{Purpose, Sleeper, WorkerInfo};
+use crate::events::event;
+use crate::sync::{Arc, Parker, Spinner, ThreadExit, Time, drop_guarded, spin_for};
+use crate::task::current::{self, Frame, WorkerState};
+use crate::task::{Finished, FollowUp, Job, Name, Observer, StackLimit, Status};
+use crate::wait::{Deferred, current_parker};
+
+/// Makes the current thread a worker, until it retires.
+pub(super) fn work(scheduler: &Scheduler, info: &WorkerInfo, first_job: Option<Job>) {
+    ThreadExit::of_this_thread();
+    let hooks = scheduler.hooks();
+    let state = WorkerState {
+        pool: scheduler.id(),
+        owner: scheduler.share(),
+        stop: Arc::clone(&scheduler.stop),
+        tasks: Cell::new(if first_job.is_some() { 1 } else { 0 }),
+        stack_limit: StackLimit::from_here(hooks.stack_for_nested_tasks()),
+    };
+    current::as_worker(state, |state| {
+        hooks.call(&hooks.on_thread_start);
+        WorkerThread::new(scheduler, info, state, &hooks).run(first_job);
+    });
+
+    let inside = current::enter(Frame::Call(scheduler.id(), current::Call::Hook));
+    event!(DEBUG, scheduler.label, "a thread retired", thread = info.name);
+    hooks.call(&hooks.on_thread_stop);
+    drop((hooks, inside));
+
+    // Each thread that retires joins those that have exited, so their handles do not pile up.
+    let exited = scheduler.lock(|pool| {
+        let workers = &mut pool.submit_side.workers;
+        workers.stopped();
+        // Nobody joins a thread that is not the pool's, so it must not take others from a waiter.
+        if info.purpose == Purpose::LastResort { Vec::new() } else { workers.take_exited() }
+    });
+    exited.into_iter().for_each(|thread| drop_guarded(thread.join()));
+}
+
+/// A worker's own state, which no other thread sees.
+struct WorkerThread<'a> {
+    scheduler: &'a Scheduler,
+    info: &'a WorkerInfo,
+    state: &'a WorkerState,
+    observer: TaskObserver<'a>,
+    parker: Arc<Parker>,
+    sleeper: Arc<Sleeper>,
+    spinner: Spinner,
+    pace: Pace,
+}
+
+/// The state of a worker while it has no task.
+struct Idle {
+    /// When it first went to sleep. Its keep-alive counts from then.
+    since: Option<Time>,
+    may_spin: bool,
+    /// Whether it has spun, stood by or slept yet. If so it is a searcher, unless it is listed as asleep.
+    has_waited: bool,
+}
+
+/// What a worker with no task does next.
+enum Next {
+    Run(Job),
+    /// As a searcher, spin until the queue's tail has moved on from here.
+    Spin(u64),
+    /// As a searcher, sleep for a moment. See `batch.rs`.
+    StandBy,
+    Sleep(Time),
+    Retire,
+}
+
+impl<'a> WorkerThread<'a> {
+    fn new(
+        scheduler: &'a Scheduler,
+        info: &'a WorkerInfo,
+        state: &'a WorkerState,
+        hooks: &'a Hooks,
+    ) -> Self {
+        let parker = current_parker();
+        Self {
+            scheduler,
+            info,
+            state,
+            observer: TaskObserver { recorder: Recorder::new(&info.activity), hooks },
+            sleeper: Sleeper::new(Arc::clone(&parker)),
+            parker,
+            spinner: Spinner::new(),
+            pace: Pace::default(),
+        }
+    }
+
+    /// The worker's loop.
+    fn run(mut self, first_job: Option<Job>) {
+        let mut next_job = first_job;
+        while let Some(job) = next_job.or_else(|| self.wait_for_job()) {
+            let mut finished = job.run_observed(&self.observer);
+            self.pace.count_tasks(1);
+
+            let TaskObserver { recorder, hooks } = &self.observer;
+            if self.pace.is_flood() && finished.is_plain_return() && !hooks.has_task_hooks() {
+                let side = &self.scheduler.worker_side;
+                finished = run_batch(side, &mut self.pace, recorder, &self.observer);
+            }
+
+            let then = if self.pace.is_flood() { Then::TakeIfCheap } else { Then::Take };
+            next_job = finish(self.scheduler, self.state, finished, then, Some(recorder));
+        }
+    }
+
+    /// `None` means that this thread has retired.
+    #[inline(never)]
+    fn wait_for_job(&mut self) -> Option<Job> {
+        // Outside a flood, someone is probably waiting for each task's result, so it looks at once.
+        let gap = if self.pace.end_row() { POLL_GAP } else { Duration::ZERO };
+        if !gap.is_zero() {
+            spin_for(gap);
+        }
+        let scheduler = self.scheduler;
+        let mut idle =
+            Idle { since: None, may_spin: self.spinner.should_spin(), has_waited: false };
+        loop {
+            match scheduler.lock(|pool| self.look(pool, &mut idle)) {
+                Next::Run(job) => {
+                    if let Some(since) = idle.since {
+                        self.spinner.record_sleep(Time::now().since(since));
+                    }
+                    return Some(job);
+                }
+                Next::Spin(pushes) => {
+                    idle.may_spin = self.spinner.spin(gap, || scheduler.tail.pushes() != pushes);
+                }
+                Next::StandBy => self.parker.park_until(Time::after(STANDBY)),
+                Next::Sleep(deadline) => {
+                    self.observer.recorder.record_next_start();
+                    self.parker.park_until(deadline);
+                }
+                Next::Retire => return None,
+            }
+        }
+    }
+
+    /// Chooses what to do, and tells the rest of the pool in the same step.
+    fn look(&mut self, pool: &mut Locked<'_>, idle: &mut Idle) -> Next {
+        if idle.has_waited && !self.sleeper.is_listed() {
+            pool.submit_side.workers.end_search(&self.sleeper);
+        }
+        idle.has_waited = true;
+
+        let next = self.choose(pool, idle);
+        let workers = &mut pool.submit_side.workers;
+        if !matches!(next, Next::Sleep(_)) {
+            workers.remove_sleeper(&self.sleeper);
+        }
+        match next {
+            Next::Sleep(_) => workers.add_sleeper(&self.sleeper),
+            Next::Spin(_) => workers.begin_search(),
+            Next::StandBy => {
+                workers.begin_search();
+                workers.set_standby(&self.sleeper);
+            }
+            Next::Run(_) => {
+                self.state.tasks.set(1);
+                pool.worker_side.count_down(&mut pool.events);
+                // In a burst, each worker that was woken wakes two more, so the wake-ups overlap.
+                if idle.since.is_some() {
+                    pool.add_searchers(2);
+                }
+            }
+            Next::Retire => {
+                workers.retire(self.info);
+                pool.events.room = true;
+            }
+        }
+        if matches!(next, Next::Run(_) | Next::Retire) {
+            // One free thread fewer. A joiner may have left its job to this one.
+            pool.worker_side.joiners.wake_all(pool.deferred);
+        }
+        next
+    }
+
+    fn choose(&mut self, pool: &mut Locked<'_>, idle: &mut Idle) -> Next {
+        let may_stay = !pool.worker_side.too_many_threads
+            && pool.submit_side.state == State::Running
+            && self.info.purpose != Purpose::LastResort;
+        let is_awake = !self.sleeper.is_listed();
+        let workers = &pool.submit_side.workers;
+
+        if may_stay
+            && is_awake
+            && self.pace.others_keep_up(workers.working() - 1, pool.worker_side.completed)
+        {
+            if workers.searchers() == 0 {
+                return Next::StandBy;
+            }
+            // It has not looked at the queue, so it must not retire before it has.
+            return Next::Sleep(keep_alive_ends(pool, idle).max(Time::after(STANDBY)));
+        }
+        if let Some(job) = pool.worker_side.take_job() {
+            return Next::Run(job);
+        }
+        if !may_stay {
+            return Next::Retire;
+        }
+        // One spinning worker is enough to see the next push.
+        let other_spinners = workers.searchers() - if workers.has_standby() { 1 } else { 0 };
+        if idle.may_spin && is_awake && other_spinners == 0 {
+            return Next::Spin(pool.submit_side.tail.pushes());
+        }
+        // The flood is over, so the next task must not wait for a searcher that stands by.
+        pool.submit_side.workers.wake_standby(pool.deferred);
+        let deadline = keep_alive_ends(pool, idle);
+        if deadline.has_passed() { Next::Retire } else { Next::Sleep(deadline) }
+    }
+}
+
+/// When this worker should retire, if no job comes.
+fn keep_alive_ends(pool: &Locked<'_>, idle: &mut Idle) -> Time {
+    let since = *idle.since.get_or_insert_with(Time::now);
+    let settings = &pool.submit_side.settings;
+    // A thread sleeps with no deadline only if it finds the pool within its core. So at most `core`
+    // threads do, and a pool that has grown always shrinks again.
+    if settings.core_timeout || pool.threads() > settings.core {
+        since.plus(settings.keep_alive)
+    } else {
+        Time::NEVER
+    }
+}
+
+/// What a worker does after a task.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Then {
+    Take,
+    /// In a flood: takes a job only if it need not compete for a lock or a cache line.
+    TakeIfCheap,
+    /// Goes back to the task inside which it ran this one.
+    ReturnToParent,
+}
+
+/// Counts a task, resolves its handle, frees its thread and takes the next job, all under one lock.
+///
+/// So whoever sees the handle resolved also sees the task counted and its thread free, and
+/// `wait_idle` cannot return before the handle has resolved.
+#[inline(always)]
+pub(super) fn finish(
+    scheduler: &Scheduler,
+    me: &WorkerState,
+    finished: Finished,
+    then: Then,
+    recorder: Option<&Recorder<'_>>,
+) -> Option<Job> {
+    let (mut deferred, mut events) = (Deferred::default(), Events::default());
+    let lane = finished.lane;
+    let (mut side, was_contended) = match scheduler.worker_side.try_lock() {
+        Some(side) => (side, false),
+        None => (scheduler.worker_side.lock(), true),
+    };
+
+    if side.count_status(finished.status) {
+        side.completed += 1;
+    }
+    let follow_up = finished.resolve(&mut deferred);
+    if follow_up == FollowUp::PartOfTask {
+        drop(side);
+        let _holding_lane = lane.map(|lane| current::enter(Frame::Lane(lane)));
+        recorder.inspect(|recorder| recorder.begin(None));
+        deferred.run();
+        recorder.inspect(|recorder| recorder.end());
+        side = scheduler.worker_side.lock();
+    }
+
+    side.running -= 1;
+    let has_made_ready = lane.is_some_and(|lane| side.queue.end_turn(lane));
+    let next_job = match then {
+        Then::ReturnToParent => {
+            side.nested -= 1;
+            None
+        }
+        // A waker may block, and a job in this thread's hands would wait for it.
+        _ if follow_up == FollowUp::Waker => None,
+        Then::TakeIfCheap if was_contended && !has_made_ready => None,
+        Then::TakeIfCheap if side.queue.ready() == 0 => None,
+        Then::TakeIfCheap | Then::Take => side.take_job(),
+    };
+
+    if next_job.is_none() {
+        me.tasks.set(me.tasks.get() - 1);
+        side.check_idle(&mut events);
+    }
+    if has_made_ready {
+        events.ready = next_job.is_none() || !side.joiners.is_empty();
+    } else if side.reports_lanes {
+        events.free_lane = lane;
+    }
+    side.count_down(&mut events);
+
+    if events == Events::default() {
+        drop(side);
+        deferred.run();
+    } else {
+        let runs_idle_hook = events.idle && side.has_idle_hook;
+        if runs_idle_hook {
+            side.in_idle_hook += 1;
+        }
+        drop(side);
+        report(scheduler, events, deferred, runs_idle_hook);
+    }
+    next_job
+}
+
+/// Takes both locks, so that `restore_invariants` can act on a worker's events.
+#[cold]
+fn report(scheduler: &Scheduler, events: Events, mut deferred: Deferred, runs_idle_hook: bool) {
+    scheduler.lock_deferring(&mut deferred, |pool| pool.events = events);
+    deferred.run();
+    if runs_idle_hook {
+        scheduler.lock(|pool| {
+            pool.worker_side.in_idle_hook -= 1;
+            pool.events.room = true;
+        });
+    }
+}
+
+impl WorkerSide {
+    #[inline(always)]
+    fn take_job(&mut self) -> Option<Job> {
+        if self.paused || self.too_many_threads {
+            return None;
+        }
+        let job = self.queue.pop()?;
+        self.running += 1;
+        Some(job)
+    }
+
+    /// Call it when a job was taken or has ended. A blocked submitter may be waiting for that.
+    #[inline]
+    fn count_down(&mut self, events: &mut Events) {
+        if self.countdown > 0 {
+            self.countdown -= 1;
+            events.room |= self.countdown == 0;
+        }
+    }
+
+    /// Counts a panic or an expiry. It returns whether the task ran.
+    #[inline]
+    pub(super) fn count_status(&mut self, status: Status) -> bool {
+        match status {
+            Status::Panicked => self.totals.panicked += 1,
+            Status::Expired => self.totals.expired += 1,
+            Status::Returned | Status::Skipped => {}
+        }
+        matches!(status, Status::Returned | Status::Panicked)
+    }
+}
+
+impl Locked<'_> {
+    /// Wakes sleepers until there are `wanted` searchers, or one for each ready job.
+    fn add_searchers(&mut self, wanted: usize) {
+        let workers = &mut self.submit_side.workers;
+        while workers.searchers() < wanted.min(self.worker_side.ready())
+            && let Some(parker) = workers.promote_sleeper()
+        {
+            self.deferred.unpark(parker);
+        }
+    }
+}
+
+/// Shows each task in the snapshot, and calls the user's hooks round it.
+struct TaskObserver<'a> {
+    recorder: Recorder<'a>,
+    hooks: &'a Hooks,
+}
+
+impl Observer for TaskObserver<'_> {
+    #[inline]
+    fn before(&self, name: Option<&Name>) {
+        self.recorder.begin(name);
+        self.hooks.before(name);
+    }
+
+    fn panicked(&self, payload: &(dyn Any + Send)) {
+        self.hooks.panicked(payload);
+    }
+
+    #[inline]
+    fn after(&self, name: Option<&Name>, panicked: bool) {
+        self.hooks.after(name, panicked);
+        self.recorder.end();
+    }
+}

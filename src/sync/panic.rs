@@ -1,0 +1,26 @@
+//! Calling user code so that its panic cannot unwind through the pool.
+
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Runs user code, and gives `None` if it panics. The process's panic hook has shown the panic.
+#[inline]
+pub(crate) fn catch_panic<R>(f: impl FnOnce() -> R) -> Option<R> {
+    match catch_unwind(AssertUnwindSafe(f)) {
+        Ok(value) => Some(value),
+        Err(payload) => {
+            // Dropping a payload may panic with another payload, and so on without end. So two
+            // payloads are dropped, and a third is leaked.
+            if let Err(second) = catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+                mem::forget(catch_unwind(AssertUnwindSafe(|| drop(second))));
+            }
+            None
+        }
+    }
+}
+
+/// Drops a value whose destructor is user code.
+#[inline]
+pub(crate) fn drop_guarded<T>(value: T) {
+    catch_panic(|| drop(value));
+}

@@ -1,0 +1,108 @@
+//! Blocking until a task ends.
+
+use std::cell::Cell;
+use std::task::Poll;
+use std::time::Duration;
+
+use super::cell::Task;
+use super::cross_pool::CrossPoolWait;
+use super::current;
+use super::header::{DONE, RELEASED};
+use super::owner::{Help, WaitingFor};
+use crate::sync::{Arc, Parker, Spinner, Time, local};
+use crate::wait::{Deferred, Waiter, block_on, current_parker};
+
+local! {
+    static SPINNER: Cell<Spinner> = Cell::new(Spinner::new());
+}
+
+impl Task {
+    /// Waits for the handle to resolve, and returns whether it did in time.
+    pub(super) fn wait_done(&self, timeout: Option<Duration>) -> bool {
+        self.wait_for(DONE, timeout)
+    }
+
+    pub(crate) fn wait_released(&self) {
+        self.wait_for(RELEASED, None);
+    }
+
+    /// Ready once the task is done. If it is not, `waiter` is woken then.
+    pub(crate) fn poll_done(&self, waiter: impl FnOnce() -> Waiter) -> Poll<()> {
+        if self.is_done() {
+            return Poll::Ready(());
+        }
+        let waiter = waiter();
+        Deferred::after(|deferred| self.poll(DONE, waiter, deferred))
+    }
+
+    /// Runs the task here, if it is queued in the pool that this thread works for.
+    pub(crate) fn help(&self, waiting_for: WaitingFor, parker: &Arc<Parker>) -> Help {
+        match current::worker() {
+            Some(_) if !self.is_pending() => Help::Taken,
+            Some(me) if self.owner().pool() == Some(me.pool) => {
+                me.owner.help(self, waiting_for, parker)
+            }
+            _ => Help::NotThisThread,
+        }
+    }
+
+    /// Records that this thread waits for the task, if it is a worker of another pool.
+    pub(crate) fn record_wait(&self) -> Option<CrossPoolWait> {
+        CrossPoolWait::begin(self.owner().pool()?, Some(self), || Waiter::Thread(current_parker()))
+    }
+
+    /// Waits until `goal` is set. With no timeout, a worker runs the task rather than wait for it.
+    #[inline]
+    fn wait_for(&self, goal: usize, timeout: Option<Duration>) -> bool {
+        self.has(goal) || self.block_for(goal, timeout)
+    }
+
+    fn block_for(&self, goal: usize, timeout: Option<Duration>) -> bool {
+        let deadline = timeout.map_or(Time::NEVER, Time::after);
+        if deadline.has_passed() {
+            return false;
+        }
+        if spin_briefly(|| self.has(goal)) {
+            return true;
+        }
+        let other_pool = self.record_wait();
+        let help = |parker: &Arc<Parker>| match &other_pool {
+            Some(wait) => wait.help(parker),
+            None => self.help(WaitingFor::ThisTask, parker) == Help::Progress,
+        };
+        let poll = |parker: &Arc<Parker>| {
+            while timeout.is_none() && !self.has(goal) && help(parker) {}
+            if self.has(goal) {
+                return Poll::Ready(());
+            }
+            Deferred::after(|later| self.poll(goal, Waiter::Thread(Arc::clone(parker)), later))
+        };
+        let reached = block_on(deadline, poll).is_some();
+        if !reached {
+            self.remove_waiter(&current_parker());
+        }
+        reached
+    }
+}
+
+/// Spins for a result that may be only microseconds away, and returns whether it came.
+///
+/// A worker does not spin, since it may be the one that has to run the task.
+pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
+    if current::worker().is_some() {
+        return false;
+    }
+    let mut spinner = SPINNER.with(Cell::get);
+    let came = spinner.should_spin() && spinner.spin(Duration::ZERO, ready);
+    SPINNER.with(|kept| kept.set(spinner));
+    came
+}
+
+impl CrossPoolWait {
+    /// If this wait is part of a cycle, it runs a task that the others in the cycle wait for. It
+    /// returns whether that changed anything.
+    pub(crate) fn help(&self, parker: &Arc<Parker>) -> bool {
+        let help = |task: &Task| task.help(WaitingFor::AnyOfSeveral, parker) == Help::Progress;
+        self.tasks_in_cycle().iter().any(help)
+    }
+}

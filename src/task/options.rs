@@ -1,0 +1,65 @@
+//! What a task may carry beside its closure. A task with no options pays for none.
+
+use std::borrow::Cow;
+
+use super::context::Contexts;
+use super::lane::Lane;
+use super::priority::Priority;
+use super::signal::Signal;
+use crate::storage::{CachedBox, Closure};
+use crate::sync::{Arc, Time};
+
+pub(crate) type Name = Cow<'static, str>;
+
+/// A job's options, or `None` if it has none.
+pub(crate) type BoxedOptions = Option<CachedBox<Options>>;
+
+/// An option that only acts round the run should be a [`Context`](super::Context), and needs no
+/// field here. A field is for an option that the queue or the worker must read.
+pub(crate) struct Options {
+    pub(crate) priority: Priority,
+    pub(crate) lane: Option<Lane>,
+    /// When a delayed task fell due. [`Time::NEVER`] in a task that was not delayed.
+    pub(crate) due: Time,
+    /// The task must not start from then on.
+    pub(crate) expires: Time,
+    pub(crate) name: Option<Name>,
+    /// The signal of the task that this one is a subtask of.
+    pub(crate) parent: Option<Arc<Signal>>,
+    pub(crate) contexts: Contexts,
+    /// Set by the queue: the position of the first plain job that is younger than this one.
+    pub(crate) arrival: u64,
+    /// The closure of a job that has no cell. Stored here, it shares the options' allocation.
+    pub(super) closure: Option<Closure>,
+}
+
+impl Default for Options {
+    #[inline]
+    fn default() -> Self {
+        Self {
+            priority: Priority::Normal,
+            lane: None,
+            due: Time::NEVER,
+            expires: Time::NEVER,
+            name: None,
+            parent: None,
+            contexts: Contexts::default(),
+            arrival: 0,
+            closure: None,
+        }
+    }
+}
+
+impl Options {
+    /// Whether it counts against the queue's capacity. Delayed tasks have a limit of their own.
+    #[inline]
+    pub(crate) fn takes_slot(&self) -> bool {
+        self.due == Time::NEVER
+    }
+
+    /// Whether the job cannot simply go to the end of the first-in, first-out queue.
+    #[inline]
+    pub(crate) fn needs_sorting(&self) -> bool {
+        self.priority != Priority::Normal || self.lane.is_some() || !self.takes_slot()
+    }
+}

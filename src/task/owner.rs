@@ -1,0 +1,118 @@
+//! How a handle reaches whoever holds its task's job, to cancel the task or to run it early.
+
+use std::collections::BTreeMap;
+use std::sync::{PoisonError, RwLock};
+
+use super::cell::Task;
+use super::header::OwnerId;
+use crate::error::JoinErrorKind;
+use crate::sync::{Arc, Parker, Weak};
+use crate::wait::Deferred;
+
+/// What [`TaskHandle::cancel`](crate::TaskHandle::cancel) found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum CancelOutcome {
+    /// The task had not started, and never will. Its closure has been dropped.
+    Removed,
+    /// The task is running, and has been asked to stop. Its handle gives whatever it returns.
+    Signalled,
+    /// The task had already ended, one way or another.
+    Finished,
+}
+
+/// Holds the jobs of pending tasks: a pool's queue, its timer, or the schedule of a periodic task.
+pub(crate) trait Owner: Send + Sync {
+    /// Does [`Task::abort`], and frees the job's room.
+    ///
+    /// `None` means that the task has just started or moved to another owner.
+    fn remove(
+        &self,
+        task: &Task,
+        reason: JoinErrorKind,
+        deferred: &mut Deferred,
+    ) -> Option<CancelOutcome>;
+
+    /// Runs a queued task on the current thread, which is one of this pool's workers and waits for it.
+    fn help(&self, _task: &Task, _waiting_for: WaitingFor, _parker: &Arc<Parker>) -> Help {
+        Help::NotThisThread
+    }
+}
+
+/// What a worker that offers to help is waiting for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WaitingFor {
+    /// It cannot go on before this task ends, so it loses nothing by running it.
+    ThisTask,
+    /// Another task may end first. If the worker ran a slow one, it would miss that result.
+    AnyOfSeveral,
+}
+
+/// What became of an offer to run a task on the waiting thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Help {
+    /// Something has changed, so the worker should offer again. Usually the task has run.
+    Progress,
+    /// Not now. The parker is woken when that may have changed.
+    Later,
+    /// Another thread has the task.
+    Taken,
+    /// This thread is not a worker of the task's pool.
+    NotThisThread,
+}
+
+static OWNERS: RwLock<BTreeMap<OwnerId, Weak<dyn Owner>>> = RwLock::new(BTreeMap::new());
+
+/// Lets tasks find an owner by its id, until this is dropped.
+pub(crate) struct Registration(OwnerId);
+
+impl Registration {
+    pub(crate) fn new(id: OwnerId, owner: Weak<dyn Owner>) -> Self {
+        OWNERS.write().unwrap_or_else(PoisonError::into_inner).insert(id, owner);
+        Self(id)
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> OwnerId {
+        self.0
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        OWNERS.write().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
+    }
+}
+
+fn find(id: OwnerId) -> Option<Arc<dyn Owner>> {
+    OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&id)?.upgrade()
+}
+
+impl Task {
+    /// Removes the task if it is pending, and signals it if it is running.
+    pub(crate) fn cancel(&self, deferred: &mut Deferred) -> CancelOutcome {
+        match self.remove(JoinErrorKind::Cancelled, deferred) {
+            Some(outcome) => outcome,
+            None if self.signal(deferred) => CancelOutcome::Signalled,
+            None => CancelOutcome::Finished,
+        }
+    }
+
+    /// Asks the task's owner to end it unrun. `None` means that it is no longer pending.
+    pub(crate) fn remove(
+        &self,
+        reason: JoinErrorKind,
+        deferred: &mut Deferred,
+    ) -> Option<CancelOutcome> {
+        // It goes round again only if the job has just moved from the timer to the queue.
+        while self.is_pending() {
+            let Some(owner) = find(self.owner()) else {
+                return self.abort(reason, deferred).then_some(CancelOutcome::Removed);
+            };
+            let outcome = owner.remove(self, reason, deferred);
+            if outcome.is_some() {
+                return outcome;
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,207 @@
+//! Running a job: its contexts, then its hooks, then its closure.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::cell::{Claim, FollowUp, Ran, Runnable};
+use super::context::{Context, RunInfo};
+use super::current::{self, Frame};
+use super::job::{Form, Job};
+use super::lane::Lane;
+use super::options::{Name, Options};
+use super::signal::Signal;
+use crate::error::{JoinError, JoinErrorKind, PanicPayload};
+use crate::storage::{CachedBox, Closure};
+use crate::sync::{Arc, Time, drop_guarded};
+use crate::wait::Deferred;
+
+/// Is told of each run. Its methods must not panic.
+pub(crate) trait Observer {
+    fn before(&self, _name: Option<&Name>) {}
+    fn panicked(&self, _payload: &(dyn Any + Send)) {}
+    fn after(&self, _name: Option<&Name>, _panicked: bool) {}
+}
+
+impl Observer for () {}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Returned,
+    Panicked,
+    /// It was too late to start it.
+    Expired,
+    /// Another thread cancelled it or made it expire, just as it was taken. That thread counts it.
+    Skipped,
+}
+
+/// A job that has run, and whose handle has not yet resolved.
+#[must_use = "the handle resolves only through `resolve`"]
+pub(crate) struct Finished {
+    pub(crate) status: Status,
+    pub(crate) lane: Option<Lane>,
+    ran: Option<Ran>,
+}
+
+impl Finished {
+    #[inline]
+    fn without_cell(status: Status) -> Self {
+        Self { status, lane: None, ran: None }
+    }
+
+    /// Whether counting it is all that is left to do.
+    #[inline]
+    pub(crate) fn is_plain_return(&self) -> bool {
+        self.status == Status::Returned && self.ran.is_none() && self.lane.is_none()
+    }
+
+    /// Resolves the handle. It runs no user code, so a worker can do it in one step with its counts.
+    #[inline]
+    pub(crate) fn resolve(self, deferred: &mut Deferred) -> FollowUp {
+        match self.ran {
+            Some(ran) => ran.resolve(deferred),
+            None => FollowUp::Quick,
+        }
+    }
+}
+
+impl Job {
+    /// Runs the task on this thread, unless it was cancelled. A panic is caught, and goes to the handle.
+    pub fn run(self) {
+        let finished = self.run_observed(&());
+        Deferred::after(|deferred| finished.resolve(deferred));
+    }
+
+    /// Runs the task, and leaves its handle for the caller to resolve.
+    #[inline(always)]
+    pub(crate) fn run_observed(self, observer: &impl Observer) -> Finished {
+        match self.0 {
+            Form::Closure(closure) => run_closure(closure, None, None, observer),
+            Form::Boxed { cell, options: Some(options) } => {
+                run_with_options(cell, options, observer)
+            }
+            Form::Boxed { cell, options: None } => match cell.and_then(Runnable::claim) {
+                Some(claim) => run_cell(claim, None, None, observer),
+                None => Finished::without_cell(Status::Skipped),
+            },
+        }
+    }
+
+    /// Runs jobs until `next` has none or one panics. Each must be [only a closure](Self::is_closure).
+    ///
+    /// They share one frame and one `catch_unwind`. The observer is told only of the end of the last.
+    #[inline(always)]
+    pub(crate) fn run_closures(
+        mut next: impl FnMut() -> Option<Self>,
+        observer: &impl Observer,
+    ) -> Finished {
+        let frame = current::enter(Frame::task(None, None));
+        let run_all = || {
+            while let Some(job) = next() {
+                let Form::Closure(closure) = job.0 else { unreachable!("it is only a closure") };
+                closure.call();
+                frame.reuse_for_next_task();
+            }
+        };
+        let panic = catch_unwind(AssertUnwindSafe(run_all)).err();
+        drop(frame);
+        finish_closure(panic, None, observer)
+    }
+}
+
+#[inline(always)]
+fn run_closure(
+    closure: Closure,
+    name: Option<&Name>,
+    parent: Option<Arc<Signal>>,
+    observer: &impl Observer,
+) -> Finished {
+    observer.before(name);
+    let frame = current::enter(Frame::task(None, parent));
+    let panic = catch_unwind(AssertUnwindSafe(|| closure.call())).err();
+    drop(frame);
+    finish_closure(panic, name, observer)
+}
+
+#[inline(always)]
+fn finish_closure(
+    panic: Option<PanicPayload>,
+    name: Option<&Name>,
+    observer: &impl Observer,
+) -> Finished {
+    let status = report(&panic, name, observer);
+    if let Some(payload) = panic {
+        drop_guarded(payload);
+    }
+    Finished::without_cell(status)
+}
+
+#[inline]
+fn run_cell(
+    claim: Claim,
+    name: Option<&Name>,
+    parent: Option<Arc<Signal>>,
+    observer: &impl Observer,
+) -> Finished {
+    observer.before(name);
+    let frame = current::enter(Frame::task(Some(claim.task().clone()), parent));
+    let (mut ran, panic) = claim.call();
+    drop(frame);
+    let status = report(&panic, name, observer);
+    match panic {
+        Some(payload) if ran.task().is_observed() && !ran.task().is_done() => {
+            ran.task().set_error(JoinError::panicked(payload));
+        }
+        Some(payload) => drop_guarded(payload),
+        None => ran.drop_unwanted_output(),
+    }
+    Finished { status, lane: None, ran: Some(ran) }
+}
+
+#[inline(always)]
+fn report(panic: &Option<PanicPayload>, name: Option<&Name>, observer: &impl Observer) -> Status {
+    if let Some(payload) = panic {
+        observer.panicked(&**payload);
+    }
+    observer.after(name, panic.is_some());
+    if panic.is_some() { Status::Panicked } else { Status::Returned }
+}
+
+#[inline(never)]
+fn run_with_options(
+    cell: Option<Runnable>,
+    mut options: CachedBox<Options>,
+    observer: &impl Observer,
+) -> Finished {
+    let lane = options.lane;
+    let _holding_lane = lane.map(|lane| current::enter(Frame::Lane(lane)));
+    let not_run = |status| Finished { status, lane, ran: None };
+    if options.expires.has_passed() {
+        return not_run(expire(cell));
+    }
+    let mut claim = cell.and_then(Runnable::claim);
+    if claim.is_none() && options.closure.is_none() {
+        return not_run(Status::Skipped);
+    }
+
+    let Options { name, parent, contexts, closure, due, .. } = &mut *options;
+    let task = claim.as_ref().filter(|_| !contexts.is_empty()).map(|claim| claim.task().clone());
+    let info = RunInfo { task: task.as_ref(), due: (*due != Time::NEVER).then_some(*due) };
+    let mut finished = None;
+    contexts.around(&info, &mut || {
+        let (name, parent) = (name.as_ref(), parent.take());
+        finished = match claim.take() {
+            Some(claim) => Some(run_cell(claim, name, parent, observer)),
+            None => closure.take().map(|closure| run_closure(closure, name, parent, observer)),
+        };
+    });
+    Finished { lane, ..finished.expect("a context runs its task") }
+}
+
+/// The timer usually makes a task expire. This is for one that a worker takes before the timer acts.
+#[cold]
+fn expire(cell: Option<Runnable>) -> Status {
+    let abort = |runnable: Runnable| {
+        Deferred::after(|deferred| runnable.task().abort(JoinErrorKind::Expired, deferred))
+    };
+    if cell.is_none_or(abort) { Status::Expired } else { Status::Skipped }
+}
