@@ -11,12 +11,15 @@ use std::ops::Bound::{Excluded, Unbounded};
 use crate::sync::{Arc, Mutex, Weak};
 use crate::task::{Context, Lane, Options, RunInfo};
 
+/// The lane is `None` only in a search, where it comes before every lane.
+type HashAndLane = (u64, Option<Lane>);
+
 /// The keys that some task has now.
 #[derive(Default)]
 pub(crate) struct Keys {
     hasher: RandomState,
     /// By hash. It is a tree, since a hash table would keep the memory of a burst.
-    in_use: Mutex<BTreeMap<(u64, Option<Lane>), Weak<Key>>>,
+    in_use: Mutex<BTreeMap<HashAndLane, Weak<Key>>>,
 }
 
 /// One distinct key, shared by the tasks that have it.

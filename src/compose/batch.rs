@@ -116,10 +116,10 @@ impl<T> Batch<T> {
     ///
     /// It is `None` if the batch is empty, or the deadline has passed.
     pub(super) fn next(&mut self, deadline: Option<Time>) -> Option<Numbered<T>> {
-        if self.members.is_empty() || self.has_result() || spin_briefly(|| self.has_result()) {
-            if let Poll::Ready(next) = self.poll_next(|| None) {
-                return next;
-            }
+        let is_ready =
+            self.members.is_empty() || self.has_result() || spin_briefly(|| self.has_result());
+        if is_ready && let Poll::Ready(next) = self.poll_next(|| None) {
+            return next;
         }
         let other_pool = match self.first_queued() {
             Some(task) => task.record_wait(),

@@ -1,7 +1,7 @@
 //! The one way by which every task enters a pool, whichever public method was called.
 
 use std::future::poll_fn;
-use std::task::Poll;
+use std::task::Waker;
 
 use crate::error::{Refusal, SubmitError};
 use crate::scheduler::{PendingSubmit, Request, Scheduler, WaitMode};
@@ -53,7 +53,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
     pub(crate) async fn submit_async(
         self,
         scheduler: &Scheduler,
-        mut on_pending: impl FnMut(&std::task::Waker),
+        mut on_pending: impl FnMut(&Waker),
     ) -> Result<R, SubmitError<F>> {
         let task = match self.submit_with_permit(scheduler) {
             Ok(result) => return Ok(result),
@@ -64,7 +64,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
         let owner = OwnerId::queue_of(scheduler.id());
         let answer = poll_fn(|context| {
             let answer = submit.poll_async(&mut || task.make_job(owner), context.waker());
-            if let Poll::Pending = answer {
+            if answer.is_pending() {
                 on_pending(context.waker());
             }
             answer

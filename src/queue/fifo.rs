@@ -11,6 +11,7 @@
 use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
 
+use crate::storage::prefetch;
 use crate::sync::{Arc, AtomicU64, CachePadded, Mutex, Ordering, SEGMENT_SIZE, UnsafeCell};
 use crate::task::Job;
 
@@ -18,6 +19,9 @@ const SIZE: u64 = SEGMENT_SIZE as u64;
 
 /// Enough that a queue of the default capacity never allocates once it has been full.
 const SPARE_SEGMENTS: usize = 8;
+
+/// How many jobs ahead the consumer starts fetching what a job points to.
+const PREFETCH_DISTANCE: u64 = 6;
 
 /// Aligned so that no job lies across two cache lines.
 #[repr(align(32))]
@@ -74,6 +78,8 @@ impl Producer {
         };
         // SAFETY: rule 1.
         entry(segment, self.tail).with_mut(|entry| unsafe { entry.write(MaybeUninit::new(job)) });
+        // The consumer's CPU has used this memory last.
+        prefetch(entry(segment, self.tail + 16), 1);
         self.tail += 1;
         self.shared.tail.store(self.tail, Ordering::Release);
     }
@@ -91,12 +97,7 @@ impl Shared {
         let segment = segments.spare.pop().unwrap_or_else(new);
         segments.begun.push(Arc::clone(&segment));
         drop(segments);
-        // The consumer's CPU used this memory last. Writing to each cache line now lets the misses
-        // overlap, where later each would stall one push.
-        for entry in segment.iter().step_by(2) {
-            // SAFETY: rules 1 and 4.
-            entry.0.with_mut(|entry| unsafe { entry.write(MaybeUninit::new(Job::hole())) });
-        }
+        prefetch(segment.as_ptr(), 16 * size_of::<Entry>());
         segment
     }
 }
@@ -164,22 +165,17 @@ impl Consumer {
             // SAFETY: rule 3. If the job is read, `head` moves on, so it is not read again.
             unsafe { wanted((*entry).assume_init_ref()).then(|| entry.read().assume_init()) }
         })?;
+        let ahead = head + PREFETCH_DISTANCE;
+        if ahead < self.tail && ahead / SIZE == head / SIZE {
+            // SAFETY: rule 3.
+            entry(&self.segments[0], ahead)
+                .with(|entry| unsafe { (*entry).assume_init_ref() }.prefetch());
+        }
         self.advance();
         if self.holes > 0 {
             self.skip_holes();
         }
         Some(job)
-    }
-
-    /// Once in every few pops, shows the jobs that come next and their positions.
-    #[inline]
-    pub(super) fn look_ahead(&mut self, see: impl Fn(&Job, u64)) {
-        const RUN: u64 = 16;
-        if self.head.is_multiple_of(RUN) {
-            for position in self.head..self.tail.min(self.head + RUN) {
-                self.with_job(position, |job| see(job, position));
-            }
-        }
     }
 
     /// Takes out the job at `position`, if there is one and it is `wanted`. That leaves a hole.

@@ -143,9 +143,7 @@ impl JobQueue {
     #[inline(never)]
     fn sort_inbox(&mut self) {
         self.inbox.refresh();
-        loop {
-            self.inbox.look_ahead(|job, _| job.prefetch());
-            let Some(job) = self.inbox.pop() else { break };
+        while let Some(job) = self.inbox.pop() {
             self.ordered.push(job);
         }
     }
@@ -209,11 +207,6 @@ impl JobQueue {
         } else {
             self.sort_inbox_if_urgent();
         }
-        self.plain.look_ahead(|job, position| {
-            job.prefetch();
-            // Writing the same position again fetches the cell for writing.
-            job.set_position(position);
-        });
         if self.is_first_in_first_out() {
             self.passed_over = PassedOver::default();
             self.plain.pop()

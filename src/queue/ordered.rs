@@ -3,14 +3,12 @@
 //! A job here is either *ready*, which means that it needs only a thread, or *waiting* for a turn in
 //! its lane. A lane has `width` turns. A job keeps its turn from when it is ready until it has run.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use foldhash::HashMap;
 use slab::Slab;
 
 use super::list::{Key, Links, List};
 use super::priorities::LOW_TO_HIGH;
+use crate::storage::LazyHeap;
 use crate::task::{Job, Lane, Priority, Task};
 
 /// The tables keep room for this many jobs when they empty, and give back the rest.
@@ -57,18 +55,11 @@ impl LaneState {
     }
 }
 
-/// The ready jobs of one priority.
-#[derive(Default)]
-struct ReadyJobs {
-    /// Numbers and keys, the oldest on top. A job that leaves may leave a stale entry behind.
-    heap: BinaryHeap<Reverse<(u64, Key)>>,
-    len: usize,
-}
-
 #[derive(Default)]
 pub(super) struct OrderedQueue {
     counts: Counts,
-    ready: [ReadyJobs; 3],
+    /// For each priority, the ready jobs by number.
+    ready: [LazyHeap<u64, Key>; 3],
     nodes: Slab<Node>,
     next_number: u64,
     /// For each priority, the jobs that take a slot, oldest first. `DiscardOldest` evicts from these.
@@ -88,7 +79,7 @@ impl OrderedQueue {
 
     #[inline]
     pub(super) fn has_ready(&self) -> [bool; 3] {
-        self.ready.each_ref().map(|ready| ready.len > 0)
+        self.ready.each_ref().map(|ready| !ready.is_empty())
     }
 
     /// Whether a new job of this lane would be ready at once.
@@ -135,14 +126,9 @@ impl OrderedQueue {
     /// The oldest job that is ready at this priority.
     #[inline]
     pub(super) fn oldest_ready(&mut self, priority: Priority) -> Option<Key> {
-        let heap = &mut self.ready[priority as usize].heap;
-        loop {
-            let &Reverse(entry) = heap.peek()?;
-            if is_current(&self.nodes, entry, priority) {
-                return Some(entry.1);
-            }
-            heap.pop();
-        }
+        self.ready[priority as usize]
+            .first(|number, key| is_ready(&self.nodes, number, key, priority))
+            .map(|(_, key)| key)
     }
 
     /// The oldest job that has this priority and takes a slot.
@@ -179,7 +165,7 @@ impl OrderedQueue {
         if let Some(priority) = node.ready_at {
             self.counts.ready -= 1;
             self.counts.ready_without_slot -= without_slot;
-            self.leave_heap(priority);
+            self.remove_ready(priority);
         } else {
             self.counts.waiting -= 1;
             self.counts.waiting_without_slot -= without_slot;
@@ -252,7 +238,7 @@ impl OrderedQueue {
             self.counts.waiting_without_slot -= 1;
             self.counts.ready_without_slot += 1;
         }
-        self.enter_heap(key, priority);
+        self.add_ready(key, priority);
     }
 
     /// Moves a job to another priority, if there is such a job and it is ready.
@@ -261,37 +247,27 @@ impl OrderedQueue {
             && let Some(old) = self.nodes[key as usize].ready_at
             && old != priority
         {
-            self.enter_heap(key, priority);
-            self.leave_heap(old);
+            self.add_ready(key, priority);
+            self.remove_ready(old);
         }
     }
 
-    fn enter_heap(&mut self, key: Key, priority: Priority) {
+    fn add_ready(&mut self, key: Key, priority: Priority) {
         let node = &mut self.nodes[key as usize];
         node.ready_at = Some(priority);
-        let ready = &mut self.ready[priority as usize];
-        ready.heap.push(Reverse((node.number, key)));
-        ready.len += 1;
+        self.ready[priority as usize].insert(node.number, key);
     }
 
-    /// Counts a job out. Its entry stays, until it reaches the top or most entries are stale.
-    fn leave_heap(&mut self, priority: Priority) {
-        let ready = &mut self.ready[priority as usize];
-        ready.len -= 1;
-        if ready.heap.len() > 2 * ready.len + 64 {
-            let mut entries = std::mem::take(&mut ready.heap).into_vec();
-            entries.retain(|entry| is_current(&self.nodes, entry.0, priority));
-            // A job that left this priority and came back has two entries.
-            entries.sort_unstable();
-            entries.dedup();
-            ready.heap = entries.into();
-        }
+    /// Call it once the node says that the job is no longer ready at this priority.
+    fn remove_ready(&mut self, priority: Priority) {
+        let is_current = |number, key| is_ready(&self.nodes, number, key, priority);
+        self.ready[priority as usize].count_removal(is_current);
     }
 }
 
-/// Whether a heap's entry stands for a job that is still ready at that priority.
+/// Whether that job is still here, and ready at that priority.
 #[inline]
-fn is_current(nodes: &Slab<Node>, (number, key): (u64, Key), priority: Priority) -> bool {
+fn is_ready(nodes: &Slab<Node>, number: u64, key: Key, priority: Priority) -> bool {
     nodes
         .get(key as usize)
         .is_some_and(|node| node.number == number && node.ready_at == Some(priority))

@@ -64,10 +64,8 @@ impl Owner for Scheduler {
                 Help::Progress
             }
             Taken::NotYet(lane) => {
-                let holds_every_turn = |lane: Lane| {
-                    current::lanes().into_iter().filter(|held| *held == lane).count()
-                        >= lane.width()
-                };
+                let holds_every_turn =
+                    |lane: Lane| current::count(Frame::Lane(lane)) >= lane.width();
                 assert!(
                     !lane.is_some_and(holds_every_turn),
                     "a task cannot wait for a later task that has its own key"
@@ -120,7 +118,7 @@ fn take_for_joiner(
 fn run_nested(scheduler: &Scheduler, me: &WorkerState, job: Job) {
     outside_spans(|| {
         let finished = job.run_observed(&*scheduler.hooks());
-        finish(scheduler, me, finished, Then::ReturnToParent, None);
+        finish(scheduler, me, finished, Then::ReturnToParent, None, &mut Deferred::default());
     });
 }
 
@@ -131,7 +129,7 @@ fn run_on_fresh_stack(scheduler: &Scheduler, me: &WorkerState, job: Job) {
     let job = Arc::new(Mutex::new(Some(job)));
     let stand_in = {
         let (scheduler, job) = (scheduler.share(), Arc::clone(&job));
-        let (tasks, lanes) = (me.tasks.get(), current::lanes());
+        let (tasks, frames) = (me.tasks.get(), current::frames());
         move || {
             let state = WorkerState {
                 pool: scheduler.id(),
@@ -142,7 +140,7 @@ fn run_on_fresh_stack(scheduler: &Scheduler, me: &WorkerState, job: Job) {
             };
             current::set_home(scheduler.id());
             current::as_worker(state, |me| {
-                let held: Vec<_> = lanes.into_iter().map(Frame::Lane).map(current::enter).collect();
+                let held: Vec<_> = frames.into_iter().map(current::enter).collect();
                 let (hooks, job) = (scheduler.hooks(), job.lock().take());
                 hooks.call(&hooks.on_thread_start);
                 job.into_iter().for_each(|job| run_nested(&scheduler, me, job));

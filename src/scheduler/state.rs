@@ -138,7 +138,7 @@ pub(super) struct WaitingInside {
 }
 
 /// What has happened, for [`Locked::restore_invariants`] to act on.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Events {
     /// A thread or a slot may have become free.
     pub(super) room: bool,
@@ -148,6 +148,13 @@ pub(super) struct Events {
     pub(super) idle: bool,
     /// This lane has a free turn.
     pub(super) free_lane: Option<Lane>,
+}
+
+impl Events {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        !self.room && !self.ready && !self.idle && self.free_lane.is_none()
+    }
 }
 
 /// Holds both locks.
@@ -411,7 +418,7 @@ impl Locked<'_> {
 /// # Restoring the invariants
 impl Locked<'_> {
     fn restore_invariants(&mut self) {
-        if self.events != Events::default() {
+        if !self.events.is_empty() {
             self.report_events();
         }
         self.ensure_searcher();
@@ -478,7 +485,7 @@ impl Locked<'_> {
     /// Invariant 3.
     fn serve_blocked_submitters(&mut self) {
         let Some((_, first)) = self.submit_side.blocked.first() else { return };
-        if self.events != Events::default() || !first.waits_for_batch {
+        if !self.events.is_empty() || !first.waits_for_batch {
             self.reserve_room_for_blocked();
         }
         if let Some((_, first)) = self.submit_side.blocked.first() {

@@ -219,8 +219,14 @@ impl<'a> PendingSubmit<'a> {
             match step {
                 Step::Done => break Ok(()),
                 Step::Refuse(refusal) => break Err(refusal),
-                Step::RunOnCaller => break Ok(run_on_caller(scheduler, make_job())),
-                Step::GiveTo(handler) => break Ok(give_to_handler(scheduler, handler, make_job())),
+                Step::RunOnCaller => {
+                    run_on_caller(scheduler, make_job());
+                    break Ok(());
+                }
+                Step::GiveTo(handler) => {
+                    give_to_handler(scheduler, handler, make_job());
+                    break Ok(());
+                }
                 Step::StartThread(info) => {
                     let launch = &mut |pool: &mut Locked<'_>| self.first_job(pool, make_job);
                     match scheduler.start_thread(&info, launch) {
@@ -277,7 +283,7 @@ impl<'a> PendingSubmit<'a> {
             // Its parent runs on a submitter, so the pool has not waited for it. It finishes there.
             let parent_is_on_caller = self.request.is_subtask
                 && !self.scheduler.stop.is_raised()
-                && current::depth(self.scheduler.id(), Call::CallerRuns) > 0;
+                && current::count(Frame::Call(self.scheduler.id(), Call::CallerRuns)) > 0;
             return Some(if parent_is_on_caller {
                 Step::RunOnCaller
             } else {
@@ -339,7 +345,8 @@ impl<'a> PendingSubmit<'a> {
             OnFull::Block => self.block(pool, make_job),
             OnFull::Reject => Step::Refuse(Refusal::Full),
             OnFull::CallerRuns => {
-                let is_too_deep = current::depth(id, Call::CallerRuns) >= MAX_CALLER_RUNS;
+                let is_too_deep =
+                    current::count(Frame::Call(id, Call::CallerRuns)) >= MAX_CALLER_RUNS;
                 if has_lane || pool.worker_side.paused || is_too_deep {
                     return self.block(pool, make_job);
                 }
@@ -353,7 +360,7 @@ impl<'a> PendingSubmit<'a> {
                 discard_oldest(pool, make_job());
                 Step::Done
             }
-            OnFull::Custom(_) if current::depth(id, Call::FullHandler) > 0 => {
+            OnFull::Custom(_) if current::count(Frame::Call(id, Call::FullHandler)) > 0 => {
                 Step::Refuse(Refusal::Full)
             }
             OnFull::Custom(_) if has_lane => self.block(pool, make_job),

@@ -122,8 +122,16 @@ impl<'a> WorkerThread<'a> {
 
     /// The worker's loop.
     fn run(mut self, first_job: Option<Job>) {
+        let mut deferred = Deferred::default();
         let mut next_job = first_job;
-        while let Some(job) = next_job.or_else(|| self.wait_for_job()) {
+        loop {
+            let job = match next_job {
+                Some(job) => job,
+                None => match self.wait_for_job() {
+                    Some(job) => job,
+                    None => return,
+                },
+            };
             let mut finished = job.run_observed(&self.observer);
             self.pace.count_tasks(1);
 
@@ -134,7 +142,8 @@ impl<'a> WorkerThread<'a> {
             }
 
             let then = if self.pace.is_flood() { Then::TakeIfCheap } else { Then::Take };
-            next_job = finish(self.scheduler, self.state, finished, then, Some(recorder));
+            next_job =
+                finish(self.scheduler, self.state, finished, then, Some(recorder), &mut deferred);
         }
     }
 
@@ -278,8 +287,9 @@ pub(super) fn finish(
     finished: Finished,
     then: Then,
     recorder: Option<&Recorder<'_>>,
+    deferred: &mut Deferred,
 ) -> Option<Job> {
-    let (mut deferred, mut events) = (Deferred::default(), Events::default());
+    let mut events = Events::default();
     let lane = finished.lane;
     let (mut side, was_contended) = match scheduler.worker_side.try_lock() {
         Some(side) => (side, false),
@@ -289,7 +299,7 @@ pub(super) fn finish(
     if side.count_status(finished.status) {
         side.completed += 1;
     }
-    let follow_up = finished.resolve(&mut deferred);
+    let follow_up = finished.resolve(deferred);
     if follow_up == FollowUp::PartOfTask {
         drop(side);
         let _holding_lane = lane.map(|lane| current::enter(Frame::Lane(lane)));
@@ -324,7 +334,7 @@ pub(super) fn finish(
     }
     side.count_down(&mut events);
 
-    if events == Events::default() {
+    if events.is_empty() {
         drop(side);
         deferred.run();
     } else {
@@ -340,8 +350,8 @@ pub(super) fn finish(
 
 /// Takes both locks, so that `restore_invariants` can act on a worker's events.
 #[cold]
-fn report(scheduler: &Scheduler, events: Events, mut deferred: Deferred, runs_idle_hook: bool) {
-    scheduler.lock_deferring(&mut deferred, |pool| pool.events = events);
+fn report(scheduler: &Scheduler, events: Events, deferred: &mut Deferred, runs_idle_hook: bool) {
+    scheduler.lock_deferring(deferred, |pool| pool.events = events);
     deferred.run();
     if runs_idle_hook {
         scheduler.lock(|pool| {

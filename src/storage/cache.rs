@@ -15,6 +15,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::prefetch::prefetch;
 use crate::sync::CachePadded;
 
 /// Sizes are rounded up to a multiple of this. Each multiple is one size class.
@@ -26,7 +27,8 @@ const BATCH: usize = 32;
 /// The limits of one shared list: enough for a full queue of the default capacity.
 const SHARED_COUNT: usize = 1280;
 const SHARED_BYTES: usize = 192 * 1024;
-const CACHE_LINE: usize = 64;
+/// Another CPU has usually used the memory last, so it is fetched this many allocations early.
+const PREFETCH_DISTANCE: usize = 6;
 
 /// Loom and the sanitizers must see each free, or they could not report a use after it.
 const ENABLED: bool = !cfg!(any(ebbpool_loom, ebbpool_sanitize));
@@ -65,7 +67,7 @@ fn layout_of(class: usize) -> Layout {
 }
 
 /// Memory for `layout`, whose size must not be zero.
-#[inline]
+#[inline(always)]
 pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
     assert!(layout.size() > 0);
     let Some(class) = class_of(layout) else { return allocate_new(layout) };
@@ -73,6 +75,9 @@ pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
         let list = &mut lists.borrow_mut().0[class];
         if list.is_empty() {
             take_batch(class, list);
+        }
+        if let Some(later) = list.len().checked_sub(PREFETCH_DISTANCE + 1) {
+            prefetch(list[later].0.as_ptr(), layout.size());
         }
         list.pop()
     });
@@ -138,14 +143,8 @@ fn take_batch(class: usize, list: &mut Vec<Unused>) {
     SHARED[class].is_empty.store(rest == 0, Relaxed);
     drop(shared);
 
-    // Another CPU used this memory last. Writing to all of it now lets the cache misses overlap,
-    // where later each would stall one submit.
-    let size = layout_of(class).size();
-    for unused in list.iter() {
-        for offset in (0..size).step_by(CACHE_LINE).chain([size - 1]) {
-            // SAFETY: the offset is inside an allocation that only this thread has.
-            unsafe { unused.0.add(offset).write_volatile(0) };
-        }
+    for unused in list.iter().rev().take(PREFETCH_DISTANCE) {
+        prefetch(unused.0.as_ptr(), layout_of(class).size());
     }
 }
 

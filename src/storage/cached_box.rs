@@ -7,6 +7,7 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use super::cache;
+use super::prefetch::prefetch;
 
 /// Invariant: the pointer came from the cache with the layout of a `T`, and owns one `T`.
 pub(crate) struct CachedBox<T>(NonNull<T>, PhantomData<T>);
@@ -23,7 +24,7 @@ impl<T> CachedBox<T> {
         _ => Layout::new::<T>(),
     };
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(value: T) -> Self {
         let pointer = cache::allocate(Self::LAYOUT).cast::<T>();
         // SAFETY: the memory is unused, and has the size and the alignment of a `T`.
@@ -40,6 +41,12 @@ impl<T> CachedBox<T> {
             cache::free(pointer.cast(), Self::LAYOUT);
             value
         }
+    }
+
+    /// Starts fetching the value into this CPU's cache.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch(self.0.as_ptr(), Self::LAYOUT.size());
     }
 
     #[inline]

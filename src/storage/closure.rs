@@ -1,11 +1,14 @@
 //! A `Box<dyn FnOnce() + Send>` that needs no allocation for a closure of up to 24 bytes.
 
+use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
-use super::words::{Word, Words};
+use super::prefetch::prefetch;
+use super::words::{Word, Words, fits};
 use crate::sync::drop_guarded;
 
-/// Invariant: `words` own a closure of the type that `vtable` was made for.
+/// Invariant: `words` own a value of the type that `vtable` was made for. That is a closure, except
+/// inside a [`ClosureOr`].
 ///
 /// A panic in the closure's destructor is caught.
 pub(crate) struct Closure {
@@ -13,11 +16,14 @@ pub(crate) struct Closure {
     words: Words,
 }
 
-/// Both functions consume the closure. The words go by value, in registers, which is measurably
+/// Both functions consume the value. The words go by value, in registers, which is measurably
 /// faster than reading them back from memory just after they were written.
 struct VTable {
-    call: unsafe fn(Word, Word, Word),
+    /// `None` if the value is no closure.
+    call: Option<unsafe fn(Word, Word, Word)>,
     drop: unsafe fn(Word, Word, Word),
+    /// The size of a value that does not fit in the words, and otherwise zero.
+    boxed_size: usize,
 }
 
 /// # Safety
@@ -29,24 +35,29 @@ unsafe fn call<F: FnOnce()>(a: Word, b: Word, c: Word) {
 
 /// # Safety
 /// As for [`Words::into_inner`].
-unsafe fn drop_closure<F>(a: Word, b: Word, c: Word) {
+unsafe fn drop_value<V>(a: Word, b: Word, c: Word) {
     // SAFETY: the caller's promise.
-    drop_guarded(unsafe { Words(a, b, c).into_inner::<F>() });
+    drop_guarded(unsafe { Words(a, b, c).into_inner::<V>() });
 }
 
 impl Closure {
     /// The result is `Send` because `F` is. It is `Sync` because `&Closure` gives no access to `F`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new<F: FnOnce() + Send + 'static>(f: F) -> Self {
-        let vtable = const { &VTable { call: call::<F>, drop: drop_closure::<F> } };
+        let vtable = const {
+            let boxed_size = if fits::<F>() { 0 } else { size_of::<F>() };
+            &VTable { call: Some(call::<F>), drop: drop_value::<F>, boxed_size }
+        };
         Self { vtable, words: Words::new(f) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn call(self) {
         let Self { vtable, words: Words(a, b, c) } = *ManuallyDrop::new(self);
-        // SAFETY: the invariant, and the destructor will not run.
-        unsafe { (vtable.call)(a, b, c) }
+        if let Some(call) = vtable.call {
+            // SAFETY: the invariant, and the destructor will not run.
+            unsafe { call(a, b, c) }
+        }
     }
 }
 
@@ -54,7 +65,65 @@ impl Drop for Closure {
     #[inline]
     fn drop(&mut self) {
         let Words(a, b, c) = self.words;
-        // SAFETY: the invariant, and `call` has not been called.
+        // SAFETY: the invariant, and whatever else takes the value skips this destructor.
         unsafe { (self.vtable.drop)(a, b, c) }
+    }
+}
+
+/// Either a closure or an `X` of up to 24 bytes, in four words.
+///
+/// An enum would be as small. But the compiler copies an enum through memory, and that stalls the CPU
+/// for a third of the time of a submit. These four words stay in registers.
+pub(crate) struct ClosureOr<X>(Closure, PhantomData<X>);
+
+pub(crate) enum Unpacked<X> {
+    Closure(Closure),
+    Other(X),
+}
+
+impl<X> ClosureOr<X> {
+    #[inline(always)]
+    pub(crate) fn closure(closure: Closure) -> Self {
+        Self(closure, PhantomData)
+    }
+
+    #[inline(always)]
+    pub(crate) fn other(value: X) -> Self {
+        const { assert!(fits::<X>()) };
+        let vtable = const { &VTable { call: None, drop: drop_value::<X>, boxed_size: 0 } };
+        Self(Closure { vtable, words: Words::new(value) }, PhantomData)
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_other(&self) -> Option<&X> {
+        // SAFETY: with no `call`, the words hold an `X`. It is in place, since it fits.
+        self.0.vtable.call.is_none().then(|| unsafe { &*(&raw const self.0.words).cast() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_other_mut(&mut self) -> Option<&mut X> {
+        // SAFETY: with no `call`, the words hold an `X`.
+        self.0.vtable.call.is_none().then(|| unsafe { self.0.words.get_mut() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn unpack(self) -> Unpacked<X> {
+        if self.0.vtable.call.is_some() {
+            return Unpacked::Closure(self.0);
+        }
+        // SAFETY: with no `call`, the words hold an `X`. The destructor will not run.
+        Unpacked::Other(unsafe { ManuallyDrop::new(self.0).words.into_inner() })
+    }
+
+    /// Starts fetching a closure that does not fit in the words.
+    #[inline(always)]
+    pub(crate) fn prefetch_closure(&self) {
+        /// The CPU fetches the rest of a larger one by itself.
+        const MAX_BYTES: usize = 256;
+        if self.0.vtable.boxed_size > 0 {
+            // SAFETY: a value that does not fit is stored as a pointer, in the first word.
+            let address = unsafe { (&raw const self.0.words).cast::<*const u8>().read() };
+            prefetch(address, self.0.vtable.boxed_size.min(MAX_BYTES));
+        }
     }
 }

@@ -6,10 +6,15 @@ mod cache;
 mod cached_box;
 #[allow(unsafe_code)]
 mod closure;
+mod lazy_heap;
+#[allow(unsafe_code)]
+mod prefetch;
 #[allow(unsafe_code)]
 mod words;
 
 pub(crate) use cache::free_shared_cache;
 pub(crate) use cached_box::CachedBox;
-pub(crate) use closure::Closure;
+pub(crate) use closure::{Closure, ClosureOr, Unpacked};
+pub(crate) use lazy_heap::LazyHeap;
+pub(crate) use prefetch::prefetch;
 pub(crate) use words::Words;

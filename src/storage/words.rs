@@ -13,7 +13,7 @@ pub(super) type Word = MaybeUninit<u64>;
 #[repr(C)]
 pub(crate) struct Words(pub(super) Word, pub(super) Word, pub(super) Word);
 
-const fn fits<V>() -> bool {
+pub(super) const fn fits<V>() -> bool {
     size_of::<V>() <= size_of::<Words>() && align_of::<V>() <= align_of::<Words>()
 }
 

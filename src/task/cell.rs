@@ -18,7 +18,7 @@ use std::ptr::NonNull;
 
 use super::header::*;
 use crate::error::{JoinError, JoinErrorKind, PanicPayload};
-use crate::storage::CachedBox;
+use crate::storage::{CachedBox, prefetch};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::{UnsafeCell, drop_guarded};
 use crate::wait::{Deferred, Stage};
@@ -119,6 +119,12 @@ impl Task {
     fn vtable(&self) -> &'static VTable {
         // SAFETY: rule 1.
         unsafe { self.0.as_ref() }.vtable
+    }
+
+    /// Starts fetching the header, and a small closure.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        prefetch(self.0.as_ptr(), size_of::<Head>() + 16);
     }
 
     /// Ends a pending task unrun: resolves its handle to `reason`, and defers dropping its closure.

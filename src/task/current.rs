@@ -1,10 +1,11 @@
 //! What is on this thread's stack: which pool it works for, and which tasks it is inside.
 //!
-//! A [`Frame`] owns all that it refers to, and is removed by its number and not by its position. So
-//! nothing dangles even if a stackful coroutine makes frames end in the wrong order.
+//! A stackful coroutine can make frames end in the wrong order, or even on another thread. So a
+//! frame holds no pointer into a stack, and is removed by its number and not by its position.
 
 use std::cell::{Cell, RefCell};
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
 use std::rc::Rc;
 
 use super::cell::Task;
@@ -15,10 +16,9 @@ use super::signal::{Signal, Subscription};
 use super::stack::StackLimit;
 use crate::sync::{Arc, local};
 
-/// Something that this thread is inside.
+/// Something other than a task that this thread is inside.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Frame {
-    /// A task's closure.
-    Task(TaskFrame),
     /// Code that has one of a lane's turns.
     Lane(Lane),
     /// User code that a pool has called, on a thread that need not be one of its own.
@@ -35,8 +35,11 @@ pub(crate) enum Call {
     CallerRuns,
 }
 
-pub(crate) struct TaskFrame {
-    task: Option<Task>,
+/// A running task. One with no cell and no parent gets a frame only when it asks for its signal.
+struct TaskFrame {
+    number: u64,
+    /// A copy of a reference that the code which runs the task owns. See [`enter_task`].
+    task: Option<ManuallyDrop<Task>>,
     parent: Option<Arc<Signal>>,
     /// Made when the task first listens for its signal, or starts a subtask.
     signal: Option<Box<TaskSignal>>,
@@ -57,13 +60,6 @@ impl Drop for TaskSignal {
     }
 }
 
-impl Frame {
-    #[inline]
-    pub(super) fn task(task: Option<Task>, parent: Option<Arc<Signal>>) -> Self {
-        Self::Task(TaskFrame { task, parent, signal: None })
-    }
-}
-
 /// What a thread knows while it is a worker.
 pub(crate) struct WorkerState {
     pub(crate) pool: PoolId,
@@ -77,76 +73,158 @@ pub(crate) struct WorkerState {
 }
 
 struct ThreadState {
+    /// The number of the innermost task. Numbers count up from 1, and 0 means outside any task.
+    task_number: Cell<u64>,
+    last_number: Cell<u64>,
+    /// The highest number of a task that has ever had a frame. A later one need not look for its own.
+    last_with_frame: Cell<u64>,
+    /// In both, the innermost is last.
+    tasks: RefCell<Vec<TaskFrame>>,
+    frames: RefCell<Vec<Frame>>,
+    worker: RefCell<Option<Rc<WorkerState>>>,
     /// The pool that started this thread. It stays set while the thread's thread-locals are dropped.
     home: Cell<Option<PoolId>>,
-    worker: RefCell<Option<Rc<WorkerState>>>,
-    /// The innermost is last. Each has a number of its own.
-    frames: RefCell<Vec<(u64, Frame)>>,
-    next_number: Cell<u64>,
-    /// Whether any task has made its signal since [`Entered::reuse_for_next_task`] last looked.
-    made_signal: Cell<bool>,
 }
 
 local! {
     /// It has no destructor, so the destructors of other thread-locals can still use it. It owns no
     /// memory once the thread is no worker and has left every frame.
     static STATE: ManuallyDrop<ThreadState> = ManuallyDrop::new(ThreadState {
-        home: Cell::new(None),
-        worker: RefCell::new(None),
+        task_number: Cell::new(0),
+        last_number: Cell::new(0),
+        last_with_frame: Cell::new(0),
+        tasks: RefCell::new(Vec::new()),
         frames: RefCell::new(Vec::new()),
-        next_number: Cell::new(0),
-        made_signal: Cell::new(false),
+        worker: RefCell::new(None),
+        home: Cell::new(None),
     });
+}
+
+impl ThreadState {
+    /// Only a worker keeps the memory of an empty list, since it will need it again.
+    #[inline]
+    fn free_if_empty<T>(&self, list: &mut Vec<T>) {
+        if list.is_empty() && self.worker.borrow().is_none() {
+            *list = Vec::new();
+        }
+    }
 }
 
 /// Dropping it leaves a frame.
 #[must_use = "the frame is left when this is dropped"]
-pub(crate) struct Entered(u64);
+pub(crate) struct Entered(Frame);
 
 #[inline]
 pub(crate) fn enter(frame: Frame) -> Entered {
-    STATE.with(|state| {
-        let number = state.next_number.get();
-        state.next_number.set(number + 1);
-        state.frames.borrow_mut().push((number, frame));
-        Entered(number)
-    })
-}
-
-impl Entered {
-    /// Disconnects the signal of a task that has ended, so that the frame can serve the next.
-    #[inline(always)]
-    pub(super) fn reuse_for_next_task(&self) {
-        if STATE.with(|state| state.made_signal.get()) {
-            STATE.with(|state| state.made_signal.set(false));
-            drop(with_task(|frame, _| frame.signal.take()));
-        }
-    }
+    STATE.with(|state| state.frames.borrow_mut().push(frame));
+    Entered(frame)
 }
 
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        let frame = STATE.with(|state| {
+        STATE.with(|state| {
             let mut frames = state.frames.borrow_mut();
-            let frame = match frames.last() {
-                Some((number, _)) if *number == self.0 => frames.pop(),
-                _ => remove_out_of_order(&mut frames, self.0),
-            };
-            if frames.is_empty() && state.worker.borrow().is_none() {
-                *frames = Vec::new();
+            if let Some(index) = frames.iter().rposition(|frame| *frame == self.0) {
+                frames.remove(index);
             }
-            frame
+            state.free_if_empty(&mut frames);
         });
-        // Dropped only now, since a forgotten `on_cancel` callback may be dropped with it.
-        drop(frame);
     }
 }
 
-#[cold]
-fn remove_out_of_order(frames: &mut Vec<(u64, Frame)>, wanted: u64) -> Option<(u64, Frame)> {
-    let index = frames.iter().rposition(|(number, _)| *number == wanted)?;
-    Some(frames.remove(index))
+/// Dropping it ends a task.
+#[must_use = "the task ends when this is dropped"]
+pub(super) struct EnteredTask {
+    number: u64,
+    outer_number: u64,
+    /// The same copy as in the task's frame.
+    task: Option<ManuallyDrop<Task>>,
+}
+
+/// Begins a task that has no cell.
+#[inline(always)]
+pub(super) fn enter_closure(parent: Option<Arc<Signal>>) -> EnteredTask {
+    // SAFETY: there is no cell to keep alive.
+    unsafe { enter_task(None, parent) }
+}
+
+/// Begins a task. The frame borrows the reference to the cell, since a clone would cost two atomic writes.
+///
+/// # Safety
+/// The caller owns a reference to the cell, and does not drop it before it drops the result.
+#[inline(always)]
+pub(super) unsafe fn enter_task(task: Option<&Task>, parent: Option<Arc<Signal>>) -> EnteredTask {
+    // SAFETY: a copy is never dropped. It is used only until the `EnteredTask` is dropped, which
+    // either removes the frame or leaks a reference for it.
+    let copy = || task.map(|task| ManuallyDrop::new(unsafe { ptr::read(task) }));
+    let (number, outer_number) = STATE.with(|state| {
+        let number = state.last_number.get() + 1;
+        state.last_number.set(number);
+        (number, state.task_number.replace(number))
+    });
+    if task.is_some() || parent.is_some() {
+        add_frame(number, copy(), parent);
+    }
+    EnteredTask { number, outer_number, task: copy() }
+}
+
+#[inline(never)]
+fn add_frame(number: u64, task: Option<ManuallyDrop<Task>>, parent: Option<Arc<Signal>>) {
+    STATE.with(|state| {
+        state.last_with_frame.set(state.last_with_frame.get().max(number));
+        state.tasks.borrow_mut().extend([TaskFrame { number, task, parent, signal: None }]);
+    });
+}
+
+/// It returns whether this thread had such a frame.
+#[inline(never)]
+fn remove_frame(number: u64, task: Option<&Task>) -> bool {
+    let owned = STATE.with(|state| {
+        let mut tasks = state.tasks.borrow_mut();
+        let is_own = |frame: &TaskFrame| frame.number == number && frame.task.as_deref() == task;
+        let index = tasks.iter().rposition(is_own)?;
+        let owned = (tasks[index].parent.take(), tasks[index].signal.take());
+        if index + 1 == tasks.len() {
+            tasks.truncate(index);
+        } else {
+            tasks.remove(index);
+        }
+        state.free_if_empty(&mut tasks);
+        Some(owned)
+    });
+    // Dropped only now, since a forgotten `on_cancel` callback may be dropped with it.
+    owned.is_some()
+}
+
+impl EnteredTask {
+    /// Ends one task that has no cell and begins another.
+    #[inline(always)]
+    pub(super) fn next_closure(&mut self) {
+        if STATE.with(|state| state.last_with_frame.get()) >= self.number {
+            drop(mem::replace(
+                self,
+                Self { number: 0, outer_number: self.outer_number, task: None },
+            ));
+            mem::forget(mem::replace(self, enter_closure(None)));
+        }
+    }
+}
+
+impl Drop for EnteredTask {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let may_have_frame = STATE.with(|state| {
+            state.task_number.set(self.outer_number);
+            state.last_with_frame.get() >= self.number
+        });
+        let task = self.task.as_deref();
+        if (may_have_frame || task.is_some()) && !remove_frame(self.number, task) {
+            // If it has a cell, a coroutine has moved it to this thread. The first thread still has
+            // its frame, so the cell must live for ever.
+            mem::forget(task.cloned());
+        }
+    }
 }
 
 /// Records that `pool` started this thread.
@@ -161,7 +239,8 @@ pub(crate) fn as_worker<R>(worker: WorkerState, f: impl FnOnce(&WorkerState) -> 
     let result = f(&worker);
     STATE.with(|state| {
         state.worker.replace(former);
-        state.frames.borrow_mut().shrink_to_fit();
+        state.free_if_empty(&mut state.tasks.borrow_mut());
+        state.free_if_empty(&mut state.frames.borrow_mut());
     });
     result
 }
@@ -180,70 +259,68 @@ pub(crate) fn worker_of(pool: PoolId) -> Option<Rc<WorkerState>> {
 pub(crate) fn is_inside(pool: PoolId) -> bool {
     STATE.with(|state| state.home.get()) == Some(pool)
         || worker_of(pool).is_some()
-        || depth(pool, Call::Hook) > 0
+        || count(Frame::Call(pool, Call::Hook)) > 0
 }
 
-/// How many such calls are on this thread's stack.
-pub(crate) fn depth(pool: PoolId, call: Call) -> usize {
+/// How many such frames are on this thread's stack.
+pub(crate) fn count(wanted: Frame) -> usize {
+    STATE.with(|state| state.frames.borrow().iter().filter(|frame| **frame == wanted).count())
+}
+
+/// The frames on this thread's stack, the innermost last.
+pub(crate) fn frames() -> Vec<Frame> {
+    STATE.with(|state| state.frames.borrow().clone())
+}
+
+/// Lends the innermost task's frame, if it has one, and the signal of the pool that this thread works for.
+fn with_task<R>(f: impl FnOnce(Option<&mut TaskFrame>, Option<&Arc<Signal>>) -> R) -> R {
     STATE.with(|state| {
-        let frames = state.frames.borrow();
-        let is_match =
-            |frame: &Frame| matches!(*frame, Frame::Call(p, c) if (p, c) == (pool, call));
-        frames.iter().filter(|(_, frame)| is_match(frame)).count()
+        let mut tasks = state.tasks.borrow_mut();
+        let number = state.task_number.get();
+        let frame = tasks.iter_mut().rev().find(|frame| frame.number <= number);
+        let stop = state.worker.borrow();
+        f(frame.filter(|frame| frame.number == number), stop.as_ref().map(|worker| &worker.stop))
     })
 }
 
-/// The lanes of the tasks on this thread's stack, once for each task.
-pub(crate) fn lanes() -> Vec<Lane> {
-    STATE.with(|state| {
-        let frames = state.frames.borrow();
-        let lanes = frames.iter().filter_map(|(_, frame)| match frame {
-            Frame::Lane(lane) => Some(*lane),
-            _ => None,
-        });
-        lanes.collect()
-    })
-}
-
-/// Lends the innermost task's frame, and the signal of the pool that this thread works for.
 #[inline]
-fn with_task<R>(f: impl FnOnce(&mut TaskFrame, Option<&Arc<Signal>>) -> R) -> Option<R> {
-    STATE.with(|state| {
-        let mut frames = state.frames.borrow_mut();
-        let frame = frames.iter_mut().rev().find_map(|(_, frame)| match frame {
-            Frame::Task(frame) => Some(frame),
-            _ => None,
-        })?;
-        Some(f(frame, state.worker.borrow().as_ref().map(|worker| &worker.stop)))
-    })
+fn task_number() -> Option<u64> {
+    Some(STATE.with(|state| state.task_number.get())).filter(|&number| number != 0)
 }
 
 /// Whether the innermost task has been asked to stop. Outside a task it is `false`.
 pub(super) fn is_signalled() -> bool {
-    let is_signalled = with_task(|frame, stop| {
+    let is_signalled = |frame: &mut TaskFrame| {
         frame.task.as_ref().is_some_and(|task| task.has(SIGNALLED))
             || frame.parent.as_ref().is_some_and(|parent| parent.is_raised())
-            || stop.is_some_and(|stop| stop.is_raised())
-    });
-    is_signalled.unwrap_or(false)
+    };
+    task_number().is_some()
+        && with_task(|frame, stop| {
+            frame.is_some_and(is_signalled) || stop.is_some_and(|stop| stop.is_raised())
+        })
 }
 
 /// The signal of the innermost task. Outside a task it is `None`.
 #[inline]
 pub(crate) fn signal() -> Option<Arc<Signal>> {
+    signal_of(task_number()?)
+}
+
+fn signal_of(number: u64) -> Option<Arc<Signal>> {
+    if with_task(|frame, _| frame.is_none()) {
+        add_frame(number, None, None);
+    }
     with_task(|frame, stop| {
-        if let Some(made) = &frame.signal {
-            return Arc::clone(&made.signal);
-        }
-        let signal = Arc::<Signal>::default();
-        if let Some(task) = &frame.task {
-            task.attach_signal(&signal);
-        }
-        let sources = [frame.parent.as_ref(), stop].map(|source| signal.follow(source?));
-        let task = frame.task.clone();
-        frame.signal =
-            Some(Box::new(TaskSignal { signal: signal.clone(), task, _sources: sources }));
-        STATE.with(|state| state.made_signal.set(true));
-        signal
+        let frame = frame?;
+        let own = frame.signal.get_or_insert_with(|| {
+            let signal = Arc::<Signal>::default();
+            let task = frame.task.as_deref().cloned();
+            if let Some(task) = &task {
+                task.attach_signal(&signal);
+            }
+            let sources = [frame.parent.as_ref(), stop].map(|source| signal.follow(source?));
+            Box::new(TaskSignal { signal, task, _sources: sources })
+        });
+        Some(Arc::clone(&own.signal))
     })
 }

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::hint::black_box;
 use std::marker::PhantomData;
 
 use super::cell::{Runnable, Task};
@@ -12,7 +11,7 @@ use super::lane::Lane;
 use super::options::{BoxedOptions, Options};
 use super::priority::Priority;
 use crate::error::JoinError;
-use crate::storage::Closure;
+use crate::storage::{Closure, ClosureOr, Unpacked};
 use crate::wait::Deferred;
 
 /// A task with its type erased, which can run on any thread.
@@ -28,14 +27,13 @@ use crate::wait::Deferred;
 /// assert_eq!(answer.join()?, 42);
 /// # Ok::<(), ebbpool::JoinError>(())
 /// ```
-pub struct Job(pub(super) Form, PhantomData<Cell<()>>);
+pub struct Job(pub(super) ClosureOr<Boxed>, PhantomData<Cell<()>>);
 
-/// Four words, so that two jobs share a cache line.
-pub(super) enum Form {
-    /// No handle and no options: the whole job is in these words.
-    Closure(Closure),
-    /// The closure is in the cell if there is one, and otherwise in the options.
-    Boxed { cell: Option<Runnable>, options: BoxedOptions },
+/// A job that has a handle or options. Its closure is in the cell if there is one, and otherwise in
+/// the options.
+pub(super) struct Boxed {
+    pub(super) cell: Option<Runnable>,
+    pub(super) options: BoxedOptions,
 }
 
 impl Job {
@@ -46,7 +44,7 @@ impl Job {
     /// ```
     #[inline]
     pub fn new(f: impl FnOnce() + Send + 'static) -> Job {
-        Self(Form::Closure(Closure::new(f)), PhantomData)
+        Self(ClosureOr::closure(Closure::new(f)), PhantomData)
     }
 
     /// A job, and the handle to its result. It needs no pool.
@@ -74,69 +72,65 @@ impl Job {
         (Self::from_cell(runnable), TaskHandle::new(receiver))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn from_cell(runnable: Runnable) -> Self {
-        Self(Form::Boxed { cell: Some(runnable), options: None }, PhantomData)
+        Self::boxed(Some(runnable), None)
+    }
+
+    /// What the queue leaves where it has removed a job. It holds nothing, and is never run.
+    #[inline(always)]
+    pub(crate) fn hole() -> Self {
+        Self::boxed(None, None)
+    }
+
+    #[inline(always)]
+    fn boxed(cell: Option<Runnable>, options: BoxedOptions) -> Self {
+        Self(ClosureOr::other(Boxed { cell, options }), PhantomData)
     }
 
     /// Gives options to a job that has none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with_options(self, options: BoxedOptions) -> Self {
         let Some(mut options) = options else { return self };
-        let cell = match self.0 {
-            Form::Closure(closure) => {
+        debug_assert!(self.options().is_none());
+        match self.0.unpack() {
+            Unpacked::Closure(closure) => {
                 options.closure = Some(closure);
-                None
+                Self::boxed(None, Some(options))
             }
-            Form::Boxed { cell, options: none } => {
-                debug_assert!(none.is_none());
-                cell
-            }
-        };
-        Self(Form::Boxed { cell, options: Some(options) }, PhantomData)
+            Unpacked::Other(Boxed { cell, .. }) => Self::boxed(cell, Some(options)),
+        }
     }
 
     /// The options, which are added if the job has none.
+    #[inline]
     pub(crate) fn options_mut(&mut self) -> &mut Options {
         if self.options().is_none() {
             *self = std::mem::replace(self, Self::hole()).with_options(Some(Default::default()));
         }
-        match &mut self.0 {
-            Form::Boxed { options: Some(options), .. } => options,
-            _ => unreachable!("the options were just added"),
-        }
-    }
-
-    /// What the queue leaves where it has removed a job. It holds nothing, and is never run.
-    pub(crate) const fn hole() -> Self {
-        Self(Form::Boxed { cell: None, options: None }, PhantomData)
+        let options = self.0.as_other_mut().and_then(|boxed| boxed.options.as_deref_mut());
+        options.expect("the options were just added")
     }
 
     #[inline]
     pub(crate) fn is_hole(&self) -> bool {
-        matches!(self.0, Form::Boxed { cell: None, options: None })
+        matches!(self.0.as_other(), Some(Boxed { cell: None, options: None }))
     }
 
     /// Whether it has neither a cell nor options.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_closure(&self) -> bool {
-        matches!(self.0, Form::Closure(_))
+        self.0.as_other().is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn task(&self) -> Option<&Task> {
-        match &self.0 {
-            Form::Boxed { cell: Some(runnable), .. } => Some(runnable.task()),
-            _ => None,
-        }
+        self.0.as_other()?.cell.as_ref().map(Runnable::task)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn options(&self) -> Option<&Options> {
-        match &self.0 {
-            Form::Boxed { options, .. } => options.as_deref(),
-            Form::Closure(_) => None,
-        }
+        self.0.as_other()?.options.as_deref()
     }
 
     #[inline]
@@ -164,12 +158,15 @@ impl Job {
         }
     }
 
-    /// Reads the options, so that they are in this CPU's cache when they are needed.
-    #[inline]
+    /// Starts fetching what the job points to, so that it is in this CPU's cache when it is needed.
+    #[inline(always)]
     pub(crate) fn prefetch(&self) {
-        if let Some(options) = self.options() {
-            let Options { priority, expires, arrival, closure, contexts, .. } = options;
-            black_box((*priority, *expires, *arrival, closure.is_some(), contexts.is_empty()));
+        match self.0.as_other() {
+            Some(Boxed { cell, options }) => {
+                cell.iter().for_each(|cell| cell.task().prefetch());
+                options.iter().for_each(|options| options.prefetch());
+            }
+            None => self.0.prefetch_closure(),
         }
     }
 
@@ -181,7 +178,7 @@ impl Job {
 
     /// Drops a job that [is aborted](Self::is_aborted). Only its options can still hold user code.
     pub(crate) fn drop_aborted(self, deferred: &mut Deferred) {
-        if let Form::Boxed { options: Some(options), .. } = self.0 {
+        if let Unpacked::Other(Boxed { options: Some(options), .. }) = self.0.unpack() {
             deferred.drop_later(options);
         }
     }
@@ -202,4 +199,5 @@ impl fmt::Debug for Job {
     }
 }
 
+// Two jobs share a cache line.
 const _: () = assert!(size_of::<Job>() <= 32);

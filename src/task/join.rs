@@ -16,12 +16,22 @@ local! {
     static SPINNER: Cell<Spinner> = Cell::new(Spinner::new());
 }
 
+local! {
+    /// How many results this thread has taken since it last had to wait for one.
+    static READY_IN_A_ROW: Cell<u32> = Cell::new(0);
+}
+
+const GAP_FOR_EACH_RESULT: Duration = Duration::from_nanos(64);
+const MAX_READY_COUNTED: u32 = 32;
+
 impl Task {
     /// Waits for the handle to resolve, and returns whether it did in time.
+    #[inline]
     pub(super) fn wait_done(&self, timeout: Option<Duration>) -> bool {
         self.wait_for(DONE, timeout)
     }
 
+    #[inline]
     pub(crate) fn wait_released(&self) {
         self.wait_for(RELEASED, None);
     }
@@ -54,7 +64,11 @@ impl Task {
     /// Waits until `goal` is set. With no timeout, a worker runs the task rather than wait for it.
     #[inline]
     fn wait_for(&self, goal: usize, timeout: Option<Duration>) -> bool {
-        self.has(goal) || self.block_for(goal, timeout)
+        if self.has(goal) {
+            count_ready_result();
+            return true;
+        }
+        self.block_for(goal, timeout)
     }
 
     fn block_for(&self, goal: usize, timeout: Option<Duration>) -> bool {
@@ -92,10 +106,19 @@ pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
     if current::worker().is_some() {
         return false;
     }
+    // After many results that were ready, this thread has caught up with the workers in a batch. If it
+    // looked at once, it would take each cell's cache line from the worker that is writing to it.
+    let gap = GAP_FOR_EACH_RESULT * READY_IN_A_ROW.with(Cell::take).min(MAX_READY_COUNTED);
     let mut spinner = SPINNER.with(Cell::get);
-    let came = spinner.should_spin() && spinner.spin(Duration::ZERO, ready);
+    let came = spinner.should_spin() && spinner.spin(gap, ready);
     SPINNER.with(|kept| kept.set(spinner));
     came
+}
+
+/// Says that a result was ready when this thread asked for it.
+#[inline]
+fn count_ready_result() {
+    READY_IN_A_ROW.with(|count| count.set(count.get().saturating_add(1)));
 }
 
 impl CrossPoolWait {

@@ -14,6 +14,7 @@ mod cell;
 #[allow(unsafe_code)]
 mod context;
 mod cross_pool;
+#[allow(unsafe_code)]
 pub(crate) mod current;
 mod handle;
 mod header;
@@ -23,6 +24,7 @@ mod lane;
 mod options;
 mod owner;
 mod priority;
+#[allow(unsafe_code)]
 mod run;
 mod signal;
 mod stack;

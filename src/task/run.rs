@@ -6,12 +6,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::cell::{Claim, FollowUp, Ran, Runnable};
 use super::context::{Context, RunInfo};
 use super::current::{self, Frame};
-use super::job::{Form, Job};
+use super::job::{Boxed, Job};
 use super::lane::Lane;
 use super::options::{Name, Options};
 use super::signal::Signal;
 use crate::error::{JoinError, JoinErrorKind, PanicPayload};
-use crate::storage::{CachedBox, Closure};
+use crate::storage::{CachedBox, Closure, Unpacked};
 use crate::sync::{Arc, Time, drop_guarded};
 use crate::wait::Deferred;
 
@@ -74,15 +74,17 @@ impl Job {
     /// Runs the task, and leaves its handle for the caller to resolve.
     #[inline(always)]
     pub(crate) fn run_observed(self, observer: &impl Observer) -> Finished {
-        match self.0 {
-            Form::Closure(closure) => run_closure(closure, None, None, observer),
-            Form::Boxed { cell, options: Some(options) } => {
+        match self.0.unpack() {
+            Unpacked::Closure(closure) => run_closure(closure, None, None, observer),
+            Unpacked::Other(Boxed { cell, options: Some(options) }) => {
                 run_with_options(cell, options, observer)
             }
-            Form::Boxed { cell, options: None } => match cell.and_then(Runnable::claim) {
-                Some(claim) => run_cell(claim, None, None, observer),
-                None => Finished::without_cell(Status::Skipped),
-            },
+            Unpacked::Other(Boxed { cell, options: None }) => {
+                match cell.and_then(Runnable::claim) {
+                    Some(claim) => run_cell(claim, None, None, observer),
+                    None => Finished::without_cell(Status::Skipped),
+                }
+            }
         }
     }
 
@@ -94,12 +96,14 @@ impl Job {
         mut next: impl FnMut() -> Option<Self>,
         observer: &impl Observer,
     ) -> Finished {
-        let frame = current::enter(Frame::task(None, None));
+        let mut frame = current::enter_closure(None);
         let run_all = || {
             while let Some(job) = next() {
-                let Form::Closure(closure) = job.0 else { unreachable!("it is only a closure") };
+                let Unpacked::Closure(closure) = job.0.unpack() else {
+                    unreachable!("it is only a closure")
+                };
                 closure.call();
-                frame.reuse_for_next_task();
+                frame.next_closure();
             }
         };
         let panic = catch_unwind(AssertUnwindSafe(run_all)).err();
@@ -116,7 +120,7 @@ fn run_closure(
     observer: &impl Observer,
 ) -> Finished {
     observer.before(name);
-    let frame = current::enter(Frame::task(None, parent));
+    let frame = current::enter_closure(parent);
     let panic = catch_unwind(AssertUnwindSafe(|| closure.call())).err();
     drop(frame);
     finish_closure(panic, name, observer)
@@ -135,7 +139,7 @@ fn finish_closure(
     Finished::without_cell(status)
 }
 
-#[inline]
+#[inline(always)]
 fn run_cell(
     claim: Claim,
     name: Option<&Name>,
@@ -143,7 +147,8 @@ fn run_cell(
     observer: &impl Observer,
 ) -> Finished {
     observer.before(name);
-    let frame = current::enter(Frame::task(Some(claim.task().clone()), parent));
+    // SAFETY: the claim's reference passes to `ran`, which outlives the frame. `call` never unwinds.
+    let frame = unsafe { current::enter_task(Some(claim.task()), parent) };
     let (mut ran, panic) = claim.call();
     drop(frame);
     let status = report(&panic, name, observer);

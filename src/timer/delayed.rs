@@ -1,11 +1,8 @@
 //! The jobs that are not yet due, in order of time.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::mem;
-
 use slab::Slab;
 
+use crate::storage::LazyHeap;
 use crate::sync::Time;
 use crate::task::{Job, Task};
 
@@ -29,9 +26,8 @@ pub(super) struct DelayedJob {
 pub(super) struct DelayedJobs {
     /// Each with a number that keeps equal times in order of arrival.
     jobs: Slab<(u64, DelayedJob)>,
-    /// Times, numbers and keys, the earliest on top. A job that is removed leaves a stale entry, so
-    /// that a cancel need not search the heap.
-    heap: BinaryHeap<Reverse<(Time, u64, usize)>>,
+    /// Their keys, by time and number.
+    by_time: LazyHeap<(Time, u64), usize>,
     last_number: u64,
     periodic: usize,
 }
@@ -53,7 +49,7 @@ impl DelayedJobs {
         if delayed.kind == DelayKind::Periodic {
             self.periodic += 1;
         }
-        self.heap.push(Reverse((delayed.due, self.last_number, key)));
+        self.by_time.insert((delayed.due, self.last_number), key);
         self.jobs.insert((self.last_number, delayed));
     }
 
@@ -65,21 +61,16 @@ impl DelayedJobs {
 
     /// When the first job is due.
     pub(super) fn next_time(&mut self) -> Time {
-        while let Some(&Reverse((due, number, key))) = self.heap.peek() {
-            if is_current(&self.jobs, number, key) {
-                return due;
-            }
-            self.heap.pop();
-        }
-        Time::NEVER
+        self.first().map_or(Time::NEVER, |((due, _), _)| due)
     }
 
     pub(super) fn pop_due(&mut self, now: Time) -> Option<DelayedJob> {
-        if self.next_time() > now {
-            return None;
-        }
-        let Reverse((_, _, key)) = self.heap.pop()?;
+        let (_, key) = self.first().filter(|&((due, _), _)| due <= now)?;
         Some(self.take(key))
+    }
+
+    fn first(&mut self) -> Option<((Time, u64), usize)> {
+        self.by_time.first(|(_, number), key| is_current(&self.jobs, number, key))
     }
 
     /// Takes out the jobs that are `wanted`, in order of arrival.
@@ -95,13 +86,9 @@ impl DelayedJobs {
         if delayed.kind == DelayKind::Periodic {
             self.periodic -= 1;
         }
+        self.by_time.count_removal(|(_, number), key| is_current(&self.jobs, number, key));
         if self.jobs.is_empty() && self.jobs.capacity() > 1024 {
-            (self.jobs, self.heap) = Default::default();
-        } else if self.heap.len() > 2 * self.jobs.len() + 32 {
-            // Most entries are stale, so each removal has paid for looking at one or two.
-            let mut entries = mem::take(&mut self.heap).into_vec();
-            entries.retain(|&Reverse((_, number, key))| is_current(&self.jobs, number, key));
-            self.heap = entries.into();
+            (self.jobs, self.by_time) = Default::default();
         }
         delayed
     }
