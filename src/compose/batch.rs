@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Poll, ready};
+use std::time::Duration;
 
 use foldhash::HashMap;
 
 use crate::error::JoinError;
 use crate::storage::Closure;
-use crate::sync::{Arc, AtomicBool, Ordering, Parker, SpinLock, Time};
+use crate::sync::{Arc, Parker, SpinLock, Time};
 use crate::task::{Help, Task, TaskHandle, WaitingFor, spin_briefly};
 use crate::wait::{Deferred, Stage, Waiter, block_on};
 
@@ -33,21 +35,33 @@ pub(super) struct Batch<T> {
 /// Where the members report that they have resolved.
 #[derive(Default)]
 struct Reports {
-    inner: SpinLock<(VecDeque<u64>, Option<Waiter>)>,
-    /// Lets the reader spin with no lock.
-    has_any: AtomicBool,
+    inner: SpinLock<Reported>,
+    /// A copy of the length of `numbers`, so that the reader can spin with no lock.
+    count: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Reported {
+    numbers: VecDeque<u64>,
+    /// The reader, and how many numbers it waits for.
+    waiter: Option<(Waiter, usize)>,
 }
 
 impl Reports {
     fn report(&self, number: u64) {
         let mut inner = self.inner.lock();
-        inner.0.push_back(number);
-        self.has_any.store(true, Ordering::Relaxed);
-        let waiter = inner.1.take();
+        inner.numbers.push_back(number);
+        let count = inner.numbers.len();
+        self.count.store(count, Relaxed);
+        let waiter = inner.waiter.take_if(|(_, wanted)| count >= *wanted);
         drop(inner);
-        if let Some(waiter) = waiter {
+        if let Some((waiter, _)) = waiter {
             Deferred::after(|deferred| waiter.wake(deferred));
         }
+    }
+
+    fn count(&self) -> usize {
+        self.count.load(Relaxed)
     }
 }
 
@@ -79,23 +93,41 @@ impl<T> Batch<T> {
 
     /// Whether a result can be taken with no wait.
     pub(super) fn has_result(&self) -> bool {
-        !self.resolved.is_empty() || self.reports.has_any.load(Ordering::Relaxed)
+        !self.resolved.is_empty() || self.reports.count() > 0
     }
 
     /// Ready if a result is in. If none is, the waiter is woken by the next.
     pub(super) fn poll_any(&mut self, waiter: impl FnOnce() -> Option<Waiter>) -> Poll<()> {
-        if self.resolved.is_empty() {
-            let mut waiter = if self.has_result() { None } else { waiter() };
-            let mut inner = self.reports.inner.lock();
-            mem::swap(&mut inner.0, &mut self.resolved);
-            self.reports.has_any.store(false, Ordering::Relaxed);
-            if self.resolved.is_empty() {
-                mem::swap(&mut inner.1, &mut waiter);
-                drop(inner);
-                return Poll::Pending;
-            }
+        if !self.resolved.is_empty() {
+            return Poll::Ready(());
         }
-        Poll::Ready(())
+        let waiter = if self.has_result() { None } else { waiter() };
+        self.poll_reports(1, waiter)
+    }
+
+    /// Waits until `wanted` results are in, or for `timeout`. Call it only if there is no result.
+    pub(super) fn wait_for_many(&mut self, wanted: usize, timeout: Duration) {
+        if !spin_briefly(|| self.reports.count() >= wanted) {
+            let poll = |parker: &Arc<Parker>| {
+                self.poll_reports(wanted, Some(Waiter::Thread(Arc::clone(parker))))
+            };
+            block_on(Time::after(timeout), poll);
+        }
+    }
+
+    /// Moves the reports to `resolved`, which is empty, if there are as many as `wanted`.
+    fn poll_reports(&mut self, wanted: usize, waiter: Option<Waiter>) -> Poll<()> {
+        let mut inner = self.reports.inner.lock();
+        if inner.numbers.len() >= wanted {
+            mem::swap(&mut inner.numbers, &mut self.resolved);
+            self.reports.count.store(0, Relaxed);
+            drop(inner);
+            return Poll::Ready(());
+        }
+        let replaced = mem::replace(&mut inner.waiter, waiter.map(|waiter| (waiter, wanted)));
+        drop(inner);
+        drop(replaced);
+        Poll::Pending
     }
 
     /// As [`Self::poll_any`], and it takes the result. It is `None` if the batch is empty.

@@ -3,21 +3,21 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::iter::FusedIterator;
+use std::time::Duration;
 
 use super::batch::{Batch, Member};
 use super::input::Input;
 use super::subtask;
+use super::window::Window;
 use crate::error::{JoinError, SubmitError, SubmitErrorKind};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
 use crate::sync::{Arc, Parker};
-use crate::task::{Job, TaskHandle};
+use crate::task::{Job, TaskHandle, current};
 use crate::wait::Waiter;
 
-/// The default window is this many items for each thread, so that one slow item idles no thread.
-const ITEMS_PER_THREAD: usize = 4;
-/// A pool with no real limit on its threads still needs one on its window.
-const MOST_THREADS_COUNTED: usize = 1024;
+/// With short items, a consumer that finds no result waits for many, but no longer than this.
+const BATCH_WAIT: Duration = Duration::from_millis(1);
 
 /// Asked before each wait for room. See [`Scheduler::submit`](crate::scheduler::Scheduler::submit).
 pub(super) type GiveUp<'a> = &'a mut dyn FnMut(&Arc<Parker>) -> bool;
@@ -43,7 +43,7 @@ type Feed<'a, I, T> = Box<dyn FnMut(&mut Input<I>, GiveUp<'_>) -> Option<Member<
 pub struct Map<'a, I, T> {
     items: Input<I>,
     feed: Feed<'a, I, T>,
-    window: usize,
+    window: Window,
     /// The tasks in flight, unless they are in `unordered`.
     ordered: VecDeque<Member<T>>,
     unordered: Option<Batch<T>>,
@@ -64,10 +64,11 @@ impl SharedPool {
     {
         let pool = self.share();
         let submit = move |task, give_up: GiveUp<'_>| {
-            let task =
-                NewTask::new(subtask::options(&pool), task, |(item, f): (_, Arc<F>), owner| {
-                    Job::owned_by(move || f(item), owner)
-                });
+            let task = NewTask::new(
+                subtask::options(&pool),
+                task,
+                |(item, f): (_, SharedFn<F>), owner| Job::owned_by(move || f(item), owner),
+            );
             task.submit_unless(pool.scheduler(), WaitMode::Block, give_up)
         };
         Map::new(self, items.into_iter(), task_for_each(f), submit)
@@ -75,26 +76,34 @@ impl SharedPool {
 }
 
 /// Makes a function that turns an item into the closure of its task.
-pub(super) fn task_for_each<Item, T, F>(f: F) -> impl Fn(Item) -> (Item, Arc<F>)
-where
-    F: Fn(Item) -> T,
-{
-    let f = Arc::new(f);
-    move |item| (item, Arc::clone(&f))
+pub(super) fn task_for_each<Item, F>(f: F) -> impl FnMut(Item) -> (Item, SharedFn<F>) {
+    /// If all the tasks counted their references to `f` in one place, the submitter and the workers
+    /// would compete for its cache line. So each run of this many tasks has a count of its own.
+    const RUN: usize = 32;
+
+    let (mut shared, mut uses) = (Arc::new(Arc::new(f)), 0);
+    move |item| {
+        if uses == RUN {
+            (shared, uses) = (Arc::new(Arc::clone(&*shared)), 0);
+        }
+        uses += 1;
+        (item, Arc::clone(&shared))
+    }
 }
+
+pub(super) type SharedFn<F> = Arc<Arc<F>>;
 
 impl<'a, I: Iterator, T> Map<'a, I, T> {
     pub(super) fn new<F: Send + 'a>(
         pool: &SharedPool,
         items: I,
-        task_for: impl Fn(I::Item) -> F + Send + 'a,
+        mut task_for: impl FnMut(I::Item) -> F + Send + 'a,
         submit: impl Fn(F, GiveUp<'_>) -> Result<TaskHandle<T>, SubmitError<F>> + Send + 'a,
     ) -> Self {
-        let threads = pool.scheduler().read_settings(|settings| settings.max);
-        let window = threads.min(MOST_THREADS_COUNTED) * ITEMS_PER_THREAD;
+        let window = pool.scheduler().read_settings(Window::default_for);
         let mut without_room = None;
         let feed = move |items: &mut Input<I>, give_up: GiveUp<'_>| match submit(
-            without_room.take().or_else(|| items.next().map(&task_for))?,
+            without_room.take().or_else(|| items.next().map(&mut task_for))?,
             give_up,
         ) {
             Ok(handle) => Some(Ok(handle)),
@@ -110,7 +119,8 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 
     /// Sets how many items may be read and not yet yielded. Zero counts as 1.
     ///
-    /// The default is four for each of the pool's `max_threads`, and at most 4,096.
+    /// The default starts at four for each of the pool's `max_threads`, and at most 4,096. While items
+    /// take only microseconds it widens, to 512 at most. A window that you set is exact.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();
@@ -119,7 +129,7 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
     /// assert_eq!(read, 3);
     /// ```
     pub fn window(mut self, items: usize) -> Self {
-        self.window = items.max(1);
+        self.window = Window::exactly(items.max(1));
         self
     }
 
@@ -138,7 +148,8 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 
     /// Fills the window. If there is a result to yield, it waits neither for room nor for a slow input.
     fn fill(&mut self) {
-        while self.in_flight() < self.window && !(self.items.is_slow() && self.has_result()) {
+        while self.in_flight() < self.window.size() && !(self.items.is_slow() && self.has_result())
+        {
             let mut has_result = |parker: &Arc<Parker>| {
                 let waiter = || Waiter::Thread(Arc::clone(parker));
                 match (&mut self.unordered, self.ordered.front()) {
@@ -165,6 +176,20 @@ impl<I, T> Map<'_, I, T> {
         }
     }
 
+    /// Waits for half of the tasks in flight, so that this thread is not woken for each.
+    fn wait_for_many(&mut self) {
+        // A worker must run the tasks that it waits for, if no other thread does.
+        if current::worker().is_some() {
+            return;
+        }
+        let half = self.in_flight() / 2;
+        match (&mut self.unordered, self.ordered.get(half)) {
+            (Some(batch), _) => batch.wait_for_many(half, BATCH_WAIT),
+            (None, Some(Ok(handle))) => _ = handle.task().wait_done(Some(BATCH_WAIT)),
+            (None, _) => {}
+        }
+    }
+
     fn in_flight(&self) -> usize {
         self.unordered.as_ref().map_or(self.ordered.len(), Batch::len)
     }
@@ -175,6 +200,10 @@ impl<I: Iterator, T> Iterator for Map<'_, I, T> {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.fill();
+        if self.window.has_short_items() && !self.has_result() {
+            self.wait_for_many();
+        }
+        self.window.count_result();
         let result = match &mut self.unordered {
             Some(batch) => batch.next(None)?.1,
             None => self.ordered.pop_front()?.and_then(TaskHandle::join),
@@ -210,7 +239,7 @@ impl<I, T> Drop for Map<'_, I, T> {
 impl<I, T> fmt::Debug for Map<'_, I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Map")
-            .field("window", &self.window)
+            .field("window", &self.window.size())
             .field("in_flight", &self.in_flight())
             .finish_non_exhaustive()
     }

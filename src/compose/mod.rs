@@ -8,6 +8,7 @@ mod map;
 #[allow(unsafe_code)]
 mod scope;
 mod subtask;
+mod window;
 
 pub use group::Group;
 pub use invoke::AllFailed;

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fmt, mem};
 
-use super::map::{GiveUp, Map, task_for_each};
+use super::map::{GiveUp, Map, SharedFn, task_for_each};
 use super::subtask;
 use crate::error::{JoinError, JoinErrorKind, SubmitError};
 use crate::pool::{NewTask, SharedPool};
@@ -156,7 +156,7 @@ impl<'scope> Scope<'scope, '_> {
         T: Send + 'scope,
     {
         let submit = |task, give_up: GiveUp<'_>| {
-            let make = |(item, f): (_, Arc<F>), owner| self.make_job(move || f(item), owner);
+            let make = |(item, f): (_, SharedFn<F>), owner| self.make_job(move || f(item), owner);
             let task = NewTask::new(self.before_submit(), task, make);
             task.submit_unless(self.pool.scheduler(), WaitMode::Block, give_up)
         };

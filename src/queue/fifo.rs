@@ -146,10 +146,18 @@ impl Consumer {
         (self.tail - self.head - self.holes) as usize
     }
 
-    /// The position of the oldest job, if there is one.
-    #[inline]
-    pub(super) fn front_position(&self) -> Option<u64> {
-        (self.head != self.tail).then_some(self.head)
+    /// Lends the oldest job and its position, if there is a job.
+    pub(super) fn with_first<R>(&mut self, f: impl FnOnce(&Job, u64) -> R) -> Option<R> {
+        let head = self.head;
+        (head != self.tail).then(|| self.with_job(head, |job| f(job, head)))
+    }
+
+    pub(super) fn for_each_job(&mut self, f: impl Fn(&mut Job)) {
+        for position in self.head..self.tail {
+            if !self.with_job(position, |job| job.is_hole()) {
+                self.with_job(position, &f);
+            }
+        }
     }
 
     #[inline(always)]
@@ -160,16 +168,19 @@ impl Consumer {
     /// Takes the oldest job, if it is `wanted`.
     #[inline(always)]
     pub(super) fn pop_if(&mut self, wanted: impl FnOnce(&Job) -> bool) -> Option<Job> {
-        let head = self.front_position()?;
+        let head = self.head;
+        if head == self.tail {
+            return None;
+        }
         let job = entry(&self.segments[0], head).with(|entry| {
             // SAFETY: rule 3. If the job is read, `head` moves on, so it is not read again.
             unsafe { wanted((*entry).assume_init_ref()).then(|| entry.read().assume_init()) }
         })?;
         let ahead = head + PREFETCH_DISTANCE;
-        if ahead < self.tail && ahead / SIZE == head / SIZE {
+        if job.points_to_memory() && ahead < self.tail {
+            let segment = &self.segments[(ahead / SIZE - head / SIZE) as usize];
             // SAFETY: rule 3.
-            entry(&self.segments[0], ahead)
-                .with(|entry| unsafe { (*entry).assume_init_ref() }.prefetch());
+            entry(segment, ahead).with(|entry| unsafe { (*entry).assume_init_ref() }.prefetch());
         }
         self.advance();
         if self.holes > 0 {

@@ -1,4 +1,4 @@
-//! The jobs for which first in, first out is not enough: those with a priority, a lane or a delay.
+//! The jobs for which first in, first out is not enough: those with a lane or a delay.
 //!
 //! A job here is either *ready*, which means that it needs only a thread, or *waiting* for a turn in
 //! its lane. A lane has `width` turns. A job keeps its turn from when it is ready until it has run.
@@ -61,7 +61,6 @@ pub(super) struct OrderedQueue {
     /// For each priority, the ready jobs by number.
     ready: [LazyHeap<u64, Key>; 3],
     nodes: Slab<Node>,
-    next_number: u64,
     /// For each priority, the jobs that take a slot, oldest first. `DiscardOldest` evicts from these.
     evictable: [List; 3],
     lanes: HashMap<Lane, LaneState>,
@@ -78,8 +77,8 @@ impl OrderedQueue {
     }
 
     #[inline]
-    pub(super) fn has_ready(&self) -> [bool; 3] {
-        self.ready.each_ref().map(|ready| !ready.is_empty())
+    pub(super) fn has_ready(&self, priority: Priority) -> bool {
+        !self.ready[priority as usize].is_empty()
     }
 
     /// Whether a new job of this lane would be ready at once.
@@ -90,12 +89,12 @@ impl OrderedQueue {
     pub(super) fn push(&mut self, job: Job) {
         let options = job.options().expect("a job needs sorting because of its options");
         let (priority, lane, takes_slot) = (options.priority, options.lane, options.takes_slot());
+        let number = options.arrival.number;
         let key = Key::try_from(self.nodes.vacant_key()).expect("so many jobs fit in no memory");
         job.set_position(key.into());
-        self.next_number += 1;
         self.nodes.insert(Node {
             job,
-            number: self.next_number,
+            number,
             priority,
             ready_at: None,
             takes_slot,

@@ -52,7 +52,7 @@ use crate::task::{Job, Lane, OwnerId, PoolId, Registration, Signal};
 use crate::wait::{Deferred, Stage, WaitList};
 
 /// The most jobs that may lie unsorted in the queue's inbox. Sorting them holds a lock.
-const MAX_INBOX: usize = 4096;
+const MAX_INBOX: u32 = 4096;
 
 pub(crate) struct Scheduler {
     pub(super) submit_side: CachePadded<SpinLock<SubmitSide>>,
@@ -74,9 +74,11 @@ pub(crate) struct Scheduler {
 /// The fields are laid out in this order, so that a submit touches as few cache lines as it can.
 #[repr(C)]
 pub(super) struct SubmitSide {
+    /// A copy of [`Workers::needs_searcher`].
+    pub(super) needs_searcher: bool,
+    /// How many of the permits may go to jobs with a lane, which the queue must sort.
+    pub(super) inbox_permits: u32,
     pub(super) permits: usize,
-    /// How many of the permits may go to jobs that the queue must sort.
-    pub(super) inbox_permits: usize,
     pub(super) tail: QueueTail,
     pub(super) workers: Workers,
     pub(super) blocked: BlockedSubmitters,
@@ -228,6 +230,7 @@ impl Scheduler {
 impl SubmitSide {
     fn new(tail: QueueTail, settings: Settings, hooks: Hooks) -> Self {
         Self {
+            needs_searcher: false,
             permits: 0,
             inbox_permits: 0,
             tail,
@@ -430,8 +433,9 @@ impl Locked<'_> {
             self.advance_to_termination();
         }
 
-        // The workers read these copies, so that they need not take the submit side.
-        let (submit_side, side) = (&*self.submit_side, &mut *self.worker_side);
+        // Copies, so that a submit reads one cache line, and a worker need not take the submit side.
+        let (submit_side, side) = (&mut *self.submit_side, &mut *self.worker_side);
+        submit_side.needs_searcher = submit_side.workers.needs_searcher();
         side.too_many_threads = submit_side.workers.len() > submit_side.settings.max;
         side.reports_lanes = submit_side.blocked.has_lanes();
         side.reports_idle =

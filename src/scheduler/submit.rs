@@ -60,11 +60,6 @@ impl Request {
         let Options { lane, priority, expires, .. } = *options;
         Self { lane, priority, is_subtask: options.parent.is_some(), expires }
     }
-
-    #[inline]
-    fn needs_sorting(&self) -> bool {
-        self.lane.is_some() || self.priority != Priority::Normal
-    }
 }
 
 /// What a submit does if the pool is full.
@@ -88,7 +83,7 @@ impl Permit<'_> {
     pub(crate) fn push(self, job: Job) {
         let mut side = self.0;
         side.tail.push(job);
-        if side.workers.needs_searcher() {
+        if side.needs_searcher {
             wake_searcher(side);
         }
     }
@@ -98,6 +93,7 @@ impl Permit<'_> {
 #[cold]
 fn wake_searcher(mut side: SpinGuard<'_, SubmitSide>) {
     if let Some(parker) = side.workers.promote_sleeper() {
+        side.needs_searcher = false;
         drop(side);
         parker.unpark();
     }
@@ -111,7 +107,7 @@ impl Scheduler {
         if side.permits == 0 {
             return None;
         }
-        if request.needs_sorting() {
+        if request.lane.is_some() {
             side.inbox_permits = side.inbox_permits.checked_sub(1)?;
         }
         side.permits -= 1;
@@ -389,7 +385,9 @@ impl<'a> PendingSubmit<'a> {
         let side = &pool.worker_side;
         // The only thread takes jobs in order. Otherwise a new thread starts with the new task.
         let would_overtake = pool.threads() == 1 && side.queue.len() > 0;
-        let must_be_sorted = self.request.needs_sorting() || !side.queue.is_first_in_first_out();
+        let must_be_sorted = self.request.lane.is_some()
+            || self.request.priority != Priority::Normal
+            || !side.queue.has_only_plain_ready();
         let first_job = if !side.paused && !would_overtake && !must_be_sorted {
             FirstJob::Given(make_job())
         } else if pool

@@ -32,6 +32,7 @@ use super::state::{Events, Locked, Scheduler, WorkerSide};
 use super::stats::State;
 use super::workers::{Purpose, Sleeper, WorkerInfo};
 use crate::events::event;
+use crate::storage::{keep_burst_in_cache, sleep_and_trim_cache};
 use crate::sync::{Arc, Parker, Spinner, ThreadExit, Time, drop_guarded, spin_for};
 use crate::task::current::{self, Frame, WorkerState};
 use crate::task::{Finished, FollowUp, Job, Name, Observer, StackLimit, Status};
@@ -50,7 +51,7 @@ pub(super) fn work(scheduler: &Scheduler, info: &WorkerInfo, first_job: Option<J
     };
     current::as_worker(state, |state| {
         hooks.call(&hooks.on_thread_start);
-        WorkerThread::new(scheduler, info, state, &hooks).run(first_job);
+        keep_burst_in_cache(|| WorkerThread::new(scheduler, info, state, &hooks).run(first_job));
     });
 
     let inside = current::enter(Frame::Call(scheduler.id(), current::Call::Hook));
@@ -132,11 +133,13 @@ impl<'a> WorkerThread<'a> {
                     None => return,
                 },
             };
+            let is_closure = job.is_closure();
             let mut finished = job.run_observed(&self.observer);
             self.pace.count_tasks(1);
 
             let TaskObserver { recorder, hooks } = &self.observer;
-            if self.pace.is_flood() && finished.is_plain_return() && !hooks.has_task_hooks() {
+            let has_returned = finished.status == Status::Returned;
+            if self.pace.is_flood() && is_closure && has_returned && !hooks.has_task_hooks() {
                 let side = &self.scheduler.worker_side;
                 finished = run_batch(side, &mut self.pace, recorder, &self.observer);
             }
@@ -172,7 +175,7 @@ impl<'a> WorkerThread<'a> {
                 Next::StandBy => self.parker.park_until(Time::after(STANDBY)),
                 Next::Sleep(deadline) => {
                     self.observer.recorder.record_next_start();
-                    self.parker.park_until(deadline);
+                    sleep_and_trim_cache(&self.parker, deadline);
                 }
                 Next::Retire => return None,
             }

@@ -62,7 +62,6 @@ impl Sleeper {
 }
 
 #[derive(Default)]
-#[repr(C)]
 pub(super) struct Workers {
     /// Workers that have no task, and are sure to look at the queue before they sleep.
     searchers: usize,

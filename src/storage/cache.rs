@@ -10,13 +10,14 @@
 //! An allocation is in one list at most, and it passes between threads only through a mutex.
 
 use std::alloc::{self, Layout};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use super::prefetch::prefetch;
-use crate::sync::CachePadded;
+use crate::sync::{CachePadded, Parker, Time};
 
 /// Sizes are rounded up to a multiple of this. Each multiple is one size class.
 const STEP: usize = 32;
@@ -24,9 +25,13 @@ const CLASSES: usize = 16;
 const ALIGN: usize = 16;
 /// How many allocations move to or from a shared list at once. A thread keeps twice this at most.
 const BATCH: usize = 32;
-/// The limits of one shared list: enough for a full queue of the default capacity.
-const SHARED_COUNT: usize = 1280;
-const SHARED_BYTES: usize = 192 * 1024;
+/// What a shared list keeps for good: enough for a full queue of the default capacity.
+const KEPT_COUNT: usize = 1280;
+const KEPT_BYTES: usize = 192 << 10;
+/// What workers may put in a shared list during a burst. It is trimmed when the burst is over.
+const BURST_BYTES: usize = 4 << 20;
+/// How long a worker must have slept for a burst to be over.
+const BURST_GAP: Duration = Duration::from_millis(50);
 /// Another CPU has usually used the memory last, so it is fetched this many allocations early.
 const PREFETCH_DISTANCE: usize = 6;
 
@@ -49,9 +54,13 @@ static SHARED: [CachePadded<SharedList>; CLASSES] = [const {
     CachePadded::new(SharedList { list: Mutex::new(Vec::new()), is_empty: AtomicBool::new(true) })
 }; CLASSES];
 
+/// Whether a shared list may hold more than it keeps for good.
+static HAS_BURST: AtomicBool = AtomicBool::new(false);
+
 struct ThreadLists([Vec<Unused>; CLASSES]);
 
 thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
     static LISTS: RefCell<ThreadLists> =
         const { RefCell::new(ThreadLists([const { Vec::new() }; CLASSES])) };
 }
@@ -110,9 +119,46 @@ pub(super) unsafe fn free(memory: NonNull<u8>, layout: Layout) {
 
 /// Returns the memory in the shared lists to the allocator.
 pub(crate) fn free_shared_cache() {
+    trim(|_| 0);
+}
+
+/// Runs a worker's loop, which must sleep through [`sleep_and_trim_cache`]. What it frees may go
+/// beyond the usual limit of the shared lists, since it will trim them.
+pub(crate) fn keep_burst_in_cache(work: impl FnOnce()) {
+    let was_worker = IS_WORKER.replace(true);
+    work();
+    IS_WORKER.set(was_worker);
+    if HAS_BURST.load(Relaxed) {
+        trim(kept_count);
+    }
+}
+
+/// Parks a worker. If it sleeps for long after a burst, it gives back that burst's memory.
+pub(crate) fn sleep_and_trim_cache(parker: &Parker, deadline: Time) {
+    if !HAS_BURST.load(Relaxed) {
+        return parker.park_until(deadline);
+    }
+    let burst_ends = Time::after(BURST_GAP);
+    parker.park_until(deadline.min(burst_ends));
+    if burst_ends.has_passed() {
+        trim(kept_count);
+    }
+}
+
+fn kept_count(class: usize) -> usize {
+    KEPT_COUNT.min(KEPT_BYTES / layout_of(class).size())
+}
+
+#[cold]
+fn trim(keep: fn(usize) -> usize) {
+    HAS_BURST.store(false, Relaxed);
     for class in 0..CLASSES {
-        let list = std::mem::take(&mut *lock(class));
-        list.into_iter().for_each(|unused| release(class, unused));
+        let mut shared = lock(class);
+        let keep = keep(class).min(shared.len());
+        let extra = shared.split_off(keep);
+        shared.shrink_to_fit();
+        drop(shared);
+        extra.into_iter().for_each(|unused| release(class, unused));
     }
 }
 
@@ -151,7 +197,11 @@ fn take_batch(class: usize, list: &mut Vec<Unused>) {
 #[cold]
 fn give_batch(class: usize, list: &mut Vec<Unused>) {
     let mut shared = lock(class);
-    if shared.len() + BATCH <= SHARED_COUNT.min(SHARED_BYTES / layout_of(class).size()) {
+    let fits = shared.len() + BATCH <= kept_count(class);
+    if fits || (IS_WORKER.get() && shared.len() + BATCH <= BURST_BYTES / layout_of(class).size()) {
+        if !fits && !HAS_BURST.load(Relaxed) {
+            HAS_BURST.store(true, Relaxed);
+        }
         shared.extend(list.drain(..BATCH));
         SHARED[class].is_empty.store(false, Relaxed);
     } else {

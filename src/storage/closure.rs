@@ -115,6 +115,12 @@ impl<X> ClosureOr<X> {
         Unpacked::Other(unsafe { ManuallyDrop::new(self.0).words.into_inner() })
     }
 
+    /// Whether it is a closure that fits in the words.
+    #[inline(always)]
+    pub(crate) fn is_small_closure(&self) -> bool {
+        self.0.vtable.call.is_some() && self.0.vtable.boxed_size == 0
+    }
+
     /// Starts fetching a closure that does not fit in the words.
     #[inline(always)]
     pub(crate) fn prefetch_closure(&self) {

@@ -12,7 +12,7 @@ mod prefetch;
 #[allow(unsafe_code)]
 mod words;
 
-pub(crate) use cache::free_shared_cache;
+pub(crate) use cache::{free_shared_cache, keep_burst_in_cache, sleep_and_trim_cache};
 pub(crate) use cached_box::CachedBox;
 pub(crate) use closure::{Closure, ClosureOr, Unpacked};
 pub(crate) use lazy_heap::LazyHeap;

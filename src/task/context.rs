@@ -8,6 +8,7 @@ use crate::sync::{Time, catch_panic, drop_guarded};
 pub(crate) struct RunInfo<'a> {
     pub(crate) task: Option<&'a Task>,
     /// When the task fell due, if it was delayed.
+    #[cfg_attr(not(any(feature = "timings", feature = "metrics")), expect(dead_code))]
     pub(crate) due: Option<Time>,
 }
 

@@ -158,6 +158,12 @@ impl Job {
         }
     }
 
+    /// Whether [`Self::prefetch`] would do anything.
+    #[inline(always)]
+    pub(crate) fn points_to_memory(&self) -> bool {
+        !self.0.is_small_closure()
+    }
+
     /// Starts fetching what the job points to, so that it is in this CPU's cache when it is needed.
     #[inline(always)]
     pub(crate) fn prefetch(&self) {

@@ -27,7 +27,7 @@ const MAX_READY_COUNTED: u32 = 32;
 impl Task {
     /// Waits for the handle to resolve, and returns whether it did in time.
     #[inline]
-    pub(super) fn wait_done(&self, timeout: Option<Duration>) -> bool {
+    pub(crate) fn wait_done(&self, timeout: Option<Duration>) -> bool {
         self.wait_for(DONE, timeout)
     }
 

@@ -39,7 +39,7 @@ pub use job::Job;
 
 pub(crate) use join::spin_briefly;
 pub(crate) use lane::Lane;
-pub(crate) use options::{BoxedOptions, Name, Options};
+pub(crate) use options::{Arrival, BoxedOptions, Name, Options};
 pub use owner::CancelOutcome;
 pub(crate) use owner::{Help, Owner, Registration, WaitingFor};
 pub use priority::Priority;

@@ -27,10 +27,19 @@ pub(crate) struct Options {
     /// The signal of the task that this one is a subtask of.
     pub(crate) parent: Option<Arc<Signal>>,
     pub(crate) contexts: Contexts,
-    /// Set by the queue: the position of the first plain job that is younger than this one.
-    pub(crate) arrival: u64,
+    /// Set by the queue, unless the job is plain.
+    pub(crate) arrival: Arrival,
     /// The closure of a job that has no cell. Stored here, it shares the options' allocation.
     pub(super) closure: Option<Closure>,
+}
+
+/// When a job was queued. The older of two jobs compares less.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Arrival {
+    /// The position of the first plain job that is not older than this one.
+    pub(crate) plain_position: u64,
+    /// Counts the jobs that are not plain.
+    pub(crate) number: u64,
 }
 
 impl Default for Options {
@@ -44,7 +53,7 @@ impl Default for Options {
             name: None,
             parent: None,
             contexts: Contexts::default(),
-            arrival: 0,
+            arrival: Arrival::default(),
             closure: None,
         }
     }
@@ -57,9 +66,14 @@ impl Options {
         self.due == Time::NEVER
     }
 
-    /// Whether the job cannot simply go to the end of the first-in, first-out queue.
+    /// Whether the job cannot simply go to the end of the FIFO of its priority.
     #[inline]
     pub(crate) fn needs_sorting(&self) -> bool {
-        self.priority != Priority::Normal || self.lane.is_some() || !self.takes_slot()
+        self.lane.is_some() || !self.takes_slot()
+    }
+
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        self.priority == Priority::Normal && !self.needs_sorting()
     }
 }

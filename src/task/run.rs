@@ -48,12 +48,6 @@ impl Finished {
         Self { status, lane: None, ran: None }
     }
 
-    /// Whether counting it is all that is left to do.
-    #[inline]
-    pub(crate) fn is_plain_return(&self) -> bool {
-        self.status == Status::Returned && self.ran.is_none() && self.lane.is_none()
-    }
-
     /// Resolves the handle. It runs no user code, so a worker can do it in one step with its counts.
     #[inline]
     pub(crate) fn resolve(self, deferred: &mut Deferred) -> FollowUp {
