@@ -28,9 +28,9 @@ fn a_blocked_submitter_against_the_take_of_a_woken_worker() {
     });
 }
 
-/// With four places the submitter naps until two are free, and here only one comes free.
+/// With four slots the submitter first waits until two are free, and here only one comes free.
 #[test]
-fn a_napping_submitter_takes_a_single_free_place() {
+fn a_submitter_that_waits_for_a_batch_takes_a_single_free_slot() {
     check(5, || {
         let ((pool, gate), next) = (busy(single(4)), Gate::new());
         set_up(|| (0..4).for_each(|_| pool.execute(next.hold()).unwrap()));
@@ -114,7 +114,7 @@ fn a_newcomer_does_not_overtake_a_blocked_submitter() {
 }
 
 #[test]
-fn a_submitter_that_times_out_passes_its_turn_on() {
+fn a_submitter_that_times_out_passes_its_room_on() {
     race(2, &[Ok(()), Err(Full)], || {
         let (pool, gate) = full();
         let hasty = beside(&pool, |pool| answer(pool.execute_timeout(BRIEF, || ())));

@@ -1,4 +1,4 @@
-//! The queue's slots and blocks, on their way between its two ends. Here a block has two slots.
+//! The queue's entries and segments, on their way between its two ends. Here a segment has two entries.
 
 use ebbpool::CancelOutcome::Removed;
 use ebbpool::{Pool, TaskHandle};
@@ -7,7 +7,7 @@ use crate::support::*;
 
 /// Queues tasks that log `a`, `b` and `c`, with so many cancelled ones after the first that one more
 /// removal compacts the queue.
-fn riddle(pool: &Pool, log: &Log) -> [TaskHandle<()>; 3] {
+fn with_holes(pool: &Pool, log: &Log) -> [TaskHandle<()>; 3] {
     let submit = |letter| pool.submit(log.writer(letter)).unwrap();
     let (a, holes, b, c) = (submit('a'), ['-'; 4].map(submit), submit('b'), submit('c'));
     holes.iter().for_each(|hole| _ = hole.cancel());
@@ -16,7 +16,7 @@ fn riddle(pool: &Pool, log: &Log) -> [TaskHandle<()>; 3] {
 
 /// A worker that is between tasks takes the next with no lock that the submitter holds.
 #[test]
-fn a_push_publishes_its_slot() {
+fn a_push_publishes_its_entry() {
     check(3, || {
         let ((pool, gate), runs, done) = (busy(single(8)), Tally::new(), Gate::new());
         set_up(|| pool.execute(|| ()).unwrap());
@@ -31,7 +31,7 @@ fn a_push_publishes_its_slot() {
 }
 
 #[test]
-fn a_block_is_reused_only_once_it_has_been_read() {
+fn a_segment_is_reused_only_once_it_has_been_read() {
     check(2, || {
         let ((pool, gate), log, done) = (busy(single(16)), Log::new(), Gate::new());
         let push = |letter| pool.execute(log.writer(letter)).unwrap();
@@ -50,7 +50,7 @@ fn a_block_is_reused_only_once_it_has_been_read() {
 fn cancel_against_compaction() {
     check(5, || {
         let ((pool, gate), log) = (busy(single(8)), Log::new());
-        let [a, b, _] = set_up(|| riddle(&pool, &log));
+        let [a, b, _] = set_up(|| with_holes(&pool, &log));
         let rival = spawn(move || a.cancel());
         assert_eq!((b.cancel(), rival.join().unwrap()), (Removed, Removed));
         assert_eq!(pool.stats().queued, 1);
@@ -65,7 +65,7 @@ fn cancel_against_compaction() {
 fn compaction_against_take_and_push() {
     race(2, &["acd".to_owned(), "abcd".to_owned()], || {
         let ((pool, gate), log) = (busy(single(16)), Log::new());
-        let [_, b, _] = set_up(|| riddle(&pool, &log));
+        let [_, b, _] = set_up(|| with_holes(&pool, &log));
         let canceller = spawn(move || b.cancel());
         gate.open();
         pool.submit(log.writer('d')).unwrap().join().unwrap();

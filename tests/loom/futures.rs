@@ -37,7 +37,7 @@ fn an_async_submit_against_shutdown() {
 }
 
 #[test]
-fn a_dropped_future_passes_its_turn_on() {
+fn a_dropped_future_passes_its_room_on() {
     check(3, || {
         let ((pool, gate), drops) = (full(), Tally::new());
         let mut first = Box::pin(pool.submit_async(drops.task()));
@@ -53,16 +53,18 @@ fn a_dropped_future_passes_its_turn_on() {
     });
 }
 
+/// A future that is slow to use its room holds up nobody, so only that room is safe from a newcomer.
 #[test]
-fn a_blocking_submit_does_not_overtake_an_async_one() {
-    check(2, || {
-        let ((pool, gate), log) = (full(), Log::new());
-        let first = log.writer('a');
-        set_up(|| beside(&pool, |pool| block_on(pool.submit_async(first)).unwrap()));
+fn a_newcomer_does_not_take_the_room_of_a_future() {
+    check(3, || {
+        let ((pool, gate), next) = (busy(single(1)), Gate::new());
+        set_up(|| pool.execute(next.hold()).unwrap());
+        let first = set_up(|| beside(&pool, |pool| block_on(pool.submit_async(|| ())).unwrap()));
         gate.open();
-        pool.submit(log.writer('b')).unwrap().join().unwrap();
-        assert_eq!(log.read(), "ab");
+        assert_eq!(answer(pool.try_execute(|| ())), Err(SubmitErrorKind::Full));
+        first.join().unwrap();
         wind_up();
+        next.open();
     });
 }
 

@@ -67,7 +67,7 @@ fn a_map_waits_for_room_and_for_results_at_once() {
 fn invoke_any_against_its_loser() {
     check(1, || {
         let pool = asleep(Pool::fixed(2));
-        let tasks = [HOUR, BRIEF].map(|nap| move || ebbpool::sleep(nap).map(|()| nap));
+        let tasks = [HOUR, BRIEF].map(|time| move || ebbpool::sleep(time).map(|()| time));
         assert_eq!(pool.invoke_any(tasks).unwrap(), BRIEF);
         wind_up();
     });

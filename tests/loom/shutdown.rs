@@ -27,7 +27,7 @@ fn submit_against_shutdown() {
 }
 
 #[test]
-fn a_submit_on_credit_against_shutdown() {
+fn a_submit_with_a_permit_against_shutdown() {
     race(3, ANSWERS, || {
         let pool = asleep(single(4));
         set_up(|| pool.execute(|| ()).unwrap());

@@ -12,7 +12,7 @@ fn timed(pool: Pool) -> Pool {
 }
 
 #[test]
-fn an_earlier_alarm_against_the_timer_going_to_sleep() {
+fn an_earlier_delay_against_the_timer_going_to_sleep() {
     check(3, || {
         let pool = asleep(single(4));
         let distant = pool.task().delay(HOUR).submit(|| ()).unwrap();
@@ -197,7 +197,7 @@ fn the_start_of_the_timer_against_termination() {
 }
 
 #[test]
-fn an_aide_has_ended_before_termination() {
+fn a_helper_thread_has_ended_before_termination() {
     check(4, || {
         let (drops, log) = (Tally::new(), Log::new());
         let (probe, seen, terminated) = (drops.probe(), drops.clone(), log.writer('t'));

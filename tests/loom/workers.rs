@@ -15,9 +15,9 @@ fn submit_against_parking() {
     });
 }
 
-/// The first submit earns the credit that lets the second take only the submitters' lock.
+/// The first submit counts the permits, so the second takes only the submit side's lock.
 #[test]
-fn a_submit_on_credit_against_parking() {
+fn a_submit_with_a_permit_against_parking() {
     check(4, || {
         let (pool, done) = (asleep(single(4)), Gate::new());
         pool.execute(|| ()).unwrap();
@@ -41,7 +41,7 @@ fn submit_against_retirement() {
 }
 
 #[test]
-fn a_submit_on_credit_against_retirement() {
+fn a_submit_with_a_permit_against_retirement() {
     check(3, || {
         let (pool, gate) = busy(single(4).core_timeout(true).keep_alive(BRIEF));
         let done = Gate::new();
@@ -99,7 +99,7 @@ fn two_submitters_start_one_thread() {
 }
 
 #[test]
-fn two_submitters_against_the_last_place() {
+fn two_submitters_against_the_last_slot() {
     race(5, &[(Ok(()), Err(Full)), (Err(Full), Ok(()))], || {
         let (pool, gate) = busy(single(2));
         set_up(|| pool.execute(|| ()).unwrap());
@@ -179,7 +179,7 @@ fn shrinking_against_submit() {
 }
 
 #[test]
-fn a_smaller_queue_takes_back_the_credit() {
+fn a_smaller_queue_takes_back_the_permits() {
     race(5, &[Ok(()), Err(Full)], || {
         let (pool, gate) = busy(single(4));
         set_up(|| pool.execute(|| ()).unwrap());
