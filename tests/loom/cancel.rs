@@ -74,3 +74,24 @@ fn eviction_against_take() {
         outcome(oldest.join())
     });
 }
+
+/// Reading the tally is a race if the callback can still run after the guard has gone.
+#[test]
+fn the_drop_of_a_guard_against_its_callback() {
+    race(4, &[0, 1], || {
+        let (pool, gate, calls) = (asleep(single(4)), Gate::new(), Tally::new());
+        let hold = gate.hold();
+        let task = move || {
+            let guard = ebbpool::on_cancel(calls.bumper());
+            hold();
+            drop(guard);
+            calls.get()
+        };
+        let handle = set_up(|| pool.submit(task).unwrap());
+        gate.open();
+        handle.cancel();
+        let ending = handle.join().unwrap();
+        wind_up();
+        ending
+    });
+}

@@ -7,17 +7,23 @@
 
 mod blocking;
 mod cancel;
+mod cross_pool;
+mod delayed;
 mod fifo;
 mod floods;
 mod futures;
 mod groups;
 mod handles;
 mod idle;
+mod inbox;
+mod lanes;
 mod lock;
 mod ordering;
+mod reservations;
 mod scopes;
 mod shutdown;
 mod starting;
+mod subtasks;
 mod support;
 mod timers;
 mod workers;

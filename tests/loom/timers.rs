@@ -5,12 +5,6 @@ use ebbpool::{Pool, SubmitErrorKind, TaskHandle};
 
 use crate::support::*;
 
-/// Starts the pool's timer, and leaves it asleep.
-fn timed(pool: Pool) -> Pool {
-    set_up(|| pool.task().delay(HOUR).submit(|| ()).unwrap().cancel());
-    pool
-}
-
 #[test]
 fn an_earlier_delay_against_the_timer_going_to_sleep() {
     check(3, || {
@@ -170,6 +164,25 @@ fn periodic(end: fn(&Pool, &TaskHandle<()>), reason: ebbpool::JoinErrorKind) -> 
 #[test]
 fn a_period_against_cancel() {
     race(3, &[0, 1, 2], || periodic(|_, handle| _ = handle.cancel(), Cancelled));
+}
+
+/// The cancel comes once the first run has begun. The second run ends only if it gets the signal.
+#[test]
+fn a_cancel_reaches_whichever_run_of_a_period_is_the_latest() {
+    race(3, &[1, 2], || {
+        let (pool, begun, runs) = (timed(asleep(single(4))), Gate::new(), Tally::new());
+        let (count, begin) = (runs.clone(), begun.opener());
+        let task = move || match count.bump() {
+            1 => begin(),
+            _ => _ = ebbpool::sleep(HOUR),
+        };
+        let handle = pool.task().at_fixed_rate(BRIEF, task).unwrap();
+        begun.wait();
+        handle.cancel();
+        assert_eq!(outcome(handle.join()), Err(Cancelled));
+        wind_up();
+        runs.get()
+    });
 }
 
 #[test]

@@ -45,6 +45,12 @@ pub fn full() -> (Pool, Gate) {
     (pool, gate)
 }
 
+/// Starts the pool's timer, and leaves it asleep.
+pub fn timed(pool: Pool) -> Pool {
+    set_up(|| pool.task().delay(HOUR).submit(|| ()).unwrap().cancel());
+    pool
+}
+
 /// Calls the pool from a new thread.
 pub fn beside<T: 'static>(
     pool: &SharedPool,

@@ -1,0 +1,109 @@
+//! What a task starts through a scope or a group is part of that task.
+
+use ebbpool::{Cancelled, Pool, SharedPool, TaskHandle};
+
+use crate::support::*;
+
+/// Starts a task, which calls `body` once the gate is open.
+fn parent<T: Send + 'static>(
+    pool: &Pool,
+    body: impl FnOnce(&SharedPool) -> T + Send + 'static,
+) -> (TaskHandle<T>, Gate) {
+    let (shared, gate) = (pool.share(), Gate::new());
+    let hold = gate.hold();
+    let task = move || {
+        hold();
+        body(&shared)
+    };
+    (set_up(|| pool.submit(task).unwrap()), gate)
+}
+
+/// Runs `f` as a subtask, and waits for it.
+fn in_subtask<T: Send>(pool: &SharedPool, f: impl FnOnce() -> T + Send) -> T {
+    pool.scope(|scope| scope.submit(f).unwrap().join().unwrap())
+}
+
+#[test]
+fn a_signal_to_the_parent_against_a_subtask_that_starts() {
+    check(3, || {
+        let pool = asleep(Pool::fixed(2));
+        let (handle, gate) = parent(&pool, |pool| in_subtask(pool, || ebbpool::sleep(HOUR)));
+        gate.open();
+        handle.cancel();
+        assert_eq!(handle.join().unwrap(), Err(Cancelled));
+        wind_up();
+    });
+}
+
+#[test]
+fn a_signal_to_the_parent_against_a_subtask_of_a_subtask() {
+    check(4, || {
+        let pool = asleep(single(4));
+        let (handle, gate) =
+            parent(&pool, |pool| in_subtask(pool, || in_subtask(pool, || ebbpool::sleep(HOUR))));
+        gate.open();
+        handle.cancel();
+        assert_eq!(handle.join().unwrap(), Err(Cancelled));
+        wind_up();
+    });
+}
+
+#[test]
+fn a_subtask_against_shutdown() {
+    check(2, || {
+        let pool = asleep(Pool::fixed(2));
+        let (handle, gate) = parent(&pool, |pool| in_subtask(pool, || 7));
+        gate.open();
+        pool.shutdown();
+        assert_eq!(handle.join().unwrap(), 7);
+        wind_up();
+    });
+}
+
+/// The free thread may retire just after the parent has left the subtask to it.
+#[test]
+fn a_member_of_a_group_against_shutdown() {
+    check(2, || {
+        let pool = asleep(Pool::fixed(2));
+        let (handle, gate) = parent(&pool, |pool| first_result(pool, || 7));
+        gate.open();
+        pool.shutdown();
+        assert_eq!(handle.join().unwrap(), 7);
+        wind_up();
+    });
+}
+
+/// Runs `f` in a group, whose reader waits for any of its members.
+fn first_result<T: Send + 'static>(pool: &SharedPool, f: fn() -> T) -> T {
+    let mut group = pool.group();
+    group.submit(f).unwrap();
+    group.next().unwrap().unwrap()
+}
+
+/// If the free thread takes the other job, the waiting worker must run the member itself.
+#[test]
+fn a_wait_for_any_member_against_a_free_thread_that_takes_another_job() {
+    check(3, || {
+        let (pool, other) = (asleep(Pool::fixed(2)), Gate::new());
+        let (handle, gate) = parent(&pool, |pool| first_result(pool, || 7));
+        gate.open();
+        pool.execute(other.hold()).unwrap();
+        assert_eq!(handle.join().unwrap(), 7);
+        wind_up();
+        other.open();
+    });
+}
+
+#[test]
+fn a_wait_for_any_member_leaves_it_to_a_free_thread() {
+    check(3, || {
+        let pool = asleep(Pool::fixed(2));
+        let this_thread = || loom::thread::current().id();
+        let (handle, gate) =
+            parent(&pool, move |pool| (this_thread(), first_result(pool, this_thread)));
+        gate.open();
+        let (waiter, runner) = handle.join().unwrap();
+        assert_ne!(waiter, runner);
+        wind_up();
+    });
+}
