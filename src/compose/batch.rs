@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use crate::error::JoinError;
 use crate::storage::Closure;
 use crate::sync::{Arc, Parker, SpinLock, Time};
-use crate::task::{Help, Task, TaskHandle, WaitingFor, spin_briefly};
+use crate::task::{Help, Task, TaskHandle, WaitingFor, count_ready_result, spin_briefly};
 use crate::wait::{Deferred, Stage, Waiter, block_on};
 
 /// A task, or the reason why the pool has no such task.
@@ -148,6 +148,9 @@ impl<T> Batch<T> {
     ///
     /// It is `None` if the batch is empty, or the deadline has passed.
     pub(super) fn next(&mut self, deadline: Option<Time>) -> Option<Numbered<T>> {
+        if self.has_result() {
+            count_ready_result();
+        }
         let is_ready =
             self.members.is_empty() || self.has_result() || spin_briefly(|| self.has_result());
         if is_ready && let Poll::Ready(next) = self.poll_next(|| None) {
@@ -164,8 +167,8 @@ impl<T> Batch<T> {
                     return next;
                 }
                 let has_helped = match &other_pool {
-                    Some(wait) => wait.help(parker),
-                    None => self.help(parker),
+                    Some(wait) => wait.help(),
+                    None => self.help(),
                 };
                 if !has_helped {
                     return next;
@@ -174,9 +177,9 @@ impl<T> Batch<T> {
         })?
     }
 
-    fn help(&mut self, parker: &Arc<Parker>) -> bool {
+    fn help(&mut self) -> bool {
         while let Some(task) = self.first_queued() {
-            match task.help(WaitingFor::AnyOfSeveral, parker) {
+            match task.help(WaitingFor::AnyOfSeveral) {
                 Help::Progress => return true,
                 Help::Later | Help::NotThisThread => return false,
                 Help::Taken => self.first_queued += 1,

@@ -17,7 +17,6 @@ use crate::sync::{Arc, SpinLock};
 use crate::task::{
     BoxedOptions, Job, OwnerId, Runnable, Signal, Task, TaskHandle, WaitingFor, current,
 };
-use crate::wait::current_parker;
 
 /// Submits tasks that may borrow anything that outlives the call to [`scope`](SharedPool::scope).
 ///
@@ -112,8 +111,12 @@ impl<'scope> Scope<'scope, '_> {
     where
         F: FnOnce() + Send + 'scope,
     {
-        // The handle is dropped first, while no worker can be using the same cache line.
-        let make = |f, owner| (self.make_job(f, owner).0, ());
+        let make = |f, owner| {
+            // SAFETY: as in `make_job`.
+            let (runnable, task) = unsafe { Runnable::borrowing_without_handle(f, owner) };
+            self.record(task);
+            (Job::from_cell(runnable), ())
+        };
         NewTask::new(self.before_submit(), f, make).submit(self.pool.scheduler(), WaitMode::Block)
     }
 
@@ -188,12 +191,17 @@ impl<'scope> Scope<'scope, '_> {
         // SAFETY: the borrows last for `'scope`, which lasts until `wait` has seen this task
         // released. Only the body and unreleased tasks can get here, so `wait` has not ended.
         let (runnable, receiver) = unsafe { Runnable::borrowing(f, owner) };
+        self.record(runnable.task().clone());
+        (Job::from_cell(runnable), TaskHandle::new(receiver))
+    }
+
+    #[inline]
+    fn record(&self, task: Task) {
         let mut list = self.list.lock();
-        list.tasks.push(runnable.task().clone());
+        list.tasks.push(task);
         if list.tasks.len() >= list.prune_at {
             self.is_long.store(true, Relaxed);
         }
-        (Job::from_cell(runnable), TaskHandle::new(receiver))
     }
 
     #[cold]
@@ -215,8 +223,7 @@ impl<'scope> Scope<'scope, '_> {
             let tasks = mem::take(&mut self.list.lock().tasks);
             let Some(newest) = tasks.last() else { return failed };
             if current::worker().is_some() {
-                let parker = current_parker();
-                tasks.iter().for_each(|task| _ = task.help(WaitingFor::ThisTask, &parker));
+                tasks.iter().for_each(|task| _ = task.help(WaitingFor::ThisTask));
             }
             // It tends to end last, so this is usually the only sleep.
             newest.wait_released();

@@ -1,14 +1,14 @@
 //! Submitting a task whose options may need the timer.
 
+use std::task::Waker;
 use std::time::Duration;
 
 use super::{NewTask, SharedPool, without_handle};
 use crate::error::{Refusal, SubmitError};
 use crate::scheduler::WaitMode;
 use crate::sync::{Arc, Time};
-use crate::task::{BoxedOptions, Job, OwnerId, TaskHandle};
+use crate::task::{BoxedOptions, Job, OwnerId, Runnable, Task, TaskHandle};
 use crate::timer::{self, DelayKind, Period, Timeout};
-use crate::wait::Waiter;
 
 /// The options of a task that go by the clock.
 #[derive(Clone, Copy, Default)]
@@ -30,16 +30,26 @@ impl Timing {
     where
         F: FnOnce() + Send + 'static,
     {
-        let options = pool.capture(options);
-        if self.expires_in.is_some() || self.timeout.is_some() {
-            // The timer reaches the task through its cell.
-            let with_cell = |f, owner| (Job::owned_by(f, owner).0, ());
-            self.send(pool, options, mode, DelayKind::MustRun, f, with_cell)
-        } else if self.delay.is_some() {
-            self.send(pool, options, mode, DelayKind::MustRun, f, without_handle)
-        } else {
-            NewTask::new(options, f, without_handle).submit(pool.scheduler(), mode)
+        let mut options = pool.capture(options);
+        if !self.needs_timer() {
+            return NewTask::new(options, f, without_handle).submit(pool.scheduler(), mode);
         }
+        let (timed, f) = self.start(pool, &mut options, f)?;
+        if self.expires_in.is_none() && self.timeout.is_none() {
+            return timed.submit(
+                NewTask::new(options, f, without_handle),
+                mode,
+                DelayKind::MustRun,
+            );
+        }
+        // The timer reaches the task through its cell.
+        let with_cell = |f, owner| {
+            let (runnable, task) = Runnable::without_handle(f, owner);
+            (Job::from_cell(runnable), timed.may_expire().then_some(task))
+        };
+        let task = timed.submit(NewTask::new(options, f, with_cell), mode, DelayKind::MustRun)?;
+        timed.watch_expiry(|| task);
+        Ok(())
     }
 
     #[inline(always)]
@@ -54,12 +64,15 @@ impl Timing {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let options = pool.capture(options);
-        if self.needs_timer() {
-            self.send(pool, options, mode, DelayKind::HasHandle, f, Job::owned_by)
-        } else {
-            NewTask::new(options, f, Job::owned_by).submit(pool.scheduler(), mode)
+        let mut options = pool.capture(options);
+        if !self.needs_timer() {
+            return NewTask::new(options, f, Job::owned_by).submit(pool.scheduler(), mode);
         }
+        let (timed, f) = self.start(pool, &mut options, f)?;
+        let handle =
+            timed.submit(NewTask::new(options, f, Job::owned_by), mode, DelayKind::HasHandle)?;
+        timed.watch_expiry(|| Some(handle.task().clone()));
+        Ok(handle)
     }
 
     pub(super) async fn submit_async<F, T>(
@@ -77,30 +90,20 @@ impl Timing {
             return self.submit(pool, options, WaitMode::NoWait, f);
         }
         let mut options = pool.capture(options);
-        let expires = match self.prepare(pool, &mut options) {
-            Ok(times) => times.expires,
-            Err(refusal) => return Err(SubmitError::new(refusal, f)),
-        };
-        // The task may expire while it waits for room, and has no cell until it is accepted. So an
-        // empty task that expires at the same time wakes this future.
+        let (timed, f) = self.start(pool, &mut options, f)?;
+        // The task may expire while it waits for room, before it has a cell for the timer to act on.
         let mut alarm = None;
-        let wake_at_expiry = |waker: &std::task::Waker| {
-            if expires != Time::NEVER {
-                let (_, handle) = alarm.get_or_insert_with(|| {
-                    let (job, handle) = Job::with_handle(|| ());
-                    pool.0.timer.expire_at(expires, handle.task().clone());
-                    (job, handle)
-                });
-                if handle.task().poll_done(|| Waiter::Future(waker.clone())).is_ready() {
+        let wake_at_expiry = |waker: &Waker| {
+            if timed.may_expire() {
+                let alarm = alarm.get_or_insert_with(|| pool.0.timer.alarm(timed.expires));
+                if alarm.poll(waker).is_ready() {
                     waker.wake_by_ref();
                 }
             }
         };
         let task = NewTask::new(options, f, Job::owned_by);
         let handle = task.submit_async(pool.scheduler(), wake_at_expiry).await?;
-        if expires != Time::NEVER {
-            pool.0.timer.expire_at(expires, handle.task().clone());
-        }
+        timed.watch_expiry(|| Some(handle.task().clone()));
         Ok(handle)
     }
 
@@ -116,14 +119,20 @@ impl Timing {
     {
         self.delay.get_or_insert_default();
         pool.0.instruments.capture_periodic(&mut options);
-        let times = match self.prepare(pool, &mut options) {
-            Ok(times) => times,
-            Err(refusal) => return Err(SubmitError::new(refusal, f)),
-        };
+        let (timed, f) = self.start(pool, &mut options, f)?;
         let first_run = |f, _| {
-            timer::schedule(&pool.0.timer, period, times.due, options.unwrap_or_default(), f)
+            let (job, handle) =
+                timer::schedule(&pool.0.timer, period, timed.due, options.unwrap_or_default(), f);
+            let run = job.task().cloned();
+            (job, (handle, run))
         };
-        self.send_prepared(pool, None, WaitMode::NoWait, DelayKind::Periodic, times, f, first_run)
+        let (handle, run) = timed.submit(
+            NewTask::new(None, f, first_run),
+            WaitMode::NoWait,
+            DelayKind::Periodic,
+        )?;
+        timed.watch_expiry(|| run);
+        Ok(handle)
     }
 
     #[inline(always)]
@@ -131,31 +140,21 @@ impl Timing {
         self.delay.is_some() || self.expires_in.is_some() || self.timeout.is_some()
     }
 
-    #[inline(never)]
-    fn send<F, R>(
+    /// Starts the timer, and adds the expiry and the timeout to the options. It gives `f` back either way.
+    #[inline]
+    fn start<'a, F>(
         self,
-        pool: &SharedPool,
-        mut options: BoxedOptions,
-        mode: WaitMode,
-        kind: DelayKind,
+        pool: &'a SharedPool,
+        options: &mut BoxedOptions,
         f: F,
-        make: impl FnOnce(F, OwnerId) -> (Job, R),
-    ) -> Result<R, SubmitError<F>> {
-        match self.prepare(pool, &mut options) {
-            Ok(times) => self.send_prepared(pool, options, mode, kind, times, f, make),
-            Err(refusal) => Err(SubmitError::new(refusal, f)),
-        }
-    }
-
-    /// Starts the timer, and adds the expiry and the timeout to the options.
-    fn prepare(self, pool: &SharedPool, options: &mut BoxedOptions) -> Result<Times, Refusal> {
+    ) -> Result<(Timed<'a>, F), SubmitError<F>> {
         let timer = &pool.0.timer;
         if self.needs_timer()
             && let Err(cause) = timer.start()
         {
             let refusal = Refusal::Spawn(Arc::new(cause));
             pool.scheduler().count_refusal(&refusal);
-            return Err(refusal);
+            return Err(SubmitError::new(refusal, f));
         }
         if let Some(limit) = self.timeout {
             options
@@ -163,47 +162,54 @@ impl Timing {
                 .contexts
                 .push(Timeout { timer: Arc::clone(timer), limit });
         }
-        let now = if self.delay.or(self.expires_in).is_some() { Time::now() } else { Time::NEVER };
+        let now = self.delay.or(self.expires_in).map_or(Time::NEVER, |_| Time::now());
         let after = |time: Option<Duration>| time.map_or(Time::NEVER, |time| now.plus(time));
-        if self.expires_in.is_some() {
-            options.get_or_insert_default().expires = after(self.expires_in);
+        let (due, expires) = (after(self.delay), after(self.expires_in));
+        if expires != Time::NEVER {
+            options.get_or_insert_default().expires = expires;
         }
-        Ok(Times { now, due: after(self.delay), expires: after(self.expires_in) })
-    }
-
-    #[expect(clippy::too_many_arguments, reason = "each is used once, and passed on")]
-    fn send_prepared<F, R>(
-        self,
-        pool: &SharedPool,
-        options: BoxedOptions,
-        mode: WaitMode,
-        kind: DelayKind,
-        times: Times,
-        f: F,
-        make: impl FnOnce(F, OwnerId) -> (Job, R),
-    ) -> Result<R, SubmitError<F>> {
-        let timer = &pool.0.timer;
-        let task = NewTask::new(options, f, |f, owner| {
-            let (job, result) = make(f, owner);
-            let may_expire = job.task().filter(|_| times.expires != Time::NEVER).cloned();
-            (job, (result, may_expire))
-        });
-        let (result, may_expire) = match self.delay {
-            Some(_) => task
-                .offer(timer.id(), |make_job| timer.delay(times.now, times.due, kind, make_job))?,
-            None => task.submit(pool.scheduler(), mode)?,
-        };
-        if let Some(task) = may_expire {
-            timer.expire_at(times.expires, task);
-        }
-        Ok(result)
+        Ok((Timed { pool, is_delayed: self.delay.is_some(), now, due, expires }, f))
     }
 }
 
-/// A [`Timing`] as points in time. Those that do not apply are [`Time::NEVER`].
+/// One submit, with its [`Timing`] as points in time. Those that do not apply are [`Time::NEVER`].
 #[derive(Clone, Copy)]
-struct Times {
+struct Timed<'a> {
+    pool: &'a SharedPool,
+    is_delayed: bool,
     now: Time,
     due: Time,
     expires: Time,
+}
+
+impl Timed<'_> {
+    /// Gives the task to the timer if it is delayed, and otherwise to the scheduler.
+    #[inline]
+    fn submit<F, R>(
+        self,
+        task: NewTask<F, impl FnOnce(F, OwnerId) -> (Job, R)>,
+        mode: WaitMode,
+        kind: DelayKind,
+    ) -> Result<R, SubmitError<F>> {
+        let timer = &self.pool.0.timer;
+        if self.is_delayed {
+            task.offer(timer.id(), |make_job| timer.delay(self.now, self.due, kind, make_job))
+        } else {
+            task.submit(self.pool.scheduler(), mode)
+        }
+    }
+
+    fn may_expire(self) -> bool {
+        self.expires != Time::NEVER
+    }
+
+    /// Call it once the task has been accepted.
+    #[inline]
+    fn watch_expiry(self, task: impl FnOnce() -> Option<Task>) {
+        if self.may_expire()
+            && let Some(task) = task()
+        {
+            self.pool.0.timer.expire_at(self.expires, task);
+        }
+    }
 }

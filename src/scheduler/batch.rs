@@ -33,6 +33,8 @@ pub(super) struct Pace {
     earlier: u64,
     /// When it last looked at how many tasks the other workers had ended, and that number.
     last_look: Option<(Time, u64)>,
+    /// How many other workers there were then.
+    others: usize,
 }
 
 impl Pace {
@@ -55,6 +57,7 @@ impl Pace {
 
     /// Whether the `others` that are working have been ending tiny tasks since the last look.
     pub(super) fn others_keep_up(&mut self, others: usize, completed_by_all: u64) -> bool {
+        self.others = others;
         let completed = completed_by_all.saturating_sub(self.earlier);
         let is_too_few = self.last_look.is_some_and(|(_, before)| completed < before + MIN_SAMPLE);
         if others == 0 || is_too_few {
@@ -64,6 +67,24 @@ impl Pace {
         let Some((then, before)) = self.last_look.replace((now, completed)) else { return false };
         let thread_time = now.since(then).as_nanos() * others as u128;
         thread_time < TINY_TASK.as_nanos() * u128::from(completed - before)
+    }
+
+    /// Sleeps in short steps, until it is woken or the others no longer keep up.
+    pub(super) fn stand_by(&mut self, side: &SpinLock<WorkerSide>, parker: &Parker) {
+        loop {
+            let until = Time::after(STANDBY);
+            parker.park_until(until);
+            if !until.has_passed() {
+                return;
+            }
+            // This one lock is enough to see that, and disturbs the others least.
+            let side = side.lock();
+            let (must_retire, completed) = (side.too_many_threads, side.completed);
+            drop(side);
+            if must_retire || !self.others_keep_up(self.others, completed) {
+                return;
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use super::state::Scheduler;
 use crate::sync::{Arc, Parker, ThreadExit, Time, drop_guarded, thread};
 use crate::task::current;
-use crate::wait::{Waiter, current_parker};
+use crate::wait::current_parker;
 
 impl Scheduler {
     /// Starts a thread that calls `step`, sleeps until the time that it returns or until its parker is
@@ -26,7 +26,7 @@ impl Scheduler {
             let parker = current_parker();
             loop {
                 let until = step(&parker, false);
-                if !may_sleep(&scheduler, &parker) {
+                if !may_sleep(&scheduler) {
                     break;
                 }
                 parker.park_until(until);
@@ -50,10 +50,8 @@ impl Scheduler {
 }
 
 /// Returns `false` if the helper should end. Otherwise it will be woken when it should.
-fn may_sleep(scheduler: &Scheduler, parker: &Arc<Parker>) -> bool {
+fn may_sleep(scheduler: &Scheduler) -> bool {
     let mut side = scheduler.submit_side.lock();
-    let key = Arc::as_ptr(parker).addr() as u64;
-    // A thread's waiter defers nothing when it is replaced.
-    side.sleeping_helpers.insert(key, Waiter::Thread(Arc::clone(parker)), &mut Default::default());
+    side.sleeping_helpers.insert_current_thread();
     !side.helpers_may_end
 }

@@ -12,10 +12,10 @@ use super::workers::Purpose;
 use crate::error::JoinErrorKind;
 use crate::events::outside_spans;
 use crate::queue::Found;
-use crate::sync::{Arc, Mutex, Parker, drop_guarded, thread};
+use crate::sync::{Arc, Mutex, drop_guarded, thread};
 use crate::task::current::{self, Frame, WorkerState};
 use crate::task::{CancelOutcome, Help, Job, Lane, Owner, OwnerId, StackLimit, Task, WaitingFor};
-use crate::wait::{Deferred, Waiter};
+use crate::wait::Deferred;
 
 /// How much of a fresh stack nested tasks may use. It takes memory only as it is used.
 const FRESH_STACK: usize = 16 << 20;
@@ -42,7 +42,7 @@ impl Owner for Scheduler {
         })
     }
 
-    fn help(&self, task: &Task, waiting_for: WaitingFor, parker: &Arc<Parker>) -> Help {
+    fn help(&self, task: &Task, waiting_for: WaitingFor) -> Help {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
         // Starting a thread is better than running the task here, where it might hide a quicker one.
         let may_grow = |pool: &Locked<'_>| {
@@ -53,7 +53,7 @@ impl Owner for Scheduler {
         {
             return Help::Progress;
         }
-        match self.lock(|pool| take_for_joiner(pool, task, waiting_for, parker)) {
+        match self.lock(|pool| take_for_joiner(pool, task, waiting_for)) {
             Taken::Job(job) => {
                 me.tasks.set(me.tasks.get() + 1);
                 if me.stack_limit.is_reached() {
@@ -85,12 +85,7 @@ enum Taken {
     Never,
 }
 
-fn take_for_joiner(
-    pool: &mut Locked<'_>,
-    task: &Task,
-    waiting_for: WaitingFor,
-    parker: &Arc<Parker>,
-) -> Taken {
+fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, waiting_for: WaitingFor) -> Taken {
     let leaves_it_to_others = waiting_for == WaitingFor::AnyOfSeveral && pool.free_threads() > 0;
     let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
     let side = &mut *pool.worker_side;
@@ -110,14 +105,13 @@ fn take_for_joiner(
             Found::Absent => return Taken::Never,
         }
     };
-    let key = Arc::as_ptr(parker).addr() as u64;
-    side.joiners.insert(key, Waiter::Thread(Arc::clone(parker)), pool.deferred);
+    side.joiners.insert_current_thread();
     Taken::NotYet(lane)
 }
 
 fn run_nested(scheduler: &Scheduler, me: &WorkerState, job: Job) {
     outside_spans(|| {
-        let finished = job.run_observed(&*scheduler.hooks());
+        let finished = job.run_observed(scheduler);
         finish(scheduler, me, finished, Then::ReturnToParent, None, &mut Deferred::default());
     });
 }

@@ -36,6 +36,7 @@
 //! A pool that was dropped stays `Running` until it is idle, but only for its own threads. From
 //! `Shutdown` on, a worker that finds no job retires.
 
+use std::any::Any;
 use std::mem;
 
 use super::blocked::{BlockedSubmitters, Reservation, Wants};
@@ -48,7 +49,7 @@ use crate::queue::{self, JobQueue, QueueTail, TailReader};
 use crate::settings::Settings;
 use crate::sync::{Arc, CachePadded, Mutex, SpinGuard, SpinLock, Weak};
 use crate::task::current::{self, Call, Frame};
-use crate::task::{Job, Lane, OwnerId, PoolId, Registration, Signal};
+use crate::task::{Job, Lane, Name, Observer, OwnerId, PoolId, Registration, Signal};
 use crate::wait::{Deferred, Stage, WaitList};
 
 /// The most jobs that may lie unsorted in the queue's inbox. Sorting them holds a lock.
@@ -65,6 +66,7 @@ pub(crate) struct Scheduler {
     pub(super) joining: Mutex<()>,
     /// What `tracing` events call the pool. A pool that the crate uses itself has none, and emits none.
     pub(super) label: Option<String>,
+    has_task_hooks: bool,
     id: PoolId,
     name: String,
     me: Weak<Self>,
@@ -176,6 +178,7 @@ impl Scheduler {
         Arc::new_cyclic(|me: &Weak<Self>| Self {
             tail: tail.reader(),
             label: hooks.label.clone(),
+            has_task_hooks: hooks.has_task_hooks(),
             worker_side: SpinLock::new(WorkerSide::new(queue, hooks.on_idle.is_some())).into(),
             submit_side: SpinLock::new(SubmitSide::new(tail, settings, hooks)).into(),
             stop: Arc::default(),
@@ -224,6 +227,25 @@ impl Scheduler {
         let result = decide(&mut pool);
         pool.restore_invariants();
         result
+    }
+}
+
+/// Calls the hooks for a task that runs outside the worker's loop. It takes the lock only if it must.
+impl Observer for Scheduler {
+    fn before(&self, name: Option<&Name>) {
+        if self.has_task_hooks {
+            self.hooks().before(name);
+        }
+    }
+
+    fn panicked(&self, payload: &(dyn Any + Send)) {
+        self.hooks().panicked(payload);
+    }
+
+    fn after(&self, name: Option<&Name>, panicked: bool) {
+        if self.has_task_hooks {
+            self.hooks().after(name, panicked);
+        }
     }
 }
 

@@ -126,22 +126,21 @@ impl Scheduler {
         give_up: &mut dyn FnMut(&Arc<Parker>) -> bool,
     ) -> Result<(), Refusal> {
         let deadline = if let WaitMode::Until(deadline) = mode { deadline } else { Time::NEVER };
-        let parker = current_parker();
         let mut submit = PendingSubmit::new(self, request);
         let mut batch = BatchWait::default();
         loop {
             let mode = if deadline.has_passed() { WaitMode::NoWait } else { mode };
             submit.waits_for_batch = batch.is_on();
-            let waiter = || Waiter::Thread(Arc::clone(&parker));
-            if let Poll::Ready(answer) = submit.poll(mode, make_job, &waiter) {
+            if let Poll::Ready(answer) = submit.poll(mode, make_job, None) {
                 return answer;
             }
-            if give_up(&parker) {
+            let parker = submit.parker.get_or_insert_with(current_parker);
+            if give_up(parker) {
                 return Err(Refusal::Full);
             }
             let until = deadline.min(request.expires);
             if submit.waits_for_batch {
-                batch.wait(&parker, until);
+                batch.wait(parker, until);
             } else {
                 parker.park_until(until);
             }
@@ -151,6 +150,10 @@ impl Scheduler {
     /// Counts and reports a submit that was refused.
     pub(crate) fn count_refusal(&self, refusal: &Refusal) {
         self.worker_side.lock().totals.rejected += 1;
+        self.report_refusal(refusal);
+    }
+
+    fn report_refusal(&self, refusal: &Refusal) {
         event!(WARN, self.label, "refused a task", reason = format!("{:?}", refusal.kind()));
     }
 }
@@ -161,6 +164,8 @@ pub(crate) struct PendingSubmit<'a> {
     request: Request,
     /// `Some` once it has had to wait.
     id: Option<SubmitterId>,
+    /// `Some` once a thread, and not a future, has had to wait.
+    parker: Option<Arc<Parker>>,
     waits_for_batch: bool,
     /// Why the thread that it has just asked for did not start.
     failed_start: Option<Arc<io::Error>>,
@@ -181,8 +186,16 @@ enum Step {
 
 impl<'a> PendingSubmit<'a> {
     pub(crate) fn new(scheduler: &'a Scheduler, request: Request) -> Self {
-        let (id, failed_start, cross_pool_wait) = Default::default();
-        Self { scheduler, request, id, waits_for_batch: false, failed_start, cross_pool_wait }
+        let (id, parker, failed_start, cross_pool_wait) = Default::default();
+        Self {
+            scheduler,
+            request,
+            id,
+            parker,
+            waits_for_batch: false,
+            failed_start,
+            cross_pool_wait,
+        }
     }
 
     /// As [`Scheduler::submit`] in [`WaitMode::Block`], but it does not block the thread.
@@ -191,25 +204,29 @@ impl<'a> PendingSubmit<'a> {
         make_job: MakeJob<'_>,
         waker: &Waker,
     ) -> Poll<Result<(), Refusal>> {
-        self.poll(WaitMode::Block, make_job, &|| Waiter::Future(waker.clone()))
+        self.poll(WaitMode::Block, make_job, Some(waker))
     }
 
-    /// Takes the four steps. If it must wait, the waiter is woken when it should try again.
+    /// Takes the four steps. If it must wait, the waker, or else this thread, is woken when it should
+    /// try again.
     fn poll(
         &mut self,
         mode: WaitMode,
         make_job: MakeJob<'_>,
-        waiter: &dyn Fn() -> Waiter,
+        waker: Option<&Waker>,
     ) -> Poll<Result<(), Refusal>> {
         let scheduler = self.scheduler;
         self.failed_start = None;
         self.cross_pool_wait = None;
         let answer = loop {
             // Cloned and dropped outside the locks, since a waker is user code.
-            let mut unused_waiter = Some(waiter());
+            let mut waker_to_store = waker.cloned();
             let step = scheduler.lock(|pool| {
                 let step = self.choose(pool, mode, make_job);
-                self.update_position(pool, &step, &mut unused_waiter);
+                if matches!(step, Step::Refuse(_) | Step::GiveTo(_)) {
+                    pool.worker_side.totals.rejected += 1;
+                }
+                self.update_position(pool, &step, &mut waker_to_store);
                 step
             });
             match step {
@@ -235,14 +252,14 @@ impl<'a> PendingSubmit<'a> {
                     // A wait with a limit is not ended by a cycle, so it need not be woken for one.
                     let waiter = || match mode {
                         WaitMode::Until(_) => Waiter::Future(Waker::noop().clone()),
-                        _ => waiter(),
+                        _ => self.waiter(waker.cloned()),
                     };
                     self.cross_pool_wait = CrossPoolWait::begin(scheduler.id(), None, waiter);
                     return Poll::Pending;
                 }
             }
         };
-        Poll::Ready(answer.inspect_err(|refusal| scheduler.count_refusal(refusal)))
+        Poll::Ready(answer.inspect_err(|refusal| scheduler.report_refusal(refusal)))
     }
 
     /// The four steps.
@@ -406,31 +423,39 @@ impl<'a> PendingSubmit<'a> {
     }
 
     /// Enters, stays among or leaves the blocked submitters, as `step` requires.
-    fn update_position(&mut self, pool: &mut Locked<'_>, step: &Step, waiter: &mut Option<Waiter>) {
-        let blocked = &mut pool.submit_side.blocked;
-        match (step, waiter.take_if(|_| matches!(step, Step::Wait))) {
-            (_, Some(waiter)) => {
-                let id = *self.id.get_or_insert_with(|| blocked.new_id());
-                let lane = self.request.lane;
-                let wants = Wants {
-                    lane,
-                    may_start_thread: self.failed_start.is_none(),
-                    waits_for_batch: self.waits_for_batch
-                        && pool.submit_side.settings.capacity() > 3,
-                    is_thread: matches!(waiter, Waiter::Thread(_)),
-                };
-                let is_runnable = pool.worker_side.queue.has_free_turn(lane);
-                let blocked = &mut pool.submit_side.blocked;
-                blocked.wait(id, waiter, wants, is_runnable, pool.deferred);
-                self.waits_for_batch = wants.waits_for_batch;
+    fn update_position(&mut self, pool: &mut Locked<'_>, step: &Step, waker: &mut Option<Waker>) {
+        match (step, self.id) {
+            (Step::Wait, _) => {
+                let waiter = self.waiter(waker.take());
+                self.wait(pool, waiter);
             }
-            (Step::StartThread(_), _) => {
-                if let Some(id) = self.id {
-                    blocked.starts_thread(id, pool.deferred);
-                }
+            (Step::StartThread(_), Some(id)) => {
+                pool.submit_side.blocked.starts_thread(id, pool.deferred)
             }
             _ => self.leave(pool),
         }
+    }
+
+    fn waiter(&mut self, waker: Option<Waker>) -> Waiter {
+        match waker {
+            Some(waker) => Waiter::Future(waker),
+            None => Waiter::Thread(Arc::clone(self.parker.get_or_insert_with(current_parker))),
+        }
+    }
+
+    fn wait(&mut self, pool: &mut Locked<'_>, waiter: Waiter) {
+        // Half of a very short queue is no batch.
+        self.waits_for_batch &= pool.submit_side.settings.capacity() > 3;
+        let wants = Wants {
+            lane: self.request.lane,
+            may_start_thread: self.failed_start.is_none(),
+            waits_for_batch: self.waits_for_batch,
+            is_thread: matches!(waiter, Waiter::Thread(_)),
+        };
+        let is_runnable = pool.worker_side.queue.has_free_turn(wants.lane);
+        let blocked = &mut pool.submit_side.blocked;
+        let id = *self.id.get_or_insert_with(|| blocked.new_id());
+        blocked.wait(id, waiter, wants, is_runnable, pool.deferred);
     }
 
     fn leave(&mut self, pool: &mut Locked<'_>) {
@@ -469,7 +494,7 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
 
 fn run_on_caller(scheduler: &Scheduler, job: Job) {
     let frame = current::enter(Frame::Call(scheduler.id(), Call::CallerRuns));
-    let finished = job.run_observed(&*scheduler.hooks());
+    let finished = job.run_observed(scheduler);
     drop(frame);
     let mut side = scheduler.worker_side.lock();
     if side.count_status(finished.status) {
@@ -480,7 +505,6 @@ fn run_on_caller(scheduler: &Scheduler, job: Job) {
 }
 
 fn give_to_handler(scheduler: &Scheduler, handler: FullHandler, job: Job) {
-    scheduler.worker_side.lock().totals.rejected += 1;
     job.set_owner(OwnerId::NONE);
     let frame = current::enter(Frame::Call(scheduler.id(), Call::FullHandler));
     _ = scheduler.hooks().guard(|| handler.0(job));

@@ -116,7 +116,7 @@ impl<'a> WorkerThread<'a> {
             observer: TaskObserver { recorder: Recorder::new(&info.activity), hooks },
             sleeper: Sleeper::new(Arc::clone(&parker)),
             parker,
-            spinner: Spinner::new(),
+            spinner: Spinner::skipping_first(),
             pace: Pace::default(),
         }
     }
@@ -172,7 +172,7 @@ impl<'a> WorkerThread<'a> {
                 Next::Spin(pushes) => {
                     idle.may_spin = self.spinner.spin(gap, || scheduler.tail.pushes() != pushes);
                 }
-                Next::StandBy => self.parker.park_until(Time::after(STANDBY)),
+                Next::StandBy => self.pace.stand_by(&scheduler.worker_side, &self.parker),
                 Next::Sleep(deadline) => {
                     self.observer.recorder.record_next_start();
                     sleep_and_trim_cache(&self.parker, deadline);

@@ -25,6 +25,11 @@ impl Spinner {
         Self { skip: 0, penalty: 0 }
     }
 
+    /// For a new thread, whose starter may still need the CPU: its first wait does not spin.
+    pub(crate) const fn skipping_first() -> Self {
+        Self { skip: 1, penalty: 0 }
+    }
+
     /// Whether this wait should spin.
     pub(crate) fn should_spin(&mut self) -> bool {
         let should_spin = self.skip == 0;

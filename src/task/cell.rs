@@ -102,17 +102,14 @@ unsafe impl Send for Task {}
 unsafe impl Sync for Task {}
 
 impl Task {
-    #[inline]
-    fn allocate<F: FnOnce() -> T, T>(
-        f: F,
-        flags: usize,
-        owner: OwnerId,
-    ) -> (Runnable, Receiver<T>) {
-        let header = Header::new(flags | HANDLE | (2 * REFERENCE), owner);
+    /// A new cell, and its two references.
+    #[inline(always)]
+    fn allocate<F: FnOnce() -> T, T>(f: F, flags: usize, owner: OwnerId) -> (Runnable, Self) {
+        let header = Header::new(flags | (2 * REFERENCE), owner);
         let head = Head { header, vtable: const { &Cell::<F, T>::VTABLE } };
         let payload = UnsafeCell::new(Payload::<F, T> { closure: ManuallyDrop::new(f) });
         let head = CachedBox::new(Cell { head, payload }).into_raw().cast();
-        (Runnable(Self(head)), Receiver(Self(head), PhantomData))
+        (Runnable(Self(head)), Self(head))
     }
 
     #[inline]
@@ -196,7 +193,26 @@ impl Runnable {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
+        let (runnable, task) = Task::allocate(f, HANDLE, owner);
+        (runnable, Receiver(task, PhantomData))
+    }
+
+    #[inline]
+    pub(crate) fn without_handle<F: FnOnce() + Send + 'static>(
+        f: F,
+        owner: OwnerId,
+    ) -> (Self, Task) {
         Task::allocate(f, 0, owner)
+    }
+
+    /// # Safety
+    /// As for [`Self::borrowing`].
+    #[inline]
+    pub(crate) unsafe fn borrowing_without_handle<F: FnOnce() + Send>(
+        f: F,
+        owner: OwnerId,
+    ) -> (Self, Task) {
+        Task::allocate(f, BORROWS, owner)
     }
 
     /// # Safety
@@ -207,7 +223,8 @@ impl Runnable {
         F: FnOnce() -> T + Send,
         T: Send,
     {
-        Task::allocate(f, BORROWS, owner)
+        let (runnable, task) = Task::allocate(f, HANDLE | BORROWS, owner);
+        (runnable, Receiver(task, PhantomData))
     }
 
     #[inline]
@@ -312,7 +329,7 @@ impl Ran {
     /// Resolves the handle. It runs no user code, so a worker can call it under a lock.
     #[inline]
     pub(super) fn resolve(self, deferred: &mut Deferred) -> FollowUp {
-        let failed = if self.holds == Holds::Panic { FAILED } else { 0 };
+        let failed = if self.holds == Holds::Panic { FAILED | PANICKED } else { 0 };
         let mut state = self.task.state.load(Acquire);
         loop {
             if self.is_unwanted(state) {
@@ -412,7 +429,7 @@ impl<T> Drop for Receiver<T> {
         if state & (DONE | FAILED) == DONE {
             // SAFETY: rule 4, since `DONE` was set while `HANDLE` was.
             unsafe { (self.0.vtable().drop_output)(self.0.0) };
-        } else if state & (FAILED | BORROWS) == FAILED {
+        } else if state & (PANICKED | BORROWS) == PANICKED {
             self.0.drop_error();
         }
     }

@@ -1,15 +1,24 @@
 //! Things that go with a task and take effect round its run, such as a span or a timeout.
 
-use super::cell::Task;
+use std::cell::RefCell;
+
+use super::cell::{Claim, Task};
 use crate::storage::Words;
 use crate::sync::{Time, catch_panic, drop_guarded};
 
 /// What a [`Context`] is told of the run that is about to start.
 pub(crate) struct RunInfo<'a> {
-    pub(crate) task: Option<&'a Task>,
+    pub(super) claim: &'a RefCell<Option<Claim>>,
     /// When the task fell due, if it was delayed.
     #[cfg_attr(not(any(feature = "timings", feature = "metrics")), expect(dead_code))]
     pub(crate) due: Option<Time>,
+}
+
+impl RunInfo<'_> {
+    /// The task, if it has a cell and has not yet started.
+    pub(crate) fn task(&self) -> Option<Task> {
+        self.claim.borrow().as_ref().map(|claim| claim.task().clone())
+    }
 }
 
 /// It is dropped once its task has run, or is known never to run.

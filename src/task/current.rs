@@ -8,6 +8,8 @@ use std::mem::{self, ManuallyDrop};
 use std::ptr;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::cell::Task;
 use super::header::{PoolId, SIGNALLED};
 use super::lane::Lane;
@@ -80,7 +82,7 @@ struct ThreadState {
     last_with_frame: Cell<u64>,
     /// In both, the innermost is last.
     tasks: RefCell<Vec<TaskFrame>>,
-    frames: RefCell<Vec<Frame>>,
+    frames: RefCell<SmallVec<[Frame; 4]>>,
     worker: RefCell<Option<Rc<WorkerState>>>,
     /// The pool that started this thread. It stays set while the thread's thread-locals are dropped.
     home: Cell<Option<PoolId>>,
@@ -94,7 +96,7 @@ local! {
         last_number: Cell::new(0),
         last_with_frame: Cell::new(0),
         tasks: RefCell::new(Vec::new()),
-        frames: RefCell::new(Vec::new()),
+        frames: RefCell::new(SmallVec::new_const()),
         worker: RefCell::new(None),
         home: Cell::new(None),
     });
@@ -103,7 +105,7 @@ local! {
 impl ThreadState {
     /// Only a worker keeps the memory of an empty list, since it will need it again.
     #[inline]
-    fn free_if_empty<T>(&self, list: &mut Vec<T>) {
+    fn free_if_empty(&self, list: &mut Vec<TaskFrame>) {
         if list.is_empty() && self.worker.borrow().is_none() {
             *list = Vec::new();
         }
@@ -128,7 +130,9 @@ impl Drop for Entered {
             if let Some(index) = frames.iter().rposition(|frame| *frame == self.0) {
                 frames.remove(index);
             }
-            state.free_if_empty(&mut frames);
+            if frames.is_empty() && frames.spilled() {
+                frames.shrink_to_fit();
+            }
         });
     }
 }
@@ -240,7 +244,6 @@ pub(crate) fn as_worker<R>(worker: WorkerState, f: impl FnOnce(&WorkerState) -> 
     STATE.with(|state| {
         state.worker.replace(former);
         state.free_if_empty(&mut state.tasks.borrow_mut());
-        state.free_if_empty(&mut state.frames.borrow_mut());
     });
     result
 }
@@ -269,7 +272,7 @@ pub(crate) fn count(wanted: Frame) -> usize {
 
 /// The frames on this thread's stack, the innermost last.
 pub(crate) fn frames() -> Vec<Frame> {
-    STATE.with(|state| state.frames.borrow().clone())
+    STATE.with(|state| state.frames.borrow().to_vec())
 }
 
 /// Lends the innermost task's frame, if it has one, and the signal of the pool that this thread works for.

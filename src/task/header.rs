@@ -45,8 +45,10 @@ pub(super) const SIGNALLED: usize = 1 << 8;
 pub(super) const SEEN: usize = 1 << 9;
 /// The closure borrows from a scope.
 pub(super) const BORROWS: usize = 1 << 10;
+/// The error is a panic, whose payload is the user's value.
+pub(super) const PANICKED: usize = 1 << 11;
 /// The bits from here up count the references to the cell.
-pub(super) const REFERENCE: usize = 1 << 11;
+pub(super) const REFERENCE: usize = 1 << 12;
 
 /// Identifies a pool. It is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -182,17 +184,22 @@ impl Header {
         unless: usize,
         deferred: &mut Deferred,
     ) -> bool {
+        if error.kind() == JoinErrorKind::Cancelled {
+            // There is no error to store, so the lock is needed only if someone waits.
+            let has_failed = self.set_unless(DONE | FAILED | flags, DONE | unless);
+            if has_failed && self.has(WAITED_FOR) {
+                self.wake_waiters(deferred);
+            }
+            return has_failed;
+        }
         // A reader of the error takes this lock, so it cannot come between the flags and the error.
         let mut rare = self.rare.lock();
         if !self.set_unless(DONE | FAILED | flags, DONE | unless) {
             return false;
         }
-        if error.kind() != JoinErrorKind::Cancelled {
-            rare.get_or_insert_default().error = Some(error);
-        }
-        if let Some(rare) = &mut *rare {
-            rare.wake_waiters(deferred);
-        }
+        let rare = rare.get_or_insert_default();
+        rare.error = Some(error);
+        rare.wake_waiters(deferred);
         true
     }
 

@@ -46,12 +46,10 @@ impl Task {
     }
 
     /// Runs the task here, if it is queued in the pool that this thread works for.
-    pub(crate) fn help(&self, waiting_for: WaitingFor, parker: &Arc<Parker>) -> Help {
+    pub(crate) fn help(&self, waiting_for: WaitingFor) -> Help {
         match current::worker() {
             Some(_) if !self.is_pending() => Help::Taken,
-            Some(me) if self.owner().pool() == Some(me.pool) => {
-                me.owner.help(self, waiting_for, parker)
-            }
+            Some(me) if self.owner().pool() == Some(me.pool) => me.owner.help(self, waiting_for),
             _ => Help::NotThisThread,
         }
     }
@@ -76,16 +74,19 @@ impl Task {
         if deadline.has_passed() {
             return false;
         }
-        if spin_briefly(|| self.has(goal)) {
+        if timeout.is_none() {
+            self.help(WaitingFor::ThisTask);
+        }
+        if self.has(goal) || spin_briefly(|| self.has(goal)) {
             return true;
         }
         let other_pool = self.record_wait();
-        let help = |parker: &Arc<Parker>| match &other_pool {
-            Some(wait) => wait.help(parker),
-            None => self.help(WaitingFor::ThisTask, parker) == Help::Progress,
+        let help = || match &other_pool {
+            Some(wait) => wait.help(),
+            None => self.help(WaitingFor::ThisTask) == Help::Progress,
         };
         let poll = |parker: &Arc<Parker>| {
-            while timeout.is_none() && !self.has(goal) && help(parker) {}
+            while timeout.is_none() && !self.has(goal) && help() {}
             if self.has(goal) {
                 return Poll::Ready(());
             }
@@ -117,15 +118,15 @@ pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
 
 /// Says that a result was ready when this thread asked for it.
 #[inline]
-fn count_ready_result() {
+pub(crate) fn count_ready_result() {
     READY_IN_A_ROW.with(|count| count.set(count.get().saturating_add(1)));
 }
 
 impl CrossPoolWait {
     /// If this wait is part of a cycle, it runs a task that the others in the cycle wait for. It
     /// returns whether that changed anything.
-    pub(crate) fn help(&self, parker: &Arc<Parker>) -> bool {
-        let help = |task: &Task| task.help(WaitingFor::AnyOfSeveral, parker) == Help::Progress;
+    pub(crate) fn help(&self) -> bool {
+        let help = |task: &Task| task.help(WaitingFor::AnyOfSeveral) == Help::Progress;
         self.tasks_in_cycle().iter().any(help)
     }
 }

@@ -37,7 +37,7 @@ pub use handle::TaskHandle;
 pub(crate) use header::{OwnerId, PoolId};
 pub use job::Job;
 
-pub(crate) use join::spin_briefly;
+pub(crate) use join::{count_ready_result, spin_briefly};
 pub(crate) use lane::Lane;
 pub(crate) use options::{Arrival, BoxedOptions, Name, Options};
 pub use owner::CancelOutcome;

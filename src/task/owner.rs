@@ -1,12 +1,13 @@
 //! How a handle reaches whoever holds its task's job, to cancel the task or to run it early.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
 use super::cell::Task;
 use super::header::OwnerId;
 use crate::error::JoinErrorKind;
-use crate::sync::{Arc, Parker, Weak};
+use crate::sync::{Arc, Weak};
 use crate::wait::Deferred;
 
 /// What [`TaskHandle::cancel`](crate::TaskHandle::cancel) found.
@@ -33,7 +34,7 @@ pub(crate) trait Owner: Send + Sync {
     ) -> Option<CancelOutcome>;
 
     /// Runs a queued task on the current thread, which is one of this pool's workers and waits for it.
-    fn help(&self, _task: &Task, _waiting_for: WaitingFor, _parker: &Arc<Parker>) -> Help {
+    fn help(&self, _task: &Task, _waiting_for: WaitingFor) -> Help {
         Help::NotThisThread
     }
 }
@@ -52,7 +53,7 @@ pub(crate) enum WaitingFor {
 pub(crate) enum Help {
     /// Something has changed, so the worker should offer again. Usually the task has run.
     Progress,
-    /// Not now. The parker is woken when that may have changed.
+    /// Not now. The thread is woken when that may have changed.
     Later,
     /// Another thread has the task.
     Taken,
@@ -83,8 +84,21 @@ impl Drop for Registration {
     }
 }
 
+thread_local! {
+    /// A thread usually cancels many tasks of one owner. This spares it the table's lock.
+    static LAST_FOUND: RefCell<Option<(OwnerId, Weak<dyn Owner>)>> = const { RefCell::new(None) };
+}
+
 fn find(id: OwnerId) -> Option<Arc<dyn Owner>> {
-    OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&id)?.upgrade()
+    let look_up = || OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&id).cloned();
+    let found = LAST_FOUND.try_with(|last| {
+        let mut last = last.borrow_mut();
+        if last.as_ref().is_none_or(|(last_id, _)| *last_id != id) {
+            *last = Some((id, look_up()?));
+        }
+        last.as_ref()?.1.upgrade()
+    });
+    found.unwrap_or_else(|_| look_up()?.upgrade())
 }
 
 impl Task {

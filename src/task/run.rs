@@ -1,6 +1,7 @@
 //! Running a job: its contexts, then its hooks, then its closure.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::cell::{Claim, FollowUp, Ran, Runnable};
@@ -177,14 +178,14 @@ fn run_with_options(
     if options.expires.has_passed() {
         return not_run(expire(cell));
     }
-    let mut claim = cell.and_then(Runnable::claim);
+    let claim = cell.and_then(Runnable::claim);
     if claim.is_none() && options.closure.is_none() {
         return not_run(Status::Skipped);
     }
 
     let Options { name, parent, contexts, closure, due, .. } = &mut *options;
-    let task = claim.as_ref().filter(|_| !contexts.is_empty()).map(|claim| claim.task().clone());
-    let info = RunInfo { task: task.as_ref(), due: (*due != Time::NEVER).then_some(*due) };
+    let claim = RefCell::new(claim);
+    let info = RunInfo { claim: &claim, due: (*due != Time::NEVER).then_some(*due) };
     let mut finished = None;
     contexts.around(&info, &mut || {
         let (name, parent) = (name.as_ref(), parent.take());

@@ -3,6 +3,7 @@
 //! The [`Timer`] holds a delayed job until it is due, and then gives it to the scheduler. One thread
 //! does that, which starts with the first task that needs it. It runs no user code.
 
+mod alarm;
 mod callbacks;
 mod deadlines;
 mod delayed;

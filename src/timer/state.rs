@@ -9,13 +9,13 @@ use super::deadlines::{Action, Deadline, Deadlines};
 use super::delayed::{DelayKind, DelayedJob, DelayedJobs};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::scheduler::{Ending, MakeJob, Overview, Scheduler, Stats};
-use crate::sync::{Arc, AtomicBool, Mutex, Parker, Time, Weak};
+use crate::sync::{Arc, AtomicBool, Mutex, Parker, SpinLock, Time, Weak};
 use crate::task::{CancelOutcome, Context, Job, Owner, OwnerId, Registration, RunInfo, Task};
 use crate::wait::Deferred;
 
 pub(crate) struct Timer {
     pub(super) scheduler: Arc<Scheduler>,
-    pub(super) state: Mutex<State>,
+    pub(super) state: SpinLock<State>,
     /// Whether the thread has been started. The mutex is held while that is done.
     pub(super) started: AtomicBool,
     pub(super) starting: Mutex<()>,
@@ -64,7 +64,7 @@ impl Timer {
         Arc::new_cyclic(|me: &Weak<Self>| Self {
             registration: Registration::new(OwnerId::timer_of(scheduler.id()), me.clone()),
             scheduler,
-            state: Mutex::new(state),
+            state: SpinLock::new(state),
             started: AtomicBool::new(false),
             starting: Mutex::new(()),
             slots: Arc::default(),

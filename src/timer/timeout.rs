@@ -15,7 +15,7 @@ pub(crate) struct Timeout {
 
 impl Context for Timeout {
     fn around(&mut self, info: &RunInfo<'_>, run: &mut dyn FnMut()) {
-        if let Some(task) = info.task.cloned() {
+        if let Some(task) = info.task() {
             let deadline = Deadline { time: Time::after(self.limit), action: Action::Signal, task };
             if !self.timer.add_deadline(deadline) {
                 self.timer.start_after_pool();

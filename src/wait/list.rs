@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use super::deferred::Deferred;
-use super::waiter::Waiter;
+use super::waiter::{Waiter, current_parker};
+use crate::sync::Arc;
 
 /// Each waiter has a key of its own, so that it is listed once however often it polls.
 #[derive(Default)]
@@ -20,6 +21,12 @@ impl WaitList {
         if let Some(replaced) = self.0.insert(key, waiter) {
             replaced.forget(deferred);
         }
+    }
+
+    /// Its key is the address of its parker, so use this only in a list of threads.
+    pub(crate) fn insert_current_thread(&mut self) {
+        let parker = current_parker();
+        self.0.insert(Arc::as_ptr(&parker).addr() as u64, Waiter::Thread(parker));
     }
 
     pub(crate) fn remove(&mut self, key: u64, deferred: &mut Deferred) {
