@@ -31,6 +31,8 @@ pub(super) struct BlockedSubmitters {
     starting: usize,
     /// How many jobs have been queued beyond the limits since room was last reserved.
     overtaken_by: usize,
+    /// How many jobs have been queued beyond the limits in all.
+    overtakings: u64,
     last_id: SubmitterId,
 }
 
@@ -44,7 +46,8 @@ struct Submitter {
 #[derive(Clone, Copy)]
 enum Status {
     Waiting,
-    Reserved(Reservation),
+    /// With the count of `overtakings` at that time.
+    Reserved(Reservation, u64),
     /// It is in the thread factory, which may take long. It holds a thread, and needs no more room.
     StartingThread,
 }
@@ -135,6 +138,7 @@ impl BlockedSubmitters {
 
     /// Says that a job was queued beyond the limits, and so ahead of those who wait.
     pub(super) fn record_overtaking(&mut self) {
+        self.overtakings += 1;
         if !self.next.is_empty() {
             self.overtaken_by += 1;
         }
@@ -180,16 +184,22 @@ impl BlockedSubmitters {
         if submitter.wants.is_thread {
             self.threads_woken += 1;
         }
-        self.set_status(id, Status::Reserved(room), deferred);
+        self.set_status(id, Status::Reserved(room, self.overtakings), deferred);
         *self.reserved.of_kind(room.is_runnable) += 1;
         self.overtaken_by = 0;
     }
 
     pub(super) fn reservation(&self, id: SubmitterId) -> Option<Reservation> {
         match self.submitters.get(&id)?.status {
-            Status::Reserved(reservation) => Some(reservation),
+            Status::Reserved(reservation, _) => Some(reservation),
             Status::Waiting | Status::StartingThread => None,
         }
+    }
+
+    /// Whether a job has been queued beyond the limits since room was reserved for this submitter.
+    pub(super) fn is_reservation_overtaken(&self, id: SubmitterId) -> bool {
+        let status = self.submitters.get(&id).map(|own| own.status);
+        matches!(status, Some(Status::Reserved(_, before)) if before != self.overtakings)
     }
 
     pub(super) fn is_starting_thread(&self, id: SubmitterId) -> bool {
@@ -252,7 +262,7 @@ impl BlockedSubmitters {
                 self.next.remove(&id);
                 self.runnable.remove(&id);
             }
-            Status::Reserved(reservation) => {
+            Status::Reserved(reservation, _) => {
                 *self.reserved.of_kind(reservation.is_runnable) -= 1;
                 if submitter.wants.is_thread {
                     self.threads_woken -= 1;

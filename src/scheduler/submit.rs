@@ -346,7 +346,13 @@ impl<'a> PendingSubmit<'a> {
             }
         };
         let is_runnable = pool.worker_side.queue.has_free_turn(lane);
-        pool.room().after(claims).for_task(is_runnable, self.failed_start.is_none())
+        let room = pool.room().after(claims).for_task(is_runnable, self.failed_start.is_none());
+        // A job that no limit applies to may have taken the room that was reserved for this one.
+        let is_overtaken = |id| pool.submit_side.blocked.is_reservation_overtaken(id);
+        if room.is_full() && self.id.is_some_and(is_overtaken) {
+            return Room { slots: 1, ..NONE };
+        }
+        room
     }
 
     /// Step 4, for a submit that follows the pool's `OnFull`.

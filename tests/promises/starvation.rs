@@ -83,3 +83,26 @@ fn an_outside_submitter_gets_in_after_a_bounded_number_of_other_tasks() {
         assert!(outsider.join().unwrap());
     });
 }
+
+#[test]
+fn a_task_from_inside_does_not_take_the_room_that_is_reserved_for_a_submitter() {
+    watched(|| {
+        let pool = sized(1, 1, Queue::Bounded(1)).build().unwrap();
+        let (first, before_submit, after_submit) = (Gate::new(), Gate::new(), Gate::new());
+        pool.execute(first.hold()).unwrap();
+        first.reached_by(1);
+        let (shared, hold) = (pool.share(), after_submit.hold());
+        pool.execute(before_submit.then(move || {
+            shared.execute(|| ()).unwrap();
+            hold();
+        }))
+        .unwrap();
+        let mut submit = Polled::pending(pool.submit_async(|| ()));
+
+        first.open();
+        until("room is reserved", || submit.is_woken());
+        before_submit.open();
+        after_submit.reached_by(1);
+        assert!(submit.poll().is_ready(), "the submitter has lost its room");
+    });
+}
