@@ -40,7 +40,8 @@ fn check(mix: Mix) {
     outcome.unwrap();
 }
 
-const PLAIN: Mix = Mix { changes: 0, failures: 0, orders: 0, clocks: 0, pauses: 0 };
+const PLAIN: Mix =
+    Mix { changes: 0, failures: 0, orders: 0, clocks: 0, pauses: 0, futures: 0, subtasks: 0 };
 
 #[test]
 fn growth_blocking_and_policies_follow_the_model() {
@@ -68,6 +69,24 @@ fn pauses_delays_and_expiry_follow_the_model() {
 }
 
 #[test]
+fn futures_that_are_not_polled_follow_the_model() {
+    check(Mix { futures: 3, orders: 1, ..PLAIN });
+}
+
+#[test]
+fn subtasks_and_their_signals_follow_the_model() {
+    check(Mix { subtasks: 3, futures: 1, ..PLAIN });
+}
+
+#[test]
 fn everything_together_follows_the_model() {
-    check(Mix { changes: 1, failures: 1, orders: 2, clocks: 1, pauses: 1 });
+    check(Mix {
+        changes: 1,
+        failures: 1,
+        orders: 2,
+        clocks: 1,
+        pauses: 1,
+        futures: 1,
+        subtasks: 1,
+    });
 }

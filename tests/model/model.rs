@@ -4,6 +4,7 @@
 //! of [`Model::steps`], which may happen in any order.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::mem;
 
 use ebbpool::{JoinErrorKind, SubmitErrorKind};
@@ -18,6 +19,8 @@ pub enum Fate {
     /// The submit has not returned.
     Submitting,
     Refused(SubmitErrorKind),
+    /// Its future was dropped while it waited for room.
+    Withdrawn,
     Accepted,
     Running,
     Finished,
@@ -42,27 +45,61 @@ pub struct Counts {
     pub terminated: bool,
 }
 
+/// Where a blocked submitter stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Status {
+    Waiting,
+    /// One unit of room is kept for it.
+    Reserved {
+        has_turn: bool,
+        beyond_limits: bool,
+    },
+    StartingThread,
+}
+
+/// A task uses one unit of one of these. If its key is busy, it can use only a slot.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Room {
+    free_threads: usize,
+    slots: usize,
+    new_threads: usize,
+}
+
+impl Room {
+    fn is_full(self) -> bool {
+        self == Room::default()
+    }
+
+    fn can_queue(self) -> bool {
+        self.free_threads > 0 || self.slots > 0
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Model {
     pub settings: Settings,
     pub starts_fail: bool,
     pub fates: Vec<Fate>,
-    tasks: Vec<Task>,
+    pub tasks: Vec<Task>,
+    /// For each task, whether it has the cancel signal.
+    signals: Vec<bool>,
     paused: bool,
     closed: bool,
+    /// Closed by `shutdown_now`.
+    stopped: bool,
     /// With those that are starting.
     threads: usize,
     /// The first tasks of threads that are starting.
     starting: Vec<Id>,
     /// Accepted and due, oldest first.
     queue: Vec<Id>,
-    /// Tasks that no newcomer may overtake: any but plain ones, and those queued behind such.
-    planned: Vec<Id>,
     not_due: Vec<Id>,
-    /// The blocked submitters, and whether each could have used a thread when it last looked.
-    line: Vec<(Id, bool)>,
+    /// The blocked submitters, in order of arrival.
+    blocked: BTreeMap<Id, Status>,
+    /// How many tasks have passed the blocked submitters since room was last reserved.
+    overtaken_by: usize,
     /// How many more threads may start for the tasks that are queued already.
-    hires: usize,
+    threads_to_start: usize,
     totals: Counts,
 }
 
@@ -75,55 +112,89 @@ impl Model {
             tasks: Vec::new(),
             paused: false,
             closed: false,
+            stopped: false,
+            signals: Vec::new(),
             threads: 0,
             starting: Vec::new(),
             queue: Vec::new(),
-            planned: Vec::new(),
             not_due: Vec::new(),
-            line: Vec::new(),
-            hires: 0,
+            blocked: BTreeMap::new(),
+            overtaken_by: 0,
+            threads_to_start: 0,
             totals: Counts::default(),
         }
     }
 
     pub fn counts(&self) -> Counts {
+        let about_to_start = self.startable().min(self.free_threads());
         Counts {
             threads: self.threads - self.starting.len(),
-            active: self.running().count(),
-            queued: self.places(),
-            blocked: self.line.len(),
-            delayed: self.not_due.len() + self.queue.len() - self.places(),
-            terminated: self.closed && self.threads == 0 && self.queue.is_empty(),
+            active: self.running().count() + about_to_start,
+            queued: self.queue.len() - about_to_start,
+            blocked: self.blocked.values().filter(|&&own| own != Status::StartingThread).count(),
+            delayed: self.not_due.len(),
+            terminated: self.closed && self.threads == 0 && self.is_idle(),
             ..self.totals
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.busy() == 0
+            && self.queue.is_empty()
+            && !self.not_due.iter().any(|&id| self.must_run(id))
+    }
+
+    pub fn is_signalled(&self, id: Id) -> bool {
+        self.stopped || self.signals[id]
+    }
+
+    /// The blocked submitters that room is kept for.
+    pub fn reserved(&self) -> impl Iterator<Item = Id> {
+        let is_reserved = |id: &Id| matches!(self.blocked[id], Status::Reserved { .. });
+        self.blocked.keys().copied().filter(is_reserved)
+    }
+
+    /// It has no handle, so nobody would learn of its loss.
+    fn must_run(&self, id: Id) -> bool {
+        self.tasks[id].call == Call::Execute
+    }
+
+    fn is_delayed(&self, id: Id) -> bool {
+        self.tasks[id].delay != Delay::None
+    }
+
+    fn share_key(&self, one: Id, other: Id) -> bool {
+        self.tasks[one].key.is_some() && self.tasks[one].key == self.tasks[other].key
     }
 
     fn running(&self) -> impl Iterator<Item = Id> {
         (0..self.fates.len()).filter(|&id| self.fates[id] == Fate::Running)
     }
 
-    /// The queued tasks that count against the capacity.
-    fn placed(&self) -> impl Iterator<Item = Id> {
-        self.queue.iter().copied().filter(|&id| self.tasks[id].delay == Delay::None)
-    }
-
-    fn places(&self) -> usize {
-        self.placed().count()
-    }
-
     /// Whether no running task, and none queued before this one, has its key.
     fn has_turn(&self, id: Id) -> bool {
         let earlier = self.queue.iter().copied().take_while(|&other| other != id);
-        let key = self.tasks[id].key;
-        key.is_none() || self.running().chain(earlier).all(|other| self.tasks[other].key != key)
+        self.tasks[id].key.is_none()
+            || !self.running().chain(earlier).any(|other| self.share_key(id, other))
     }
 
+    /// The queued tasks that need only a thread.
     fn ready(&self) -> impl Iterator<Item = Id> {
         self.queue.iter().copied().filter(|&id| self.has_turn(id))
     }
 
+    fn startable(&self) -> usize {
+        if self.paused { 0 } else { self.ready().count() }
+    }
+
+    /// A key goes at the highest priority among its waiting tasks.
     fn next_to_run(&self) -> Option<Id> {
-        self.ready().min_by_key(|&id| Reverse(self.tasks[id].priority)).filter(|_| !self.paused)
+        let priority = |id: Id| {
+            let of_key =
+                self.queue.iter().filter(|&&other| other == id || self.share_key(id, other));
+            of_key.map(|&other| self.tasks[other].priority).max()
+        };
+        self.ready().min_by_key(|&id| Reverse(priority(id))).filter(|_| !self.paused)
     }
 
     fn busy(&self) -> usize {
@@ -141,10 +212,10 @@ impl Model {
     }
 
     fn is_short_of_threads(&self) -> bool {
-        let ready = if self.paused { 0 } else { self.ready().count() };
-        let waiting = ready.saturating_sub(self.free_threads());
+        let waiting = self.startable().saturating_sub(self.free_threads());
         // Delayed tasks that would not fit in the queue grow the pool, as submits would.
-        let overflows = ready > self.places() && waiting > self.settings.capacity;
+        let overflows =
+            self.ready().any(|id| self.is_delayed(id)) && waiting > self.settings.capacity;
         waiting > 0
             && self.threads < if overflows { self.settings.max } else { self.eager_threads() }
     }
@@ -152,7 +223,7 @@ impl Model {
     /// Tasks that had to wait may start now.
     fn unblock(&mut self) {
         if self.is_short_of_threads() {
-            self.hires = usize::MAX;
+            self.threads_to_start = usize::MAX;
         }
     }
 
@@ -173,14 +244,20 @@ impl Model {
         self.totals.rejected += 1;
     }
 
-    fn needs_plan(&self, id: Id) -> bool {
-        !self.tasks[id].is_plain() || self.queue.iter().any(|other| self.planned.contains(other))
-    }
-
     fn enqueue(&mut self, id: Id) {
-        self.planned.extend(self.needs_plan(id).then_some(id));
         self.fates[id] = Fate::Accepted;
         self.queue.push(id);
+    }
+
+    /// With no thread at all, the queued tasks that have a handle fail.
+    fn start_has_failed(&mut self) {
+        if self.threads == 0 && self.startable() > 0 {
+            for id in self.queue.clone() {
+                if !self.must_run(id) {
+                    self.fail(id, JoinErrorKind::Spawn);
+                }
+            }
+        }
     }
 }
 
@@ -190,13 +267,32 @@ impl Model {
         let id = self.tasks.len();
         self.tasks.push(task);
         self.fates.push(Fate::Submitting);
+        self.signals.push(matches!(task.call, Call::SubtaskOf(parent) if self.signals[parent]));
+        let due = self.queue.iter().filter(|&&id| self.is_delayed(id)).count();
         if task.delay == Delay::None || self.closed {
             self.admit(id);
-        } else if self.counts().delayed >= MAX_DELAYED {
+        } else if self.not_due.len() + due >= MAX_DELAYED {
             self.refuse(id, SubmitErrorKind::Full);
         } else {
             self.fates[id] = Fate::Accepted;
             self.not_due.push(id);
+        }
+    }
+
+    pub fn withdraw(&mut self, id: Id) {
+        self.fates[id] = Fate::Withdrawn;
+        self.leave(id);
+    }
+
+    /// Signals a task that has not ended, and its subtasks to any depth.
+    pub fn signal(&mut self, id: Id) {
+        if matches!(self.fates[id], Fate::Accepted | Fate::Running) {
+            self.signals[id] = true;
+            for other in id..self.tasks.len() {
+                if self.tasks[other].call == Call::SubtaskOf(id) {
+                    self.signal(other);
+                }
+            }
         }
     }
 
@@ -212,7 +308,7 @@ impl Model {
     pub fn revoke(&mut self, id: Id, kind: JoinErrorKind) {
         if matches!(self.fates[id], Fate::Submitting | Fate::Accepted) {
             let had_key = self.tasks[id].key.is_some() && self.fates[id] == Fate::Accepted;
-            self.line.retain(|&(other, _)| other != id);
+            self.leave(id);
             self.fail(id, kind);
             if had_key {
                 self.unblock();
@@ -223,7 +319,8 @@ impl Model {
     pub fn configure(&mut self, settings: Settings) {
         let before = self.eager_threads();
         self.settings = settings;
-        self.hires = self.hires.saturating_add(self.eager_threads().saturating_sub(before));
+        let more = self.eager_threads().saturating_sub(before);
+        self.threads_to_start = self.threads_to_start.saturating_add(more);
     }
 
     pub fn pause(&mut self, paused: bool) {
@@ -233,70 +330,157 @@ impl Model {
 
     pub fn shutdown(&mut self) {
         self.closed = true;
-        self.not_due.clone().into_iter().for_each(|id| self.fail(id, JoinErrorKind::Shutdown));
+        for id in self.not_due.clone() {
+            if !self.must_run(id) {
+                self.fail(id, JoinErrorKind::Shutdown);
+            }
+        }
         self.pause(false);
     }
 
     pub fn shutdown_now(&mut self) -> Vec<Id> {
         let returned = [mem::take(&mut self.queue), mem::take(&mut self.not_due)].concat();
         returned.iter().for_each(|&id| self.fates[id] = Fate::Failed(JoinErrorKind::Shutdown));
+        self.stopped = true;
         self.shutdown();
         returned
+    }
+}
+
+/// # Room, and the submitters that wait for it
+impl Model {
+    /// The room for a task, after one unit for each claim. A claim says whether its task has its turn.
+    fn room(&self, id: Id, claims: impl Iterator<Item = bool>) -> Room {
+        let Settings { max, capacity, .. } = self.settings;
+        let unstarted = max.saturating_sub(self.threads);
+        let (free, new_threads) = match (self.paused, capacity) {
+            (false, _) => (self.free_threads(), unstarted),
+            // With no queue, a paused pool takes one task for each thread that it will have.
+            (true, 0) => (self.free_threads() + unstarted, 0),
+            (true, _) => (0, 0),
+        };
+        // A delayed task takes no slot, and nor does a task that a thread is free for.
+        let ready = self.ready().count();
+        let with_thread = ready.min(free);
+        let ready_delayed = self.ready().filter(|&id| self.is_delayed(id)).count();
+        let undelayed = self.queue.iter().filter(|&&id| !self.is_delayed(id)).count();
+        let slots = capacity.saturating_sub(undelayed - with_thread.saturating_sub(ready_delayed));
+        let mut room = Room { free_threads: free - with_thread, slots, new_threads };
+
+        let mut claims: Vec<bool> = claims.collect();
+        claims.sort_unstable();
+        for has_turn in claims {
+            let unit = match room {
+                Room { free_threads: 1.., .. } if has_turn => &mut room.free_threads,
+                Room { slots: 0, .. } if has_turn => &mut room.new_threads,
+                _ => &mut room.slots,
+            };
+            *unit = unit.saturating_sub(1);
+        }
+        if self.has_turn(id) { room } else { Room { slots: room.slots, ..Room::default() } }
+    }
+
+    /// What the other blocked submitters claim: all of them, or only those with a reservation.
+    fn claims(&self, id: Id, all: bool) -> impl Iterator<Item = bool> {
+        self.blocked.iter().filter_map(move |(&other, &status)| match status {
+            Status::Reserved { has_turn, .. } if other != id => Some(has_turn),
+            Status::Waiting if all => Some(self.has_turn(other) && self.is_first_of_key(other)),
+            _ => None,
+        })
+    }
+
+    fn is_first_of_key(&self, id: Id) -> bool {
+        !self.blocked.range(..id).any(|(&other, _)| self.share_key(id, other))
+    }
+
+    /// Those that room may be reserved for, in order.
+    fn waiting(&self) -> impl Iterator<Item = Id> {
+        let is_next = |&id: &Id| self.blocked[&id] == Status::Waiting && self.is_first_of_key(id);
+        self.blocked.keys().copied().filter(is_next)
+    }
+
+    /// Keeps room for the first submitter that can use it.
+    fn reserve(&mut self) {
+        // Threads go one by one, so that their tasks are queued in order. Futures need not.
+        if self.reserved().any(|id| self.tasks[id].call == Call::Submit) {
+            return;
+        }
+        let reservation = |id| {
+            let has_turn = self.has_turn(id);
+            let beyond_limits = self.room(id, self.claims(id, false)).is_full();
+            // Once later tasks have started before it, it comes in even if the pool is full.
+            let behind_key =
+                self.queue.iter().filter(|&&id| !self.has_turn(id) && !self.is_delayed(id));
+            let is_overtaken = self.overtaken_by > self.ready().count()
+                && (has_turn || behind_key.count() < self.settings.capacity);
+            (!beyond_limits || is_overtaken)
+                .then_some((id, Status::Reserved { has_turn, beyond_limits }))
+        };
+        let found = self.waiting().find_map(reservation);
+        if let Some((id, status)) = found {
+            self.blocked.insert(id, status);
+            self.overtaken_by = 0;
+        }
+    }
+
+    /// A task is queued beyond the limits. That must not cost anyone a reservation.
+    fn overtake(&mut self) {
+        if self.waiting().next().is_some() {
+            self.overtaken_by += 1;
+        }
+        for status in self.blocked.values_mut() {
+            if let Status::Reserved { beyond_limits, .. } = status {
+                *beyond_limits = true;
+            }
+        }
+    }
+
+    fn leave(&mut self, id: Id) {
+        if self.blocked.remove(&id).is_some() && self.waiting().next().is_none() {
+            self.overtaken_by = 0;
+        }
     }
 }
 
 /// # A submit
 impl Model {
     /// One look at the pool, by a newcomer or by a blocked submitter.
-    fn admit(&mut self, id: Id) {
-        let has_turn = self.has_turn(id);
-        let place = self.line.iter().position(|&(other, _)| other == id);
-        self.choose(id, place, has_turn);
-        match (self.fates[id] == Fate::Submitting, place) {
-            // While its thread starts, only a task with a key keeps its place in line.
-            (true, _) if self.starting.contains(&id) => {
-                self.line.retain(|&(other, _)| other != id || self.tasks[id].key.is_some());
-            }
-            (true, Some(place)) => self.line[place].1 = has_turn,
-            (true, None) => self.line.push((id, has_turn)),
-            (false, _) => self.line.retain(|&(other, _)| other != id),
+    pub fn admit(&mut self, id: Id) {
+        self.choose(id);
+        if self.fates[id] != Fate::Submitting {
+            self.leave(id);
+        } else if !self.starting.contains(&id) {
+            self.blocked.insert(id, Status::Waiting);
+        } else if let Some(status) = self.blocked.get_mut(&id) {
+            *status = Status::StartingThread;
         }
     }
 
-    fn choose(&mut self, id: Id, place: Option<usize>, has_turn: bool) {
-        if self.closed {
+    fn choose(&mut self, id: Id) {
+        let is_subtask = matches!(self.tasks[id].call, Call::SubtaskOf(_));
+        if self.stopped || (self.closed && !is_subtask) {
             return self.refuse(id, SubmitErrorKind::Shutdown);
         }
-        // A newcomer leaves enough for the whole line. A waiter takes nothing until it is first.
-        const EVERYTHING: usize = 1000;
-        let before = &self.line[..place.unwrap_or(self.line.len())];
-        let key = self.tasks[id].key;
-        let is_behind_in_key = key.is_some() && before.iter().any(|w| self.tasks[w.0].key == key);
-        let claim = |count: usize| match is_behind_in_key || (place.is_some() && count > 0) {
-            true => EVERYTHING,
-            false => count,
+        let status = self.blocked.get(&id).copied();
+        let room = match status {
+            None if self.is_first_of_key(id) => self.room(id, self.claims(id, true)),
+            None | Some(Status::Waiting) => Room::default(),
+            Some(_) => self.room(id, self.claims(id, false)),
         };
-        let claimed_places = claim(before.len());
-        let claimed_threads = claim(before.iter().filter(|(_, has_turn)| *has_turn).count());
-
-        let Settings { core, max, capacity, threads_first, .. } = self.settings;
-        let on_resume = if self.paused { max.saturating_sub(self.threads) } else { 0 };
-        let ready = self.ready().count();
-        let has_spare_thread = ready + claimed_threads < self.free_threads() + on_resume;
-        let skips_queue = capacity == 0 || (!self.paused && ready < self.places());
-        let has_room = (self.places() + claimed_places < capacity && claimed_places < EVERYTHING)
-            || (has_turn && skips_queue && has_spare_thread);
-        let below_core = self.threads < core.max(1) && claimed_threads < EVERYTHING;
-        let grows = self.threads + claimed_threads < max
-            && (!has_room || (threads_first && !has_spare_thread));
-        let wants_thread = has_turn && !self.paused && (below_core || grows);
-
-        if wants_thread && !self.starts_fail {
-            self.threads += 1;
-            self.starting.push(id);
-        } else if wants_thread && self.threads == 0 {
-            self.refuse(id, SubmitErrorKind::Spawn);
-        } else if has_room {
+        let prefers_thread = self.threads < self.settings.core.max(1)
+            || (self.settings.threads_first && room.free_threads == 0);
+        if room.new_threads > 0 && (prefers_thread || !room.can_queue()) {
+            if !self.starts_fail {
+                self.threads += 1;
+                return self.starting.push(id);
+            }
+            self.start_has_failed();
+            if self.threads == 0 {
+                return self.refuse(id, SubmitErrorKind::Spawn);
+            }
+        }
+        if room.can_queue() || matches!(status, Some(Status::Reserved { beyond_limits: true, .. }))
+        {
             self.enqueue(id);
         } else {
             self.overflow(id);
@@ -306,15 +490,21 @@ impl Model {
     fn overflow(&mut self, id: Id) {
         let task = self.tasks[id];
         let policy = match task.call {
-            Call::Submit => self.settings.policy,
+            Call::Submit | Call::Execute => self.settings.policy,
             Call::TrySubmit => Policy::Reject,
-            Call::SubmitAsync => Policy::Block,
+            Call::SubmitAsync | Call::ManualFuture => Policy::Block,
+            // A worker never waits for room in its own pool.
+            Call::SubtaskOf(_) => {
+                self.overtake();
+                return self.enqueue(id);
+            }
         };
         match policy {
             Policy::Reject => self.refuse(id, SubmitErrorKind::Full),
             Policy::Discard => self.fail(id, JoinErrorKind::Discarded),
             Policy::DiscardOldest => {
-                let lowest = self.placed().min_by_key(|&id| self.tasks[id].priority);
+                let with_slot = self.queue.iter().copied().filter(|&id| !self.is_delayed(id));
+                let lowest = with_slot.min_by_key(|&id| self.tasks[id].priority);
                 if lowest.is_some_and(|lowest| self.tasks[lowest].priority > task.priority) {
                     return self.fail(id, JoinErrorKind::Discarded);
                 }
@@ -343,10 +533,14 @@ impl Model {
             step(&mut next);
             next
         };
-        let mut steps = vec![after(&Model::work), after(&Model::hire), after(&Model::fall_due)];
+        let mut steps = Vec::from(
+            [Model::work, Model::start_thread, Model::fall_due, Model::reserve]
+                .map(|step| after(&step)),
+        );
         steps.extend(self.starting.iter().map(|&id| after(&|model| model.launch(id))));
-        let waiters = self.line.iter().filter(|(id, _)| !self.starting.contains(id));
-        steps.extend(waiters.map(|&(id, _)| after(&|model| model.admit(id))));
+        let looks =
+            |id: &&Id| !self.starting.contains(id) && self.tasks[**id].call != Call::ManualFuture;
+        steps.extend(self.blocked.keys().filter(looks).map(|&id| after(&|model| model.admit(id))));
         steps.retain(|next| next != self);
         steps
     }
@@ -366,41 +560,41 @@ impl Model {
         }
     }
 
-    fn hire(&mut self) {
-        if self.hires == 0 || !self.is_short_of_threads() {
-            self.hires = 0;
+    fn start_thread(&mut self) {
+        if self.threads_to_start == 0 || !self.is_short_of_threads() {
+            self.threads_to_start = 0;
         } else if self.starts_fail {
-            self.hires = 0;
-            if self.threads == 0 {
-                self.queue.clone().into_iter().for_each(|id| self.fail(id, JoinErrorKind::Spawn));
-            }
+            self.threads_to_start = 0;
+            self.start_has_failed();
         } else {
             self.threads += 1;
-            self.hires -= 1;
+            self.threads_to_start -= 1;
         }
     }
 
     /// A new thread runs its first task at once, unless that could break an order.
     fn launch(&mut self, id: Id) {
-        let waiting = self.ready().count().saturating_sub(self.free_threads());
         self.starting.retain(|&other| other != id);
-        self.line.retain(|&(other, _)| other != id);
         let is_alone = self.threads == 1 && !self.queue.is_empty();
-        if !is_alone && !self.needs_plan(id) {
+        if !is_alone && self.ready().chain([id]).all(|id| self.tasks[id].is_plain()) {
             self.fates[id] = Fate::Running;
-        } else if waiting <= self.settings.capacity {
+        } else if self.room(id, [].into_iter()).can_queue() {
             self.enqueue(id);
         } else {
-            // Earlier tasks need the thread, so it looks again, from the place that it had.
-            let place = self.line.partition_point(|&(other, _)| other < id);
-            self.line.insert(place, (id, true));
+            // Earlier tasks need the thread, so it looks again.
+            return self.admit(id);
         }
+        self.leave(id);
     }
 
     fn fall_due(&mut self) {
         let is_short = |&id: &Id| self.tasks[id].delay == Delay::Short;
         if let Some(oldest) = self.not_due.iter().position(is_short) {
             let id = self.not_due.remove(oldest);
+            // It takes no slot, so it passes only those who wait for a thread.
+            if self.ready().all(|id| self.is_delayed(id)) {
+                self.overtake();
+            }
             self.enqueue(id);
             self.unblock();
         }

@@ -44,6 +44,12 @@ pub enum Call {
     Submit,
     TrySubmit,
     SubmitAsync,
+    /// A `submit_async` that is polled once, and after that only by an operation.
+    ManualFuture,
+    /// Only for a delayed task.
+    Execute,
+    /// Through a group, from inside this running task.
+    SubtaskOf(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,6 +72,10 @@ pub struct Task {
 }
 
 impl Task {
+    pub fn plain(call: Call) -> Task {
+        Task { call, priority: Priority::Normal, key: None, delay: Delay::None, expires: false }
+    }
+
     /// Whether first in, first out is its order.
     pub fn is_plain(&self) -> bool {
         self.priority == Priority::Normal && self.key.is_none() && self.delay == Delay::None
@@ -96,6 +106,11 @@ impl Change {
 #[derive(Clone, Copy, Debug)]
 pub enum Operation {
     Submit(Task),
+    /// One of the running tasks starts a subtask.
+    Subtask(Index),
+    /// One of the manual futures that are pending.
+    Poll(Index),
+    DropFuture(Index),
     /// One of the running tasks.
     Finish(Index),
     /// One of the tasks that are accepted and have not ended.
@@ -116,6 +131,8 @@ pub struct Mix {
     pub orders: u32,
     pub clocks: u32,
     pub pauses: u32,
+    pub futures: u32,
+    pub subtasks: u32,
 }
 
 fn policy() -> impl Strategy<Value = Policy> {
@@ -144,19 +161,23 @@ pub fn settings() -> impl Strategy<Value = Settings> {
 
 fn task(mix: Mix) -> impl Strategy<Value = Task> {
     use {Call::*, Priority::*};
-    let call = select(&[Submit, Submit, Submit, TrySubmit, SubmitAsync][..]);
+    let calls = &[Submit, Submit, Submit, TrySubmit, SubmitAsync];
+    let call = prop_oneof![4 => select(&calls[..]), mix.futures => Just(ManualFuture)];
     let priority = prop_oneof![3 => Just(Normal), mix.orders => select(&[Low, High][..])];
     let key = prop_oneof![3 => Just(None), mix.orders => (0..2_u8).prop_map(Some)];
     let timings =
         &[(Delay::Short, false), (Delay::Long, false), (Delay::Long, true), (Delay::None, true)];
     let timing = prop_oneof![3 => Just((Delay::None, false)), mix.clocks => select(&timings[..])];
-    (call, priority, key, timing).prop_map(|(call, priority, key, (delay, expires))| Task {
-        call,
-        priority,
-        key,
-        delay,
-        expires,
-    })
+    (call, priority, key, timing, any::<bool>()).prop_map(
+        |(call, priority, key, (delay, expires), executes)| Task {
+            call: if executes && delay != Delay::None && !expires { Execute } else { call },
+            priority,
+            key,
+            delay,
+            // A future that is not polled would not notice.
+            expires: expires && call != ManualFuture,
+        },
+    )
 }
 
 fn change() -> impl Strategy<Value = Change> {
@@ -174,10 +195,13 @@ pub fn operations(mix: Mix) -> impl Strategy<Value = Vec<Operation>> {
         50 => task(mix).prop_map(Operation::Submit),
         22 => any::<Index>().prop_map(Operation::Finish),
         8 => any::<Index>().prop_map(Operation::Cancel),
+        8 * mix.subtasks => any::<Index>().prop_map(Operation::Subtask),
+        4 * mix.futures => any::<Index>().prop_map(Operation::Poll),
+        mix.futures => any::<Index>().prop_map(Operation::DropFuture),
         10 * mix.changes => change().prop_map(Operation::Change),
         4 * mix.failures => any::<bool>().prop_map(Operation::FailStarts),
         6 * mix.pauses => any::<bool>().prop_map(Operation::Pause),
-        1 => any::<bool>().prop_map(|now| Operation::Shutdown { now }),
+        1 + mix.subtasks => any::<bool>().prop_map(|now| Operation::Shutdown { now }),
     ];
     proptest::collection::vec(operation, 0..40)
 }

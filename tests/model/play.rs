@@ -38,6 +38,10 @@ pub fn play(settings: Settings, operations: Vec<Operation>) {
             case.finish(id);
             case.settle();
         }
+        // What is left must run, but is not due or has no thread.
+        if !case.models[0].is_idle() {
+            _ = case.apply(Operation::Shutdown { now: true });
+        }
         assert!(case.real.counts().terminated);
     }
     case.real.close();
@@ -53,9 +57,14 @@ impl Case {
         (0..fates.len()).filter(|&id| wanted.contains(&fates[id])).collect()
     }
 
-    fn pick(&self, index: Index, wanted: &[Fate]) -> Option<Id> {
-        let ids = self.with_fate(wanted);
+    fn pick(&self, index: Index, wanted: &[Fate], call: fn(Call) -> bool) -> Option<Id> {
+        let mut ids = self.with_fate(wanted);
+        ids.retain(|&id| call(self.models[0].tasks[id].call));
         (!ids.is_empty()).then(|| *index.get(&ids))
+    }
+
+    fn pick_future(&self, index: Index) -> Option<Id> {
+        self.pick(index, &[Fate::Submitting], |call| call == Call::ManualFuture)
     }
 
     fn has_blocked(&self) -> bool {
@@ -65,11 +74,31 @@ impl Case {
     fn apply(&mut self, operation: Operation) -> Result<(), TooSlow> {
         match operation {
             Operation::Submit(task) => self.submit(task)?,
+            Operation::Subtask(index) => {
+                if let Some(parent) = self.pick(index, &[Fate::Running], |_| true) {
+                    self.submit(Task::plain(Call::SubtaskOf(parent)))?;
+                }
+            }
+            Operation::Poll(index) => {
+                if let Some(id) = self.pick_future(index) {
+                    self.real.poll(id);
+                    self.update(|model| model.admit(id));
+                }
+            }
+            Operation::DropFuture(index) => {
+                if let Some(id) = self.pick_future(index) {
+                    self.real.drop_future(id);
+                    self.update(|model| model.withdraw(id));
+                }
+            }
             Operation::Finish(index) => {
-                self.pick(index, &[Fate::Running]).into_iter().for_each(|id| self.finish(id));
+                self.pick(index, &[Fate::Running], |_| true)
+                    .into_iter()
+                    .for_each(|id| self.finish(id));
             }
             Operation::Cancel(index) => {
-                let id = self.pick(index, &[Fate::Accepted, Fate::Running]);
+                let id = self
+                    .pick(index, &[Fate::Accepted, Fate::Running], |call| call != Call::Execute);
                 id.into_iter().for_each(|id| self.cancel(id));
             }
             Operation::Change(change) => {
@@ -98,19 +127,36 @@ impl Case {
             }
             Operation::Shutdown { now: true } => {
                 let jobs = self.real.pool.shutdown_now();
-                let ids: Vec<Id> =
-                    jobs.iter().map(|job| job.name().unwrap().parse().unwrap()).collect();
-                self.models.retain_mut(|model| model.shutdown_now() == ids);
+                let ids: Vec<Option<Id>> =
+                    jobs.iter().map(|job| job.name().map(|name| name.parse().unwrap())).collect();
+                self.models.retain_mut(|model| {
+                    let returned = model.shutdown_now();
+                    let has_name = |&id: &Id| !matches!(model.tasks[id].call, Call::SubtaskOf(_));
+                    returned.into_iter().map(|id| Some(id).filter(has_name)).eq(ids.iter().copied())
+                });
                 assert!(!self.models.is_empty(), "shutdown_now returned {ids:?}");
             }
         }
         self.settle();
+        self.check_signals_and_idleness();
         Ok(())
     }
 
+    fn check_signals_and_idleness(&self) {
+        let model = &self.models[0];
+        for id in self.with_fate(&[Fate::Running]) {
+            let is_signalled = self.real.inside(id, ebbpool::is_cancelled);
+            assert_eq!(is_signalled, model.is_signalled(id), "the signal of task {id}");
+        }
+        // Only with nothing queued or running, where the call cannot start or wake a thread.
+        if model.counts().queued + model.counts().active == 0 {
+            assert_eq!(self.real.pool.wait_idle_timeout(Duration::ZERO), model.is_idle(), "idle");
+        }
+    }
+
     fn submit(&mut self, mut task: Task) -> Result<(), TooSlow> {
-        // The rules do not say when such a waiter looks again, so these submits do not wait.
-        if self.models[0].starts_fail || (task.key.is_some() && self.has_blocked()) {
+        // The rules do not say when a waiter tries a failed start again, so such a submit does not wait.
+        if self.models[0].starts_fail || self.with_fate(&[Fate::Submitting]).len() >= MOST_BLOCKED {
             let would_wait = |model: &Model| {
                 let mut after = model.clone();
                 after.submit(task);
@@ -119,9 +165,6 @@ impl Case {
             if self.models.iter().any(would_wait) {
                 task.call = Call::TrySubmit;
             }
-        }
-        if self.with_fate(&[Fate::Submitting]).len() >= MOST_BLOCKED {
-            task.call = Call::TrySubmit;
         }
         let (id, start) = (self.models[0].fates.len(), Instant::now());
         self.real.submit(task);
@@ -143,7 +186,8 @@ impl Case {
     fn cancel(&mut self, id: Id) {
         let is_running = self.models[0].fates[id] == Fate::Running;
         let expected = if is_running { CancelOutcome::Signalled } else { CancelOutcome::Removed };
-        assert_eq!(self.real.handle(id).cancel(), expected);
+        self.real.cancel(id).inspect(|outcome| assert_eq!(*outcome, expected));
+        self.update(|model| model.signal(id));
         self.update(|model| model.revoke(id, JoinErrorKind::Cancelled));
     }
 
@@ -186,6 +230,7 @@ impl Case {
             if alike.iter().any(|(_, is_at_rest)| *is_at_rest) {
                 let counts = self.real.counts();
                 alike.retain(|(model, _)| model.counts() == counts);
+                alike.retain(|(model, _)| !model.reserved().any(|id| self.real.is_asleep(id)));
             }
             let is_at_rest = alike.iter().any(|(_, is_at_rest)| *is_at_rest);
             if is_at_rest {

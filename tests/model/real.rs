@@ -1,31 +1,56 @@
 //! A real pool, with the operations of the model.
 
 use std::io;
+use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::task::{Context, Waker};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use ebbpool::{
-    ConfigError, Growth, OnFull, Pool, Queue, SharedPool, State, SubmitErrorKind, TaskHandle,
+    CancelOutcome, ConfigError, Group, Growth, JoinErrorKind, OnFull, Pool, Queue, SharedPool,
+    State, SubmitErrorKind, TaskHandle,
 };
 
 use crate::model::{Counts, Fate, Id};
 use crate::operations::{Call, Change, Delay, MAX_DELAYED, Policy, Settings, Task, UNBOUNDED};
-use crate::support::{Gate, HOUR, sized, thread_name};
+use crate::support::{Counter, HOUR, sized, thread_name};
 
 pub const EXPIRY: Duration = Duration::from_millis(5);
 
-/// The answer to a submit. A task returns whether it ran on a worker.
-type Answer = Result<TaskHandle<bool>, SubmitErrorKind>;
-
-struct Submission {
-    gate: Gate,
-    answer: Arc<OnceLock<Answer>>,
-    submitter: JoinHandle<()>,
+/// How the end of an accepted task is seen. A task returns whether it ran on a worker.
+enum Outcome {
+    Handle(TaskHandle<bool>),
+    /// A group of one subtask, and its result once that has been taken.
+    Group(Mutex<Group<bool>>, OnceLock<Fate>),
+    /// Only its closure can tell.
+    NoHandle,
 }
 
-/// The gates come first, so that a failed case opens them before it drops the pool.
+type Answer = Result<Outcome, SubmitErrorKind>;
+
+/// Something for a running task to do.
+type Command = Box<dyn FnOnce() + Send>;
+
+struct Submission {
+    /// The task runs until this is dropped.
+    commands: Option<mpsc::Sender<Command>>,
+    /// The closure holds the only other reference.
+    has_started: Arc<AtomicBool>,
+    answer: Arc<OnceLock<Answer>>,
+    submitter: Submitter,
+}
+
+enum Submitter {
+    Thread(JoinHandle<()>),
+    /// With a count of the wake-ups since it was last polled.
+    Future(Pin<Box<dyn Future<Output = ()>>>, Counter),
+    Parent,
+    Gone,
+}
+
+/// The submissions come first, so that a failed case ends its tasks before it drops the pool.
 pub struct Real {
     submissions: Vec<Submission>,
     starts_fail: Arc<AtomicBool>,
@@ -51,7 +76,12 @@ fn on_full(policy: Policy) -> OnFull {
     }
 }
 
-fn submit(pool: &SharedPool, id: Id, task: Task, hold: impl Fn() + Send + 'static) -> Answer {
+async fn submit(
+    pool: &SharedPool,
+    id: Id,
+    task: Task,
+    run: impl FnOnce() -> bool + Send + 'static,
+) -> Answer {
     let mut builder = pool.task().name(id.to_string()).priority(task.priority);
     if let Some(key) = task.key {
         builder = builder.key(key);
@@ -64,13 +94,51 @@ fn submit(pool: &SharedPool, id: Id, task: Task, hold: impl Fn() + Send + 'stati
         Delay::Short => builder.delay(Duration::from_micros(100)),
         Delay::Long => builder.delay(HOUR),
     };
-    let run = move || (thread_name() == "worker").then(hold).is_some();
-    let answer = match task.call {
+    let handle = match task.call {
         Call::Submit => builder.submit(run),
         Call::TrySubmit => builder.try_submit(run),
-        Call::SubmitAsync => futures_executor::block_on(builder.submit_async(run)),
+        Call::SubmitAsync | Call::ManualFuture => builder.submit_async(run).await,
+        Call::Execute => {
+            builder.execute(|| _ = run()).map_err(|refusal| refusal.kind())?;
+            return Ok(Outcome::NoHandle);
+        }
+        Call::SubtaskOf(_) => {
+            let mut group = pool.group();
+            group.submit(run).map_err(|refusal| refusal.kind())?;
+            return Ok(Outcome::Group(Mutex::new(group), OnceLock::new()));
+        }
     };
-    answer.map_err(|refusal| refusal.kind())
+    handle.map(Outcome::Handle).map_err(|refusal| refusal.kind())
+}
+
+impl Submission {
+    fn fate(&self) -> Fate {
+        let ended = |result| match result {
+            Ok(true) => Fate::Finished,
+            Ok(false) => Fate::RanOnCaller,
+            Err(kind) => Fate::Failed(kind),
+        };
+        let end = match self.answer.get() {
+            None if matches!(self.submitter, Submitter::Gone) => return Fate::Withdrawn,
+            None => return Fate::Submitting,
+            Some(Err(kind)) => return Fate::Refused(*kind),
+            Some(Ok(Outcome::Handle(handle))) => {
+                let result = handle.wait_timeout(Duration::ZERO);
+                result.map(|result| ended(result.copied().map_err(|error| error.kind())))
+            }
+            Some(Ok(Outcome::Group(group, end))) => {
+                if let Some(result) = group.lock().unwrap().next_timeout(Duration::ZERO) {
+                    end.set(ended(result.map_err(|error| error.kind()))).unwrap();
+                }
+                end.get().copied()
+            }
+            // Only `shutdown_now` may take such a task away.
+            Some(Ok(Outcome::NoHandle)) => (Arc::strong_count(&self.has_started) == 1).then(|| {
+                ended(self.has_started.load(SeqCst).then_some(true).ok_or(JoinErrorKind::Shutdown))
+            }),
+        };
+        end.unwrap_or(if self.has_started.load(SeqCst) { Fate::Running } else { Fate::Accepted })
+    }
 }
 
 impl Real {
@@ -91,21 +159,80 @@ impl Real {
         Ok(Real { submissions: Vec::new(), starts_fail, pool })
     }
 
-    /// Each submit has a thread of its own, on which it may block.
+    /// A submit that may block has a thread of its own.
     pub fn submit(&mut self, task: Task) {
-        let (gate, answer) = (Gate::new(), Arc::new(OnceLock::new()));
+        let (commands, inbox) = mpsc::channel::<Command>();
+        let (has_started, answer) = (Arc::new(AtomicBool::new(false)), Arc::new(OnceLock::new()));
         let (pool, id) = (self.pool.share(), self.submissions.len());
-        let (hold, slot) = (gate.hold(), Arc::clone(&answer));
-        let submitter = thread::spawn(move || slot.set(submit(&pool, id, task, hold)).unwrap());
-        self.submissions.push(Submission { gate, answer, submitter });
+        let (started, slot) = (Arc::clone(&has_started), Arc::clone(&answer));
+        let run = move || {
+            let is_on_worker = thread_name() == "worker";
+            if is_on_worker {
+                started.store(true, SeqCst);
+                inbox.into_iter().for_each(|command| command());
+            }
+            is_on_worker
+        };
+        let future = async move { _ = slot.set(submit(&pool, id, task, run).await) };
+        let submitter = match task.call {
+            Call::ManualFuture => Submitter::Future(Box::pin(future), Counter::new()),
+            Call::SubtaskOf(parent) => {
+                self.inside(parent, || futures_executor::block_on(future));
+                Submitter::Parent
+            }
+            _ => Submitter::Thread(thread::spawn(|| futures_executor::block_on(future))),
+        };
+        self.submissions.push(Submission {
+            commands: Some(commands),
+            has_started,
+            answer,
+            submitter,
+        });
+        self.poll(id);
     }
 
-    pub fn finish(&self, id: Id) {
-        self.submissions[id].gate.open();
+    /// Makes a call from inside a running task.
+    pub fn inside<T: Send + 'static>(
+        &self,
+        id: Id,
+        call: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        let (sender, result) = mpsc::channel();
+        let commands = self.submissions[id].commands.as_ref().unwrap();
+        commands.send(Box::new(move || sender.send(call()).unwrap())).unwrap();
+        result.recv().unwrap()
     }
 
-    pub fn handle(&self, id: Id) -> &TaskHandle<bool> {
-        self.submissions[id].answer.get().unwrap().as_ref().unwrap()
+    /// Polls the submit, if it is a manual future.
+    pub fn poll(&mut self, id: Id) {
+        if let Submitter::Future(future, wakes) = &mut self.submissions[id].submitter {
+            *wakes = Counter::new();
+            let waker = Waker::from(Arc::new(wakes.clone()));
+            _ = future.as_mut().poll(&mut Context::from_waker(&waker));
+        }
+    }
+
+    pub fn drop_future(&mut self, id: Id) {
+        self.submissions[id].submitter = Submitter::Gone;
+    }
+
+    /// Whether it is a manual future that has not been woken since its last poll.
+    pub fn is_asleep(&self, id: Id) -> bool {
+        matches!(&self.submissions[id].submitter, Submitter::Future(_, wakes) if wakes.get() == 0)
+    }
+
+    pub fn finish(&mut self, id: Id) {
+        self.submissions[id].commands = None;
+    }
+
+    /// A group does not say what its cancel did.
+    pub fn cancel(&self, id: Id) -> Option<CancelOutcome> {
+        match self.submissions[id].answer.get() {
+            Some(Ok(Outcome::Handle(handle))) => return Some(handle.cancel()),
+            Some(Ok(Outcome::Group(group, _))) => group.lock().unwrap().cancel_all(),
+            _ => panic!("task {id} cannot be cancelled"),
+        }
+        None
     }
 
     pub fn change(&self, change: Change) -> Result<(), ConfigError> {
@@ -125,18 +252,7 @@ impl Real {
 
     /// It does not call the pool, where a call might make up for a lost wake-up.
     pub fn fates(&self) -> Vec<Fate> {
-        let fate = |Submission { gate, answer, .. }: &Submission| match answer.get() {
-            None => Fate::Submitting,
-            Some(Err(kind)) => Fate::Refused(*kind),
-            Some(Ok(handle)) => match handle.wait_timeout(Duration::ZERO) {
-                None if gate.arrivals() == 0 => Fate::Accepted,
-                None => Fate::Running,
-                Some(Ok(true)) => Fate::Finished,
-                Some(Ok(false)) => Fate::RanOnCaller,
-                Some(Err(error)) => Fate::Failed(error.kind()),
-            },
-        };
-        self.submissions.iter().map(fate).collect()
+        self.submissions.iter().map(Submission::fate).collect()
     }
 
     pub fn counts(&self) -> Counts {
@@ -157,10 +273,21 @@ impl Real {
         }
     }
 
-    /// Ends the case. No submitter may be left blocked.
-    pub fn close(self) {
-        let submitters: Vec<_> = self.submissions.into_iter().map(|each| each.submitter).collect();
-        drop(self.pool);
-        submitters.into_iter().for_each(|submitter| submitter.join().unwrap());
+    /// Ends the case. No thread may be left blocked.
+    pub fn close(mut self) {
+        let submitters: Vec<_> = self.submissions.drain(..).map(|each| each.submitter).collect();
+        drop(self);
+        for submitter in submitters {
+            if let Submitter::Thread(thread) = submitter {
+                thread.join().unwrap();
+            }
+        }
+    }
+}
+
+impl Drop for Real {
+    /// The drop of the pool would wait for a delayed task that never falls due.
+    fn drop(&mut self) {
+        self.pool.shutdown_now();
     }
 }
