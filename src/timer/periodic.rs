@@ -34,18 +34,17 @@ pub(crate) fn schedule(
         closure: StdMutex::new((Box::new(f), first_due)),
         contexts: StdMutex::new(mem::take(&mut options.contexts)),
     });
-    let expires = options.expires;
+    let (expires, slot) = (options.expires, Some(timer.new_slot()));
     let schedule = Arc::new_cyclic(|me: &Weak<Schedule>| Schedule {
         timer: Arc::clone(timer),
         period,
         first_due,
         options,
-        state: Mutex::new(State { run: None, is_cancelled: false, slot: Some(timer.new_slot()) }),
+        state: Mutex::new(State { run: None, is_cancelled: false, expires, slot }),
         outcome,
         _registration: Registration::new(id, me.clone()),
     });
-    let mut first_run = schedule.next_run(body).expect("nobody can have cancelled it yet");
-    first_run.options_mut().expires = expires;
+    let first_run = schedule.next_run(body).expect("nobody can have cancelled it yet");
     (first_run, TaskHandle::new(receiver))
 }
 
@@ -65,6 +64,8 @@ struct State {
     /// The latest run.
     run: Option<Task>,
     is_cancelled: bool,
+    /// It applies until a run has started.
+    expires: Time,
     slot: Option<DelayedSlot>,
 }
 
@@ -103,6 +104,7 @@ impl Schedule {
         let mut options = CachedBox::<Options>::default();
         options.name.clone_from(&self.options.name);
         (options.priority, options.lane) = (self.options.priority, self.options.lane);
+        options.expires = state.expires;
         options.contexts.push(Arc::clone(&body));
 
         let (schedule, own_body) = (Arc::clone(self), Arc::clone(&body));
@@ -118,6 +120,7 @@ impl Schedule {
         let now = Time::now();
         let due = match result.as_ref().map_err(JoinError::kind) {
             Ok(()) | Err(JoinErrorKind::Panicked) => {
+                self.state.lock().expires = Time::NEVER;
                 self.period.next(self.first_due, body.last_start(), now)
             }
             Err(JoinErrorKind::Spawn) => {
@@ -126,7 +129,14 @@ impl Schedule {
             Err(reason) => return Deferred::after(|deferred| self.end(reason, deferred)),
         };
         match self.next_run(Arc::clone(&body)) {
-            Some(job) => self.timer.delay_next_run(job, due),
+            Some(job) => {
+                let expires = job.options().map_or(Time::NEVER, |options| options.expires);
+                let may_expire = job.task().filter(|_| expires != Time::NEVER).cloned();
+                self.timer.delay_next_run(job, due);
+                if let Some(task) = may_expire {
+                    self.timer.expire_at(expires, task);
+                }
+            }
             None => Deferred::after(|deferred| self.end(JoinErrorKind::Cancelled, deferred)),
         }
     }

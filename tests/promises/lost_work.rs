@@ -256,6 +256,17 @@ fn a_periodic_task_goes_on_after_thread_starts_have_failed() {
 }
 
 #[test]
+fn a_periodic_task_still_expires_if_no_thread_could_start_for_its_first_run() {
+    watched(|| {
+        let no_threads = |_| Err(std::io::ErrorKind::WouldBlock.into());
+        let pool = Pool::builder().thread_factory(no_threads).build().unwrap();
+        let handle = pool.task().expires_in(5 * BRIEF).at_fixed_rate(BRIEF, || ()).unwrap();
+        until("it has expired", || handle.is_finished());
+        assert_eq!(handle.join().unwrap_err().kind(), ebbpool::JoinErrorKind::Expired);
+    });
+}
+
+#[test]
 fn a_delayed_execute_runs_by_itself_after_thread_starts_have_failed() {
     watched(|| {
         let (pool, ran) = (with_failing_starts(), Counter::new());
