@@ -492,7 +492,10 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
             pool.enqueue(new);
         }
         // Every slot is empty, and kept for blocked submitters.
-        None if with_slot == 0 => pool.enqueue(new),
+        None if with_slot == 0 => {
+            pool.submit_side.blocked.record_overtaking();
+            pool.enqueue(new);
+        }
         // Every queued task has a higher priority.
         None => pool.discard(new, JoinErrorKind::Discarded),
     }

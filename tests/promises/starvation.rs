@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use ebbpool::{Pool, Queue, SharedPool};
+use ebbpool::{OnFull, Pool, Queue, SharedPool};
 
 use crate::support::*;
 
@@ -103,6 +103,24 @@ fn a_task_from_inside_does_not_take_the_room_that_is_reserved_for_a_submitter() 
         until("room is reserved", || submit.is_woken());
         before_submit.open();
         after_submit.reached_by(1);
+        assert!(submit.poll().is_ready(), "the submitter has lost its room");
+    });
+}
+
+#[test]
+fn discard_oldest_does_not_take_the_room_that_is_reserved_for_a_submitter() {
+    watched(|| {
+        let pool = sized(1, 1, Queue::Bounded(1)).on_full(OnFull::DiscardOldest).build().unwrap();
+        let (first, second) = (Gate::new(), Gate::new());
+        pool.execute(first.hold()).unwrap();
+        first.reached_by(1);
+        pool.execute(second.hold()).unwrap();
+        let mut submit = Polled::pending(pool.submit_async(|| ()));
+
+        first.open();
+        second.reached_by(1);
+        until("room is reserved", || submit.is_woken());
+        pool.execute(|| ()).unwrap();
         assert!(submit.poll().is_ready(), "the submitter has lost its room");
     });
 }
