@@ -196,10 +196,10 @@ impl BlockedSubmitters {
         }
     }
 
-    /// Whether a job has been queued beyond the limits since room was reserved for this submitter.
+    /// Whether this submitter has a reservation that holds even if the pool is full.
     pub(super) fn is_reservation_overtaken(&self, id: SubmitterId) -> bool {
         let status = self.submitters.get(&id).map(|own| own.status);
-        matches!(status, Some(Status::Reserved(_, before)) if before != self.overtakings)
+        matches!(status, Some(Status::Reserved(own, before)) if own.beyond_limits || before != self.overtakings)
     }
 
     pub(super) fn is_starting_thread(&self, id: SubmitterId) -> bool {

@@ -223,8 +223,11 @@ impl<'a> PendingSubmit<'a> {
             let mut waker_to_store = waker.cloned();
             let step = scheduler.lock(|pool| {
                 let step = self.choose(pool, mode, make_job);
-                if matches!(step, Step::Refuse(_) | Step::GiveTo(_)) {
-                    pool.worker_side.totals.rejected += 1;
+                match step {
+                    Step::Refuse(_) | Step::GiveTo(_) => pool.worker_side.totals.rejected += 1,
+                    // A task that is queued beyond the limits may find that no thread is left.
+                    Step::Done => pool.events.ready |= pool.has_no_thread_for_jobs(),
+                    _ => {}
                 }
                 self.update_position(pool, &step, &mut waker_to_store);
                 step
@@ -337,7 +340,6 @@ impl<'a> PendingSubmit<'a> {
                 let blocked = &pool.submit_side.blocked;
                 let mut others = blocked.reserved();
                 match blocked.reservation(id) {
-                    Some(own) if own.beyond_limits => return Room { slots: 1, ..NONE },
                     Some(own) => *others.of_kind(own.is_runnable) -= 1,
                     None if blocked.is_starting_thread(id) => {}
                     None => return NONE,

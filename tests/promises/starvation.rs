@@ -124,3 +124,22 @@ fn discard_oldest_does_not_take_the_room_that_is_reserved_for_a_submitter() {
         assert!(submit.poll().is_ready(), "the submitter has lost its room");
     });
 }
+
+#[test]
+fn a_submitter_that_was_overtaken_gets_a_thread_even_if_all_have_retired() {
+    watched(|| {
+        let pool = sized(0, 1, Queue::HandOff).keep_alive(Duration::ZERO).build().unwrap();
+        let (parent, child) = (Gate::new(), Gate::new());
+        let (shared, hold) = (pool.share(), child.hold());
+        pool.execute(parent.then(move || shared.execute(hold).unwrap())).unwrap();
+        parent.reached_by(1);
+        let submit = Polled::pending(pool.submit_async(|| ()));
+
+        parent.open();
+        until("room is reserved", || submit.is_woken());
+        child.open();
+        until("the thread has retired", || pool.stats().threads == 0);
+        let handle = submit.finish().unwrap();
+        until("the task has run", || handle.is_finished());
+    });
+}
