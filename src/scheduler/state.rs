@@ -552,11 +552,17 @@ impl Locked<'_> {
         // Subtasks and delayed tasks are queued beyond the limits, so they could keep the pool full
         // for ever. If more of them have come than are still ready, one of them has started before
         // this submitter, which came earlier. Then it is let in too.
-        let counts = queue.counts();
-        let has_slot =
-            counts.waiting - counts.waiting_without_slot < self.submit_side.settings.capacity();
-        let is_overtaken = blocked.overtaken_by() > counts.ready && (is_runnable || has_slot);
-        is_overtaken.then_some(Reservation { is_runnable, beyond_limits: true })
+        let is_overtaken = blocked.overtaken_by() > queue.counts().ready;
+        (is_overtaken && self.may_exceed_limits(is_runnable))
+            .then_some(Reservation { is_runnable, beyond_limits: true })
+    }
+
+    /// Whether a submitter that was overtaken may come in. Jobs that wait for a lane never exceed
+    /// the capacity on that account.
+    pub(super) fn may_exceed_limits(&self, is_runnable: bool) -> bool {
+        let counts = self.worker_side.queue.counts();
+        is_runnable
+            || counts.waiting - counts.waiting_without_slot < self.submit_side.settings.capacity()
     }
 
     /// Invariant 4. It takes an ending pool as far as it can go now.

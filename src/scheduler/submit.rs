@@ -351,7 +351,10 @@ impl<'a> PendingSubmit<'a> {
         let room = pool.room().after(claims).for_task(is_runnable, self.failed_start.is_none());
         // A job that no limit applies to may have taken the room that was reserved for this one.
         let is_overtaken = |id| pool.submit_side.blocked.is_reservation_overtaken(id);
-        if room.is_full() && self.id.is_some_and(is_overtaken) {
+        if room.is_full()
+            && self.id.is_some_and(is_overtaken)
+            && pool.may_exceed_limits(is_runnable)
+        {
             return Room { slots: 1, ..NONE };
         }
         room

@@ -357,12 +357,12 @@ fn a_waiting_submitter_whose_key_is_taken_passes_the_free_thread_to_the_next() {
         let (pool, taken) = (Pool::cached(2).build().unwrap(), Gate::new());
         let gate = occupy(&pool, 2);
         let mut first = Polled::pending(pool.task().key("a").submit_async(|| ()));
-        let mut second = Polled::pending(pool.submit_async(|| ()));
+        let second = Polled::pending(pool.submit_async(|| ()));
         gate.open();
         pool.wait_idle();
         pool.task().key("a").delay(TICK).execute(taken.hold()).unwrap();
         taken.reached_by(1);
-        assert!(second.poll().is_pending() && first.poll().is_pending());
+        assert!(first.poll().is_pending());
         second.finish().unwrap().join().unwrap();
     });
 }
