@@ -100,6 +100,8 @@ pub struct Model {
     overtaken_by: usize,
     /// How many more threads may start for the tasks that are queued already.
     threads_to_start: usize,
+    /// Idle threads that may sleep with no deadline, since the pool has grown only after they slept.
+    kept_threads: usize,
     totals: Counts,
 }
 
@@ -121,6 +123,7 @@ impl Model {
             blocked: BTreeMap::new(),
             overtaken_by: 0,
             threads_to_start: 0,
+            kept_threads: 0,
             totals: Counts::default(),
         }
     }
@@ -318,7 +321,7 @@ impl Model {
 
     pub fn configure(&mut self, settings: Settings) {
         let before = self.eager_threads();
-        self.settings = settings;
+        (self.settings, self.kept_threads) = (settings, 0);
         let more = self.eager_threads().saturating_sub(before);
         self.threads_to_start = self.threads_to_start.saturating_add(more);
     }
@@ -329,7 +332,7 @@ impl Model {
     }
 
     pub fn shutdown(&mut self) {
-        self.closed = true;
+        (self.closed, self.kept_threads) = (true, 0);
         for id in self.not_due.clone() {
             if !self.must_run(id) {
                 self.fail(id, JoinErrorKind::Shutdown);
@@ -399,6 +402,13 @@ impl Model {
         self.blocked.keys().copied().filter(is_next)
     }
 
+    /// Being overtaken never lets more tasks wait for their keys than the queue holds.
+    fn may_exceed_limits(&self, id: Id) -> bool {
+        let behind_key =
+            self.queue.iter().filter(|&&id| !self.has_turn(id) && !self.is_delayed(id));
+        self.has_turn(id) || behind_key.count() < self.settings.capacity
+    }
+
     /// Keeps room for the first submitter that can use it.
     fn reserve(&mut self) {
         // Threads go one by one, so that their tasks are queued in order. Futures need not.
@@ -409,10 +419,8 @@ impl Model {
             let has_turn = self.has_turn(id);
             let beyond_limits = self.room(id, self.claims(id, false)).is_full();
             // Once later tasks have started before it, it comes in even if the pool is full.
-            let behind_key =
-                self.queue.iter().filter(|&&id| !self.has_turn(id) && !self.is_delayed(id));
-            let is_overtaken = self.overtaken_by > self.ready().count()
-                && (has_turn || behind_key.count() < self.settings.capacity);
+            let is_overtaken =
+                self.overtaken_by > self.ready().count() && self.may_exceed_limits(id);
             (!beyond_limits || is_overtaken)
                 .then_some((id, Status::Reserved { has_turn, beyond_limits }))
         };
@@ -447,6 +455,9 @@ impl Model {
     /// One look at the pool, by a newcomer or by a blocked submitter.
     pub fn admit(&mut self, id: Id) {
         self.choose(id);
+        if self.threads == 0 && matches!(self.fates[id], Fate::Accepted | Fate::Failed(_)) {
+            self.unblock();
+        }
         if self.fates[id] != Fate::Submitting {
             self.leave(id);
         } else if !self.starting.contains(&id) {
@@ -471,6 +482,9 @@ impl Model {
             || (self.settings.threads_first && room.free_threads == 0);
         if room.new_threads > 0 && (prefers_thread || !room.can_queue()) {
             if !self.starts_fail {
+                if !self.settings.core_timeout && !self.closed {
+                    self.kept_threads = self.free_threads().min(self.settings.core);
+                }
                 self.threads += 1;
                 return self.starting.push(id);
             }
@@ -479,8 +493,8 @@ impl Model {
                 return self.refuse(id, SubmitErrorKind::Spawn);
             }
         }
-        if room.can_queue() || matches!(status, Some(Status::Reserved { beyond_limits: true, .. }))
-        {
+        let is_overtaken = matches!(status, Some(Status::Reserved { beyond_limits: true, .. }));
+        if room.can_queue() || (is_overtaken && self.may_exceed_limits(id)) {
             self.enqueue(id);
         } else {
             self.overflow(id);
@@ -508,8 +522,15 @@ impl Model {
                 if lowest.is_some_and(|lowest| self.tasks[lowest].priority > task.priority) {
                     return self.fail(id, JoinErrorKind::Discarded);
                 }
-                lowest.into_iter().for_each(|lowest| self.fail(lowest, JoinErrorKind::Discarded));
+                match lowest {
+                    Some(lowest) => self.fail(lowest, JoinErrorKind::Discarded),
+                    // Every slot is empty, and kept for blocked submitters.
+                    None => self.overtake(),
+                }
                 self.enqueue(id);
+                if lowest.is_some_and(|lowest| self.tasks[lowest].key.is_some()) {
+                    self.unblock();
+                }
             }
             Policy::CallerRuns if task.key.is_none() && !self.paused => {
                 self.fates[id] = Fate::RanOnCaller;
@@ -526,7 +547,24 @@ impl Model {
 
 /// # What happens by itself
 impl Model {
-    /// Each state that can come next. There is none once the pool is at rest.
+    /// Whether nothing more has to happen. Only a kept thread may still retire.
+    pub fn is_at_rest(&self) -> bool {
+        let is_optional = |next: &Model| {
+            next.threads < self.threads && self.threads - self.busy() <= self.kept_threads
+        };
+        self.steps().iter().all(is_optional)
+    }
+
+    /// Whether room has yet to be reserved for a manual future. A pool does that at once.
+    pub fn owes_reservation(&self) -> bool {
+        let mut next = self.clone();
+        next.reserve();
+        next.reserved().any(|id| {
+            self.tasks[id].call == Call::ManualFuture && self.blocked[&id] == Status::Waiting
+        })
+    }
+
+    /// Each state that can come next.
     pub fn steps(&self) -> Vec<Model> {
         let after = |step: &dyn Fn(&mut Model)| {
             let mut next = self.clone();
@@ -558,6 +596,7 @@ impl Model {
             }
             None => self.threads -= usize::from(self.closed || times_out),
         }
+        self.kept_threads = self.kept_threads.min(self.threads - self.busy());
     }
 
     fn start_thread(&mut self) {

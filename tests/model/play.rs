@@ -212,9 +212,9 @@ impl Case {
         let (mut seen, mut pending, mut found) = (HashSet::new(), self.models.clone(), Vec::new());
         while let Some(model) = pending.pop() {
             if seen.insert(model.clone()) {
-                let steps = model.steps();
-                found.push((model, steps.is_empty()));
-                pending.extend(steps);
+                pending.extend(model.steps());
+                let is_at_rest = model.is_at_rest();
+                found.push((model, is_at_rest));
             }
         }
         found
@@ -222,7 +222,8 @@ impl Case {
 
     /// Waits until the pool looks like a model at rest, and keeps the models that look like that.
     fn settles_within(&mut self, patience: Duration) -> bool {
-        let reachable = self.reachable();
+        let mut reachable = self.reachable();
+        reachable.retain(|(model, _)| !model.owes_reservation());
         let look = || {
             let fates = self.real.fates();
             let mut alike: Vec<_> =
