@@ -22,6 +22,8 @@ pub struct Actor<'a> {
     pub rig: &'a Arc<Rig>,
     pub number: usize,
     pub held: Vec<Held>,
+    /// Its delayed tasks that have no handle.
+    pub executed: Vec<Arc<Record>>,
     /// The latest state that it has seen.
     state: State,
 }
@@ -47,7 +49,7 @@ fn padded<const BYTES: usize>(ticket: Ticket) -> impl FnOnce() + Send {
 
 impl<'a> Actor<'a> {
     pub fn new(rig: &'a Arc<Rig>, number: usize) -> Self {
-        Actor { rig, number, held: Vec::new(), state: State::Running }
+        Actor { rig, number, held: Vec::new(), executed: Vec::new(), state: State::Running }
     }
 
     pub fn make(&mut self, chosen: Move) {
@@ -191,7 +193,9 @@ impl<'a> Actor<'a> {
 
     /// Cancels a task that only the signal can end.
     fn interrupt(&mut self) {
-        let script = Script { work: Work::AwaitSignal, ..Script::default() };
+        let nests = self.rig.plan.has_any(&[Move::Nest]) && one_in(2);
+        let work = if nests { Work::PassOnSignal } else { Work::AwaitSignal };
+        let script = Script { work, ..Script::default() };
         let (ticket, record) = Ticket::new(self.rig, script);
         if let Some(handle) = record.accepted(self.rig.pool().try_submit(|| ticket.run())) {
             handle.wait_timeout(moment());
@@ -207,7 +211,7 @@ impl<'a> Actor<'a> {
         self.state = snapshot.state;
     }
 
-    fn wait_idle(&self) {
+    fn wait_idle(&mut self) {
         let pool = self.rig.pool();
         match fastrand::u8(..4) {
             0 => pool.wait_idle(),
@@ -217,6 +221,12 @@ impl<'a> Actor<'a> {
         }
         for (handle, record) in &self.held {
             assert!(handle.is_finished() || record.is_delayed(), "idle with a task outstanding");
+        }
+        for record in self.executed.drain(..) {
+            assert!(
+                record.is_dropped() || !record.is_sure_to_run(),
+                "idle before a delayed `execute`"
+            );
         }
     }
 }

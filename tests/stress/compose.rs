@@ -1,7 +1,6 @@
 //! The moves that are built on plain tasks: scopes, maps, groups, invokes and async submits.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use std::{iter, thread};
@@ -13,7 +12,7 @@ use crate::ledger::Count;
 use crate::plan::{moment, one_in, some};
 use crate::rig::{Fault, Rig, maybe_panic};
 use crate::support::message;
-use crate::ticket::{Receipt, Record, Script, TaskPanic, Ticket};
+use crate::ticket::{Receipt, Record, Script, TaskPanic, Ticket, Work};
 use crate::watchdog::is_scope_complaint;
 
 /// The tasks of one scope, map, group or invoke, in order.
@@ -22,7 +21,8 @@ struct Members(Mutex<Vec<Arc<Record>>>);
 
 impl Members {
     fn add(&self, rig: &Arc<Rig>, batched: bool) -> (Ticket, Arc<Record>) {
-        let (ticket, record) = Ticket::new(rig, Script { batched, ..Script::default() });
+        let (ticket, record) =
+            Ticket::new(rig, Script { batched, is_member: true, ..Script::default() });
         self.0.lock().unwrap().push(Arc::clone(&record));
         (ticket, record)
     }
@@ -170,11 +170,25 @@ impl Actor<'_> {
         }
     }
 
+    /// Waits for subtasks, at any depth, that end only when this task is signalled.
+    pub fn pass_on_signal(rig: &Arc<Rig>) {
+        let subtask = |_| {
+            let work = if one_in(4) { Work::PassOnSignal } else { Work::AwaitSignal };
+            let script = Script { work, batched: true, is_member: true, ..Script::default() };
+            let (ticket, record) = Ticket::new(rig, script);
+            (|| ticket.run(), record)
+        };
+        let (tasks, records): (Vec<_>, Vec<_>) = (0..some(1)).map(subtask).unzip();
+        for (record, result) in records.iter().zip(rig.pool().invoke_all(tasks)) {
+            record.resolved(result);
+        }
+    }
+
     /// Awaits a submit, or polls it and then gives up.
     pub fn submit_async(&mut self) {
         let (ticket, record) = Ticket::new(self.rig, Script::default());
         let answer = {
-            let mut future = pin!(self.rig.pool().submit_async(|| ticket.run()));
+            let mut future = Box::pin(self.rig.pool().submit_async(|| ticket.run()));
             let waker = Waker::from(Arc::new(FaultyWaker(Arc::clone(self.rig))));
             match future.as_mut().poll(&mut Context::from_waker(&waker)) {
                 Poll::Ready(answer) => Some(answer),
@@ -182,6 +196,10 @@ impl Actor<'_> {
                 Poll::Pending => {
                     // Long enough, at times, to be woken for a place that it must then pass on.
                     thread::sleep(moment());
+                    // The pool never had the closure, so a panic in its drop comes to its owner.
+                    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| drop(future))) {
+                        assert!(payload.is::<Fault>());
+                    }
                     None
                 }
             }

@@ -13,9 +13,11 @@ use crate::support::until;
 pub const VETERAN: &str = "vet";
 pub const PASSING: &str = "pass";
 
-/// Room for what the veteran keeps, and for parking_lot's table of threads. It does not grow with
-/// the length of the run, so a long one finds a leak of a few bytes in each round.
-const HEAP_ALLOWANCE: usize = 256 << 10;
+/// Room for what the lasting pool keeps for reuse: tables for up to 2048 queued tasks, and the
+/// timer's. It does not grow with the length of the run, so a long one finds a small leak.
+const HEAP_ALLOWANCE: usize = 512 << 10;
+/// What may be left once every pool has gone.
+const FINAL_HEAP_ALLOWANCE: usize = 32 << 10;
 /// Its workers, its timer with the 16 threads that serve that, and its watcher of slow tasks.
 const VETERAN_THREADS: usize = MOST_THREADS + 18;
 
@@ -68,6 +70,12 @@ impl Footprint {
     pub fn new() -> Footprint {
         let first = Reading::take();
         Footprint { first, last: first, highest: first }
+    }
+
+    pub fn check_with_no_pool(&self) {
+        until("the pools' memory is freed", || {
+            HEAP.load(Relaxed) <= self.first.heap + FINAL_HEAP_ALLOWANCE
+        });
     }
 
     /// It waits, because a thread may still be on its way out, with what it holds.

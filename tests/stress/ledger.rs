@@ -60,13 +60,21 @@ pub struct Ledger {
     pub batched: Count,
     /// Items that a map or an invoke may have read, and dropped without offering them to the pool.
     pub maybe_unoffered: Count,
-    /// Tasks whose time ran out during their submit, which may count as both expired and rejected.
-    pub maybe_counted_twice: Count,
+    /// Periodic tasks. Each run that no thread could start for counts as discarded.
+    pub periodic: Count,
+    /// Tasks that may be queued beyond the capacity: delayed ones, and those from inside a task.
+    pub unlimited: Count,
+    /// Those of them that have started or been dropped. A periodic one counts only when dropped.
+    pub unlimited_gone: Count,
+    /// Runs on a submitter after the pool has ended, when it may have dropped its hooks.
+    pub late_runs: Count,
     /// Calls of the hooks.
     pub befores: Count,
     pub afters: Count,
     pub reported_panics: Count,
     pub failed_starts: Count,
+    /// Failed starts in which the factory gave a thread that never works.
+    pub false_starts: Count,
     /// The pool's counts at the last audit.
     audited: std::sync::Mutex<Stats>,
 }
@@ -115,18 +123,18 @@ impl Fates {
 impl Ledger {
     /// Checks what has happened since the last audit. The pool must be at rest.
     pub fn audit(&self, now: Stats, has_task_hooks: bool) -> Fates {
-        let books = format!("{self:?}\nnow {now:?}");
+        let details = format!("{self:?}\nnow {now:?}");
         let before = mem::replace(&mut *self.audited.lock().unwrap(), now);
         let since = |count: fn(&Stats) -> u64| count(&now) - count(&before);
         let within = |what: &str, count: u64, least: u64, margin: u64| {
             let most = least + margin;
             assert!(
                 (least..=most).contains(&count),
-                "{what}: {count}, not {least}..={most}\n{books}"
+                "{what}: {count}, not {least}..={most}\n{details}"
             );
         };
         let waiting = [now.active, now.queued, now.blocked, now.delayed];
-        assert_eq!(waiting, [0; 4], "a pool at rest holds nothing\n{books}");
+        assert_eq!(waiting, [0; 4], "a pool at rest holds nothing\n{details}");
 
         let runs = self.runs.take();
         let fates = Fates {
@@ -141,21 +149,29 @@ impl Ledger {
             panics: self.panics.take(),
             failed_starts: self.failed_starts.take(),
         };
-        let (batched, twice) = (self.batched.take(), self.maybe_counted_twice.take());
+        let batched = self.batched.take();
+        let failed_runs = (self.periodic.take() * fates.failed_starts).min(fates.discarded);
+        assert_eq!(self.unlimited.take(), self.unlimited_gone.take());
+        self.false_starts.take();
         let (unoffered, turned_away) =
             (self.maybe_unoffered.take(), self.refused.take() + self.handed_over.take());
         let Fates { ran, rejected, cancelled, discarded, expired, returned, withdrawn, .. } = fates;
         let ended = ran + rejected + cancelled + discarded + expired + returned + withdrawn;
 
-        within("tasks accounted for", ended, fates.submitted - unoffered, unoffered + twice);
+        within("tasks accounted for", ended, fates.submitted - unoffered, unoffered + failed_runs);
         within("runs", since(|stats| stats.completed + stats.ran_on_caller), runs, 0);
-        within("rejected", rejected, turned_away, batched + twice);
+        within("rejected", rejected, turned_away, batched);
         within("cancelled", cancelled, self.removed.take(), batched);
         within("panicked", since(|stats| stats.panicked), fates.panics, 0);
-        within("calls of on_panic", self.reported_panics.take(), fates.panics, 0);
+        let late_runs = self.late_runs.take();
+        let hook_calls = |hook: &str, calls: &Count, most: u64| {
+            let margin = late_runs.min(most);
+            within(&format!("calls of {hook}"), calls.take(), most - margin, margin);
+        };
+        hook_calls("on_panic", &self.reported_panics, fates.panics);
         if has_task_hooks {
-            within("calls of before_task", self.befores.take(), runs, 0);
-            within("calls of after_task", self.afters.take(), runs, 0);
+            hook_calls("before_task", &self.befores, runs);
+            hook_calls("after_task", &self.afters, runs);
         }
         fates
     }

@@ -16,6 +16,7 @@ mod flood;
 mod footprint;
 mod ledger;
 mod plan;
+mod progress;
 mod rig;
 mod round;
 mod schedule;
@@ -63,6 +64,7 @@ fn no_task_is_lost_and_no_waiter_hangs_under_random_use_and_faults() {
         match fastrand::u8(..20) {
             0 => flooded += flood::play(),
             1..=4 => fates.add(round::play(&veteran, Ending::Rest)),
+            5..=7 => progress::play(),
             _ => {
                 let rig = Rig::build(footprint::PASSING, Plan::random());
                 fates.add(round::play(&rig, Ending::random()));
@@ -78,6 +80,7 @@ fn no_task_is_lost_and_no_waiter_hangs_under_random_use_and_faults() {
         }
     }
     veteran.close();
+    footprint.check_with_no_pool();
     println!(
         "seed {seed}: {} tasks in {rounds} rounds and {:.0?}, {flooded} of them in floods",
         fates.submitted + flooded,

@@ -12,6 +12,7 @@ use ebbpool::{Builder, OnFull, Pool, SharedPool, State, Worker};
 use crate::footprint::threads_named;
 use crate::ledger::{Count, Ledger};
 use crate::plan::{Move, Plan, Policy, give_way, one_in, percent};
+use crate::round::MOST_ACTORS;
 use crate::schedule::KeyWatch;
 use crate::support::sized;
 use crate::ticket::{TaskPanic, run_or_drop};
@@ -167,12 +168,16 @@ impl Rig {
         }
         match fastrand::u8(..4) {
             0 => resume_unwind(Box::new(Fault)),
-            1 => thread::Builder::new().name("deserter".to_owned()).spawn(|| drop(worker)),
+            1 => {
+                self.ledger.false_starts.add(1);
+                thread::Builder::new().name("false-start".to_owned()).spawn(|| drop(worker))
+            }
             _ => Err(io::ErrorKind::WouldBlock.into()),
         }
     }
 
     pub fn check_limits(&self) {
+        let gone = self.ledger.unlimited_gone.get();
         let stats = self.pool().stats();
         let (plan, threads) = (&self.plan, self.signs.thread_ceiling.load(Relaxed));
         assert!(
@@ -182,16 +187,37 @@ impl Rig {
         assert!(stats.largest_threads <= threads, "too many threads: {stats:?}");
         assert!(stats.delayed <= plan.max_delayed, "too many delayed: {stats:?}");
 
-        // Subtasks go beyond the capacity, and so does the first task of a thread that deserts.
-        if plan.has_any(&[Move::Nest]) || plan.faults.starts > 0 {
-            return;
-        }
-        // These can take away the free thread for which a task was accepted.
-        let diverting =
-            [Move::Resize, Move::Pause, Move::Delay, Move::Repeat, Move::Key, Move::Group];
-        let diverted = if plan.has_any(&diverting) { threads } else { 0 };
-        let capacity = self.signs.queue_ceiling.load(Relaxed);
-        assert!(stats.queued <= capacity.saturating_add(diverted), "too many queued: {stats:?}");
+        let most = (self.signs.queue_ceiling.load(Relaxed) as u64)
+            .saturating_add(self.most_beyond_capacity(gone, threads as u64));
+        assert!(stats.queued as u64 <= most, "more than {most} queued: {stats:?}");
+    }
+
+    /// `gone` is [`Ledger::unlimited_gone`], from before the queue's length was read.
+    fn most_beyond_capacity(&self, gone: u64, threads: u64) -> u64 {
+        let Rig { plan, ledger, .. } = self;
+        let unlimited = ledger.unlimited.get();
+        // Each of them that has passed may have taken a free thread, or let in a blocked submitter.
+        let passed =
+            unlimited + ledger.ticks.get() + ledger.periodic.get() * ledger.failed_starts.get();
+        // But to let in the n-th of those that are ready together, n tasks must pass it.
+        let let_in = match plan.has_any(&[Move::Key, Move::Group, Move::Nest]) {
+            true => passed,
+            false => passed.min((2 * passed).isqrt() + MOST_ACTORS as u64 + threads),
+        };
+        // These take away the free thread for which a task was accepted.
+        let loses_threads =
+            plan.has_any(&[Move::Resize, Move::Pause]) || ledger.failed_starts.get() > 0;
+        // `DiscardOldest` may put a task with a busy key in place of one that a thread was free for,
+        // and it queues one task even if all the room is reserved.
+        let discards_oldest =
+            plan.policy == Policy::DiscardOldest || plan.has_any(&[Move::SetPolicy]);
+        let loses_threads = loses_threads || (discards_oldest && plan.has_any(&[Move::Key]));
+        let lost_threads = if loses_threads { threads } else { 0 };
+        unlimited - gone
+            + let_in
+            + lost_threads
+            + ledger.false_starts.get()
+            + u64::from(discards_oldest)
     }
 
     /// Drops the pool, unless a round has, and checks that it leaves nothing.

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
-use ebbpool::{CancelOutcome, Priority, TaskBuilder};
+use ebbpool::{CancelOutcome, JoinErrorKind, Priority, TaskBuilder};
 
 use crate::actor::Actor;
 use crate::ledger::Count;
@@ -89,8 +89,13 @@ impl<'a> Actor<'a> {
             script.not_before = Some(Instant::now() + HOUR);
             task = task.delay(HOUR);
         }
-        let (ticket, record) = Ticket::new(self.rig, script);
+        let must_run = script.not_before.is_some() && !is_distant && one_in(2);
+        let (ticket, record) = Ticket::new(self.rig, Script { must_run, ..script });
         let run = || ticket.run();
+        if must_run {
+            let answer = record.accepted(task.execute(|| run().defuse()));
+            return self.executed.extend(answer.map(|()| record));
+        }
         let handle = record.accepted(match fastrand::u8(..6) {
             0 => task.try_submit(run),
             1 => task.submit_timeout(moment(), run),
@@ -119,12 +124,17 @@ impl<'a> Actor<'a> {
         let Some(handle) = record.accepted(answer) else { return };
         beats.iter().take(some(2) - 1).for_each(drop);
         record.expect_cancel();
-        match handle.cancel() {
+        let outcome = handle.cancel();
+        let kind = handle.join().unwrap_err().kind();
+        match outcome {
             CancelOutcome::Removed => _ = self.rig.ledger.removed.add(1),
-            CancelOutcome::Signalled => _ = self.rig.ledger.withdrawn.add(1),
-            CancelOutcome::Finished => {}
+            // Otherwise an expiry or a shutdown came just before the cancel, and the pool counts that.
+            CancelOutcome::Signalled if kind == JoinErrorKind::Cancelled => {
+                _ = self.rig.ledger.withdrawn.add(1)
+            }
+            CancelOutcome::Signalled | CancelOutcome::Finished => {}
         }
-        record.check_failure(handle.join().unwrap_err().kind());
+        record.check_failure(kind);
     }
 
     /// Pauses for a moment. A task that is made meanwhile checks that it starts only afterwards.

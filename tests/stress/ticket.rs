@@ -1,13 +1,13 @@
 //! The task that every move submits. It checks its own fate against what the pool says of it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hint;
 use std::panic::resume_unwind;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use ebbpool::{Job, JoinError, JoinErrorKind, SubmitError, SubmitErrorKind};
+use ebbpool::{Job, JoinError, JoinErrorKind, State, SubmitError, SubmitErrorKind};
 
 use crate::actor::Actor;
 use crate::plan::{give_way, moment, one_in, percent};
@@ -30,7 +30,8 @@ const REFUSED: u8 = 64;
 thread_local! {
     /// Tells the next task to start on this thread that the pool is not running it.
     static NEXT_IS_ELSEWHERE: Cell<bool> = const { Cell::new(false) };
-    static IN_TASK: Cell<bool> = const { Cell::new(false) };
+    /// The innermost task that the pool is running on this thread.
+    static CURRENT: RefCell<Option<Arc<Record>>> = const { RefCell::new(None) };
 }
 
 /// Disposes of a job that the pool has given away.
@@ -42,11 +43,31 @@ pub fn run_or_drop(job: Job) {
     }
 }
 
+/// Waits for the cancel signal, and drops the guard while its callback may still be running.
+fn await_signal() {
+    let (sender, calls) = mpsc::channel();
+    let has_returned = Arc::new(AtomicBool::new(false));
+    let returns = Arc::clone(&has_returned);
+    let guard = ebbpool::on_cancel(move || {
+        _ = sender.send(());
+        give_way();
+        returns.store(true, Relaxed);
+    });
+    if one_in(2) {
+        assert!(ebbpool::sleep(Duration::MAX).is_err());
+    }
+    calls.recv().expect("on_cancel was dropped uncalled");
+    drop(guard);
+    assert!(has_returned.load(Relaxed), "a cancel callback outlived its guard");
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Work {
     #[default]
     Little,
     AwaitSignal,
+    /// It waits for subtasks that only its own signal can end.
+    PassOnSignal,
     Subtasks,
 }
 
@@ -60,12 +81,19 @@ pub struct Script {
     pub repeats: bool,
     /// A map, a group or an invoke holds it, and may cancel it or drop it on the submitter.
     pub batched: bool,
+    /// It belongs to a scope, a map, a group or an invoke. Inside a task, that makes it a subtask.
+    pub is_member: bool,
+    /// It is delayed and has no handle, so only `shutdown_now` or its expiry may keep it from running.
+    pub must_run: bool,
 }
 
 /// What is known of one task.
 pub struct Record {
     rig: Arc<Rig>,
     script: Script,
+    parent: Option<Arc<Record>>,
+    /// It may be queued beyond the capacity.
+    is_unlimited: bool,
     made: Instant,
     pauses: u64,
     panics: bool,
@@ -86,7 +114,13 @@ impl Ticket {
         rig.ledger.submitted.add(1);
         rig.ledger.alive.add(1);
         rig.ledger.batched.add(usize::from(script.batched));
+        rig.ledger.periodic.add(usize::from(script.repeats));
+        let current = CURRENT.with_borrow(Clone::clone);
+        let is_unlimited = current.is_some() || script.not_before.is_some();
+        rig.ledger.unlimited.add(usize::from(is_unlimited));
         let record = Arc::new(Record {
+            parent: current.filter(|_| script.is_member),
+            is_unlimited,
             rig: Arc::clone(rig),
             made: Instant::now(),
             pauses: rig.signs.pauses.get(),
@@ -105,16 +139,21 @@ impl Ticket {
 
     /// One run, which for a periodic task is one of many.
     pub fn tick(&self) {
-        let record = &*self.0;
+        let record = &self.0;
         let (rig, script) = (&record.rig, &record.script);
         let by_pool = !NEXT_IS_ELSEWHERE.take();
         let before = record.set(STARTED | RUNNING | if by_pool { 0 } else { ELSEWHERE });
         let forbidden = RUNNING | BARRED | DROPPED | if script.repeats { 0 } else { STARTED };
         assert_eq!(before & forbidden, 0, "a task ran that must not: {script:?}");
+        rig.ledger.unlimited_gone.add(usize::from(record.is_unlimited && !script.repeats));
         if by_pool {
             rig.ledger.runs.add(1);
             rig.ledger.ticks.add(usize::from(script.repeats));
             rig.ledger.panics.add(usize::from(record.panics));
+            let may_be_late = !IS_WORKER.get() && rig.signs.closing.load(Relaxed);
+            rig.ledger
+                .late_runs
+                .add(usize::from(may_be_late && rig.pool().state() >= State::Tidying));
             record.check_start();
             record.work();
         }
@@ -129,7 +168,14 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let before = self.0.set(DROPPED);
         assert_eq!(before & (DROPPED | RUNNING), 0, "a closure was dropped twice, or in use");
-        let rig = &self.0.rig;
+        let Record { rig, script, is_unlimited, .. } = &*self.0;
+        let is_lost = script.must_run && before & (STARTED | REFUSED) == 0;
+        assert!(
+            !is_lost || !self.0.is_sure_to_run(),
+            "a delayed task from `execute` was dropped unrun"
+        );
+        let was_counted = before & STARTED != 0 && !script.repeats;
+        rig.ledger.unlimited_gone.add(usize::from(*is_unlimited && !was_counted));
         rig.ledger.alive.sub(1);
         if before & (STARTED | REFUSED) == 0 && !self.0.script.batched {
             maybe_panic(rig.plan.faults.tasks);
@@ -174,6 +220,24 @@ impl Record {
         self.script.not_before.is_some()
     }
 
+    pub fn is_sure_to_run(&self) -> bool {
+        let is_stopping = self.rig.signs.stopping.load(Relaxed);
+        self.script.must_run && !is_stopping && !self.is_older_than(self.script.expires_in)
+    }
+
+    /// A subtask is part of its parent, so only `shutdown_now` turns it away.
+    fn may_meet_shutdown(&self) -> bool {
+        let signs = &self.rig.signs;
+        if self.parent.is_some() { &signs.stopping } else { &signs.closing }.load(Relaxed)
+    }
+
+    fn may_be_signalled(&self) -> bool {
+        self.has(CANCEL_ASKED)
+            || self.rig.signs.stopping.load(Relaxed)
+            || self.is_older_than(self.script.timeout)
+            || self.parent.as_ref().is_some_and(|parent| parent.may_be_signalled())
+    }
+
     pub fn is_dropped(&self) -> bool {
         self.has(DROPPED)
     }
@@ -194,10 +258,10 @@ impl Record {
         assert!(!in_one_pause || signs.closing.load(Relaxed), "it started in a paused pool");
     }
 
-    fn work(&self) {
+    fn work(self: &Arc<Self>) {
         let signs = &self.rig.signs;
-        let was_in_task = IN_TASK.replace(true);
-        let threads = usize::from(IS_WORKER.get() && !was_in_task);
+        let outer = CURRENT.replace(Some(Arc::clone(self)));
+        let threads = usize::from(IS_WORKER.get() && outer.is_none());
         let busy = signs.busy.add(threads);
         assert!(busy <= signs.thread_ceiling.load(Relaxed) as u64, "{busy} workers are busy");
         self.script.turn.inspect(|turn| turn.begin(signs));
@@ -205,21 +269,14 @@ impl Record {
             Work::Little if one_in(200) => _ = ebbpool::sleep(moment()),
             Work::Little if one_in(40) => give_way(),
             Work::Little => (0..fastrand::u8(..20)).for_each(|_| hint::spin_loop()),
-            Work::AwaitSignal => {
-                let (sender, signals) = std::sync::mpsc::channel();
-                let _guard = ebbpool::on_cancel(move || _ = sender.send(()));
-                assert!(ebbpool::sleep(Duration::MAX).is_err());
-                signals.recv().expect("on_cancel was dropped uncalled");
-            }
+            Work::AwaitSignal => await_signal(),
+            Work::PassOnSignal => Actor::pass_on_signal(&self.rig),
             Work::Subtasks => Actor::play_subtasks(&self.rig),
         }
-        if ebbpool::is_cancelled() {
-            let was_asked = self.has(CANCEL_ASKED) || signs.stopping.load(Relaxed);
-            assert!(was_asked || self.is_older_than(self.script.timeout), "a stray signal");
-        }
+        assert!(!ebbpool::is_cancelled() || self.may_be_signalled(), "a stray signal");
         self.script.turn.inspect(|turn| turn.end(signs));
         signs.busy.sub(threads);
-        IN_TASK.set(was_in_task);
+        CURRENT.set(outer);
     }
 
     /// The pool has said that the task will not run, or not again.
@@ -230,14 +287,13 @@ impl Record {
 
     /// Takes the pool's answer to a submit.
     pub fn accepted<T, F>(&self, answer: Result<T, SubmitError<F>>) -> Option<T> {
-        let Rig { plan, ledger, signs, .. } = &*self.rig;
-        ledger.maybe_counted_twice.add(usize::from(self.is_older_than(self.script.expires_in)));
+        let Rig { plan, ledger, .. } = &*self.rig;
         let error = match answer {
             Ok(accepted) => return Some(accepted),
             Err(error) => error,
         };
         match error.kind() {
-            SubmitErrorKind::Shutdown => assert!(signs.closing.load(Relaxed), "{error}"),
+            SubmitErrorKind::Shutdown => assert!(self.may_meet_shutdown(), "{error}"),
             SubmitErrorKind::Spawn => assert!(plan.faults.starts > 0, "{error}"),
             _ => {}
         }
@@ -262,19 +318,19 @@ impl Record {
     }
 
     pub fn check_failure(&self, kind: JoinErrorKind) {
-        let Rig { plan, signs, .. } = &*self.rig;
+        let plan = &self.rig.plan;
         let has_cause = match kind {
             JoinErrorKind::Panicked => self.panics && self.has_started() && !self.script.repeats,
             JoinErrorKind::Cancelled => self.has(CANCEL_ASKED),
             JoinErrorKind::Discarded => plan.may_discard(),
-            JoinErrorKind::Spawn => plan.faults.starts > 0,
+            JoinErrorKind::Spawn => plan.faults.starts > 0 && !self.script.repeats,
             JoinErrorKind::Expired => {
                 self.is_older_than(self.script.expires_in) && !self.has_started()
             }
             JoinErrorKind::Shutdown => {
                 let state = self.state.load(Relaxed);
                 let is_unrun = state & (STARTED | ELSEWHERE) != STARTED || self.script.repeats;
-                is_unrun && signs.closing.load(Relaxed)
+                is_unrun && self.may_meet_shutdown()
             }
             _ => false,
         };
