@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use crate::actor::Actor;
 use crate::ledger::Fates;
-use crate::plan::{few_of, one_in, pick, some};
+use crate::plan::{Move, few_of, one_in, pick, some};
 use crate::rig::Rig;
 use crate::support::{race, until};
-use crate::ticket::{Script, Ticket, run_or_drop};
+use crate::ticket::{Script, Ticket, Work, run_or_drop};
 use crate::watchdog;
 
 pub const MOST_ACTORS: usize = 6;
@@ -83,7 +83,14 @@ fn end(rig: &Arc<Rig>, ending: Ending) {
     let take_owner = || rig.owner.lock().unwrap().take();
     match ending {
         Ending::Rest => {}
-        Ending::Shutdown => pool.shutdown(),
+        Ending::Shutdown if !rig.plan.has_any(&[Move::Nest]) => pool.shutdown(),
+        Ending::Shutdown => {
+            // So that there is often a task that has yet to start its subtasks.
+            let (ticket, record) =
+                Ticket::new(rig, Script { work: Work::Subtasks, ..Script::default() });
+            record.accepted(pool.try_execute(|| ticket.run().defuse()));
+            pool.shutdown();
+        }
         Ending::ShutdownNow => {
             rig.signs.stopping.store(true, Relaxed);
             let jobs = pool.shutdown_now();
