@@ -3,6 +3,8 @@
 //! It counts tasks, not time. Once too many have passed the submitter, each later one holds its
 //! thread. No more room appears then, so the submitter gets in only if its room is kept already.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -92,6 +94,15 @@ impl Load {
     }
 }
 
+/// Awaits a future as a busy runtime would, so that the load can go for the room first.
+fn poll_late<T>(future: impl Future<Output = T>) -> T {
+    let mut future = pin!(future);
+    futures_executor::block_on(poll_fn(|context| {
+        (0..4).for_each(|_| give_way());
+        future.as_mut().poll(context)
+    }))
+}
+
 pub fn play() {
     use {Priority::*, Source::*};
     let source = pick(&[Outside, Discarding, SubmitThenWork, WorkThenSubmit, Delayed, Periodic]);
@@ -119,7 +130,7 @@ pub fn play() {
     let (first, tasks) = (Arc::clone(&load), some(4));
     pool.submit(move || (0..tasks).for_each(|_| first.add())).unwrap().join().unwrap();
 
-    let (way, priority, has_key) = (fastrand::u8(..3), pick(&[Low, Normal]), one_in(3));
+    let (way, priority, has_key) = (fastrand::u8(..4), pick(&[Low, Normal]), one_in(3));
     let submit = || {
         let task = pool.task().priority(priority);
         let task = if has_key { task.key(0) } else { task };
@@ -128,7 +139,8 @@ pub fn play() {
         let handle = match way {
             0 if !discards => task.submit(run),
             1 => task.submit_timeout(HOUR, run),
-            _ => futures_executor::block_on(task.submit_async(run)),
+            2 => futures_executor::block_on(task.submit_async(run)),
+            _ => poll_late(task.submit_async(run)),
         };
         load.is_accepted.store(true, Relaxed);
         let result = handle.unwrap().join();
