@@ -3,7 +3,7 @@
 use crate::error::SubmitError;
 use crate::pool::{NewTask, Pool, SharedPool};
 use crate::scheduler::{Request, WaitMode};
-use crate::sync::Time;
+use crate::sync::{Arc, Time};
 use crate::task::Job;
 
 /// Something that runs jobs. Take one where a test should be able to pass [`Inline`].
@@ -77,5 +77,23 @@ impl Executor for SharedPool {
 impl Executor for Pool {
     fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
         SharedPool::execute_job(self, job)
+    }
+}
+
+impl<T: Executor + ?Sized> Executor for &T {
+    fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
+        T::execute_job(self, job)
+    }
+}
+
+impl<T: Executor + ?Sized> Executor for Box<T> {
+    fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
+        T::execute_job(self, job)
+    }
+}
+
+impl<T: Executor + ?Sized> Executor for Arc<T> {
+    fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
+        T::execute_job(self, job)
     }
 }

@@ -72,20 +72,26 @@ mod sync;
 mod task;
 mod timer;
 mod wait;
+mod worker_local;
 
-pub use compose::{AllFailed, Group, Map, Scope};
+pub use compose::{AllFailed, Group, Map, Scope, TryMap};
 pub use config::Config;
-pub use error::{Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitError, SubmitErrorKind};
+pub use error::{
+    Cancelled, ConfigError, JoinError, JoinErrorKind, RunError, RunErrorKind, SubmitError,
+    SubmitErrorKind,
+};
 pub use executor::{Executor, Inline};
 #[cfg(feature = "timings")]
 pub use observe::{Percentiles, Timings};
 pub use observe::{RunningTask, SlowTask, Snapshot, ThreadSnapshot};
-pub use pool::{Builder, Pool, SharedPool, TaskBuilder};
+pub use pool::{Builder, Pool, SharedPool, TaskBuilder, Unfinished};
 pub use scheduler::{State, Stats, TaskInfo, Worker};
 pub use settings::{FullHandler, Growth, OnFull, Queue};
 pub use task::{
-    CancelGuard, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel, sleep,
+    CancelGuard, CancelOnDrop, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel,
+    sleep,
 };
+pub use worker_local::WorkerLocal;
 
 #[cfg(all(
     doctest,

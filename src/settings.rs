@@ -74,7 +74,8 @@ pub enum OnFull {
     /// Wait for room. Submitters are served in order of arrival.
     ///
     /// The pool's own threads cannot wait, since all of them might: their tasks are queued beyond
-    /// the capacity.
+    /// the capacity. So are those of two pools whose workers would wait for each other, and that of a
+    /// waiting submitter whom such tasks have overtaken.
     #[default]
     Block,
     /// Fail with [`Full`](crate::SubmitErrorKind::Full), and hand the closure back.
@@ -139,6 +140,7 @@ pub(crate) struct Settings {
     pub(crate) growth: Option<Growth>,
     pub(crate) on_full: OnFull,
     pub(crate) max_delayed: usize,
+    pub(crate) max_queued_per_key: Option<usize>,
 }
 
 impl Default for Settings {
@@ -152,6 +154,7 @@ impl Default for Settings {
             growth: None,
             on_full: OnFull::Block,
             max_delayed: 100_000,
+            max_queued_per_key: None,
         }
     }
 }

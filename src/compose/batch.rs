@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::task::{Poll, ready};
+use std::task::{Poll, Waker, ready};
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -30,6 +30,8 @@ pub(super) struct Batch<T> {
     /// Numbers that were taken from `reports`, in order.
     resolved: VecDeque<u64>,
     reports: Arc<Reports>,
+    /// Whether a future has waited for a result. Then a report may call a waker, which is user code.
+    is_awaited: bool,
 }
 
 /// Where the members report that they have resolved.
@@ -68,7 +70,7 @@ impl Reports {
 impl<T> Batch<T> {
     pub(super) fn new() -> Self {
         let (members, resolved, reports) = Default::default();
-        Self { members, added: 0, first_queued: 0, resolved, reports }
+        Self { members, added: 0, first_queued: 0, resolved, reports, is_awaited: false }
     }
 
     /// How many results have yet to be taken.
@@ -80,6 +82,9 @@ impl<T> Batch<T> {
         let number = self.added;
         match &member {
             Ok(handle) => {
+                if self.is_awaited {
+                    handle.task().mark_awaited();
+                }
                 let reports = Arc::clone(&self.reports);
                 handle
                     .task()
@@ -142,6 +147,13 @@ impl<T> Batch<T> {
         let member =
             self.resolved.pop_front().and_then(|number| self.members.remove_entry(&number));
         Poll::Ready(member.map(|(number, member)| (number, member.and_then(TaskHandle::join))))
+    }
+
+    pub(super) fn poll_next_async(&mut self, waker: &Waker) -> Poll<Option<Numbered<T>>> {
+        if !mem::replace(&mut self.is_awaited, true) {
+            self.tasks().for_each(|task| task.mark_awaited());
+        }
+        self.poll_next(|| Some(Waiter::Future(waker.clone())))
     }
 
     /// Waits for the next result. With no deadline, a worker may run queued members rather than wait.

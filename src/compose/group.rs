@@ -1,6 +1,7 @@
 //! A set of tasks that grows as it goes, and yields results as they come.
 
 use std::fmt;
+use std::future::poll_fn;
 use std::time::Duration;
 
 use super::batch::Batch;
@@ -9,7 +10,7 @@ use crate::error::{JoinError, SubmitError};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
 use crate::sync::Time;
-use crate::task::{Job, Lane};
+use crate::task::{BoxedOptions, Job, Lane};
 
 /// Tasks whose results come out of an [`Iterator`], in the order in which they finish.
 ///
@@ -43,8 +44,8 @@ impl SharedPool {
 impl<T: Send + 'static> Group<T> {
     /// Lets at most `tasks` of those added from now on run at once. Zero counts as 1.
     ///
-    /// The others wait in the pool's queue, where they hold a place but no thread. So a group can
-    /// still fill the queue: where that matters, take results once [`len`](Self::len) passes a bound.
+    /// The others wait in the pool's queue, where they hold a slot but no thread. To keep a group from
+    /// filling the queue, set [`max_queued_per_key`](crate::Builder::max_queued_per_key).
     pub fn limit(mut self, tasks: usize) -> Self {
         self.lane = Some(Lane::unique(tasks.max(1)));
         self
@@ -58,14 +59,44 @@ impl<T: Send + 'static> Group<T> {
     where
         F: FnOnce() -> T + Send + 'static,
     {
+        let task = NewTask::new(self.options(), f, Job::owned_by);
+        self.batch.add(Ok(task.submit(self.pool.scheduler(), WaitMode::Block)?));
+        Ok(())
+    }
+
+    /// As [`submit`](Self::submit), without blocking the thread. Dropping the future adds nothing.
+    ///
+    /// ```
+    /// # futures_executor::block_on(async {
+    /// let pool = ebbpool::Pool::new();
+    /// let mut lookups = pool.group().limit(2);
+    /// for id in 1..=4 {
+    ///     lookups.submit_async(move || id * 100).await?;
+    /// }
+    /// let mut total = 0;
+    /// while let Some(result) = lookups.next_async().await {
+    ///     total += result?;
+    /// }
+    /// assert_eq!(total, 1000);
+    /// # Ok::<(), ebbpool::RunError>(())
+    /// # }).unwrap();
+    /// ```
+    pub async fn submit_async<F>(&mut self, f: F) -> Result<(), SubmitError<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+    {
+        let task = NewTask::new(self.options(), f, Job::owned_by);
+        let handle = task.submit_async(self.pool.scheduler(), WaitMode::Block, |_| ()).await?;
+        self.batch.add(Ok(handle));
+        Ok(())
+    }
+
+    fn options(&self) -> BoxedOptions {
         let mut options = subtask::options(&self.pool);
         if self.lane.is_some() {
             options.get_or_insert_default().lane = self.lane;
         }
-        let task = NewTask::new(options, f, Job::owned_by);
-        let handle = task.submit(self.pool.scheduler(), WaitMode::Block)?;
-        self.batch.add(Ok(handle));
-        Ok(())
+        options
     }
 }
 
@@ -86,6 +117,13 @@ impl<T> Group<T> {
     /// ```
     pub fn next_timeout(&mut self, timeout: Duration) -> Option<Result<T, JoinError>> {
         self.batch.next(Some(Time::after(timeout))).map(|(_, result)| result)
+    }
+
+    /// As [`next`](Iterator::next), without blocking the thread. Dropping the future loses no result.
+    pub async fn next_async(&mut self) -> Option<Result<T, JoinError>> {
+        poll_fn(|context| self.batch.poll_next_async(context.waker()))
+            .await
+            .map(|(_, result)| result)
     }
 
     /// [Cancels](crate::TaskHandle::cancel) every task. Each still yields its result or its error.

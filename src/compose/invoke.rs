@@ -80,6 +80,7 @@ impl SharedPool {
     /// assert_eq!(squares.into_iter().collect::<Result<Vec<_>, _>>()?, [1, 4, 9]);
     /// # Ok::<(), ebbpool::JoinError>(())
     /// ```
+    #[must_use = "a task may have panicked, or never run"]
     pub fn invoke_all<F, T>(&self, tasks: impl IntoIterator<Item = F>) -> Vec<Result<T, JoinError>>
     where
         F: FnOnce() -> T + Send + 'static,
@@ -105,6 +106,7 @@ impl SharedPool {
     /// let results = pool.invoke_all_timeout(Duration::from_millis(10), [|| ebbpool::sleep(Duration::MAX)]);
     /// assert_eq!(results[0].as_ref().unwrap_err().kind(), ebbpool::JoinErrorKind::Cancelled);
     /// ```
+    #[must_use = "a task may have panicked, or not finished in time"]
     pub fn invoke_all_timeout<F, T>(
         &self,
         timeout: Duration,

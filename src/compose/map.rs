@@ -168,6 +168,11 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 }
 
 impl<I, T> Map<'_, I, T> {
+    /// Says that it has yielded a result that is an error to its user.
+    pub(super) fn record_failure(&mut self) {
+        self.has_failed = true;
+    }
+
     fn has_result(&self) -> bool {
         match (&self.unordered, self.ordered.front()) {
             (Some(batch), _) => batch.has_result(),

@@ -8,9 +8,11 @@ mod map;
 #[allow(unsafe_code)]
 mod scope;
 mod subtask;
+mod try_map;
 mod window;
 
 pub use group::Group;
 pub use invoke::AllFailed;
 pub use map::Map;
 pub use scope::Scope;
+pub use try_map::TryMap;

@@ -76,6 +76,8 @@ pub struct Config {
     pub max_delayed: Option<usize>,
     /// Each thread's stack, in bytes. It cannot change while the pool runs.
     pub stack_size: Option<usize>,
+    /// How many tasks of one key may wait.
+    pub max_queued_per_key: Option<usize>,
 }
 
 /// One row for each field of [`Config`]. Add a new row at the end, since compact formats store the
@@ -135,6 +137,12 @@ pub(super) const KEYS: &[&dyn AnyKey] = &[
         set: |settings, tasks| settings.max_delayed = tasks,
     },
     &Key::fixed("stack_size", |config| &mut config.stack_size),
+    &Key {
+        name: "max_queued_per_key",
+        field: |config| &mut config.max_queued_per_key,
+        get: |settings| settings.max_queued_per_key,
+        set: |settings, tasks| settings.max_queued_per_key = Some(tasks),
+    },
 ];
 
 /// A key whose value is a `T`.

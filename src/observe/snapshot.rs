@@ -44,6 +44,8 @@ pub struct Snapshot {
     pub on_full: OnFull,
     /// How many delayed tasks may wait.
     pub max_delayed: usize,
+    /// How many tasks of one key may wait, if that has a limit.
+    pub max_queued_per_key: Option<usize>,
     /// Its counts, with the blocked submitters.
     pub stats: Stats,
     /// Its threads, oldest first.
@@ -92,6 +94,7 @@ impl Snapshot {
             growth: settings.growth.unwrap_or_default(),
             on_full: settings.on_full,
             max_delayed: settings.max_delayed,
+            max_queued_per_key: settings.max_queued_per_key,
             stats: overview.stats,
             threads: overview.workers.iter().map(|worker| ThreadSnapshot::of(worker)).collect(),
         }
@@ -149,6 +152,9 @@ impl fmt::Display for Snapshot {
             "            queue {:?}, when full {on_full}, max delayed {}",
             self.queue, self.max_delayed
         )?;
+        if let Some(tasks) = self.max_queued_per_key {
+            writeln!(f, "            max queued per key {tasks}")?;
+        }
         writeln!(f, "  threads   {threads} now, {active} active, {largest_threads} at the most")?;
         writeln!(
             f,

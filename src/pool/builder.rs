@@ -28,8 +28,6 @@ use crate::timer::Timer;
 ///     .queue(Queue::Bounded(100))
 ///     .on_full(OnFull::Reject)
 ///     .keep_alive(std::time::Duration::from_secs(30))
-///     .on_thread_start(|| println!("connecting"))
-///     .on_thread_stop(|| println!("disconnecting"))
 ///     .on_panic(|_payload| eprintln!("a task panicked"))
 ///     .on_idle(|| println!("all sent"))
 ///     .on_terminated(|| println!("closed"))
@@ -111,6 +109,25 @@ impl Builder {
         self
     }
 
+    /// How many tasks of one [key](crate::TaskBuilder::key), or of one [limited](crate::Group::limit)
+    /// group, may wait. The default is no limit but the queue's.
+    ///
+    /// Beyond it the pool is full for that key alone, so one busy key cannot take every slot.
+    /// [`OnFull::DiscardOldest`] then drops the oldest task of that key. With 0, a task is accepted only
+    /// if no earlier task of its key is queued or running.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::builder().max_queued_per_key(2).build()?;
+    /// pool.pause();
+    /// let accepts = |tenant| pool.task().key(tenant).try_execute(|| ()).is_ok();
+    /// assert_eq!(["a", "a", "a", "b"].map(accepts), [true, true, false, true]);
+    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// ```
+    pub fn max_queued_per_key(mut self, tasks: usize) -> Self {
+        self.settings.max_queued_per_key = Some(tasks);
+        self
+    }
+
     /// The pool's name. Its threads are `name-1`, `name-2` and so on. The default is `ebbpool`.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
@@ -144,7 +161,8 @@ impl Builder {
         self
     }
 
-    /// Runs on each new thread, before its first task.
+    /// Runs on each new thread, before its first task. To give each thread a connection, use
+    /// [`WorkerLocal`](crate::WorkerLocal), which can report a failure and try again.
     pub fn on_thread_start(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.hooks.on_thread_start = Some(Box::new(hook));
         self
@@ -226,6 +244,7 @@ impl Builder {
             instruments,
             timer,
             keys: Arc::default(),
+            is_closed: false.into(),
         }))))
     }
 }

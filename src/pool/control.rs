@@ -141,6 +141,7 @@ impl SharedPool {
     /// ```
     /// assert!(ebbpool::Pool::new().wait_idle_timeout(std::time::Duration::ZERO));
     /// ```
+    #[must_use = "it returns `false` if the time ran out first"]
     pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
         self.scheduler().wait(Condition::Idle, Some(timeout))
     }
@@ -181,7 +182,7 @@ impl SharedPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shutdown_now(&self) -> Vec<Job> {
-        self.0.timer.end_pool(Ending::ShutdownNow)
+        self.0.timer.end_pool(Ending::ShutdownNow).jobs
     }
 
     /// Waits until the pool has shut down, its threads have ended and their thread-locals are gone.
@@ -201,13 +202,13 @@ impl SharedPool {
     /// As [`wait_terminated`](Self::wait_terminated), for up to `timeout`. It returns whether the pool
     /// has terminated. The timeout does not cover a thread-local's destructor that blocks.
     ///
+    /// Dropping the pool still waits for every task. To end a pool within a limit, use [`close`](Self::close).
+    ///
     /// ```
     /// let pool = ebbpool::Pool::new();
-    /// pool.shutdown();
-    /// if !pool.wait_terminated_timeout(std::time::Duration::from_secs(30)) {
-    ///     pool.shutdown_now();
-    /// }
+    /// assert!(!pool.wait_terminated_timeout(std::time::Duration::ZERO));
     /// ```
+    #[must_use = "it returns `false` if the time ran out first"]
     pub fn wait_terminated_timeout(&self, timeout: Duration) -> bool {
         self.scheduler().wait(Condition::Terminated, Some(timeout))
     }

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 
 use super::{NewTask, SharedPool};
 use crate::error::SubmitError;
-use crate::scheduler::{Condition, PoolWaiter};
+use crate::scheduler::{Condition, PoolWaiter, WaitMode};
 use crate::task::{Job, TaskHandle};
 use crate::wait::Waiter;
 
@@ -38,9 +38,23 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        NewTask::new(self.capture(None), f, Job::owned_by)
-            .submit_async(self.scheduler(), |_| ())
-            .await
+        self.submit_async_with(WaitMode::Block, f).await
+    }
+
+    pub(super) fn submit_async_with<F, T>(
+        &self,
+        mode: WaitMode,
+        f: F,
+    ) -> impl Future<Output = Result<TaskHandle<T>, SubmitError<F>>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        NewTask::new(self.capture(None), f, Job::owned_by).submit_async(
+            self.scheduler(),
+            mode,
+            |_| (),
+        )
     }
 
     /// As [`wait_idle`](Self::wait_idle), without blocking the thread.

@@ -1,10 +1,12 @@
 //! The public face of a pool: its owner, its shared handle, and their methods.
 
 mod builder;
+mod close;
 mod control;
 mod future;
 mod new_task;
 mod observe;
+mod run;
 mod submit;
 mod task_builder;
 mod timing;
@@ -12,8 +14,10 @@ mod timing;
 use std::fmt;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use builder::Builder;
+pub use close::Unfinished;
 pub(crate) use new_task::{NewTask, without_handle};
 pub use task_builder::TaskBuilder;
 
@@ -32,7 +36,8 @@ use crate::timer::Timer;
 /// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
 /// subtasks that those submit, and joins the threads. That includes tasks from `execute` that are
 /// [delayed](TaskBuilder::delay). On one of the pool's own threads the drop
-/// returns at once, and the rest follows without it.
+/// returns at once, and the rest follows without it. To set a limit on the wait, call
+/// [`close`](SharedPool::close) first.
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
@@ -59,6 +64,8 @@ struct PoolInner {
     instruments: Instruments,
     timer: Arc<Timer>,
     keys: Arc<Keys>,
+    /// `close` has been called, and it decides how long to wait. The drop does not wait any more.
+    is_closed: AtomicBool,
 }
 
 impl Pool {
@@ -154,8 +161,10 @@ impl Deref for Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.0.0.timer.end_pool(Ending::Drop);
-        self.scheduler().wait(Condition::Terminated, None);
+        if !self.0.0.is_closed.load(Relaxed) {
+            self.0.0.timer.end_pool(Ending::Drop);
+            self.scheduler().wait(Condition::Terminated, None);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use crate::error::{Refusal, SubmitError};
 use crate::scheduler::{PendingSubmit, Request, Scheduler, WaitMode};
-use crate::sync::{Arc, Parker};
+use crate::sync::{Arc, Parker, drop_guarded};
 use crate::task::{BoxedOptions, Job, OwnerId};
 
 /// A closure that a pool has yet to accept, with its options.
@@ -53,17 +53,20 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
     pub(crate) async fn submit_async(
         self,
         scheduler: &Scheduler,
+        mode: WaitMode,
         mut on_pending: impl FnMut(&Waker),
     ) -> Result<R, SubmitError<F>> {
         let task = match self.submit_with_permit(scheduler) {
             Ok(result) => return Ok(result),
             Err(task) => task,
         };
-        let mut submit = PendingSubmit::new(scheduler, task.request);
-        let mut task = Offered::Waiting(task);
+        let request = task.request;
+        // Declared first, so that its destructor runs after the submitter has stopped waiting.
+        let mut task = Offered::new(task);
+        let mut submit = PendingSubmit::new(scheduler, request);
         let owner = OwnerId::queue_of(scheduler.id());
         let answer = poll_fn(|context| {
-            let answer = submit.poll_async(&mut || task.make_job(owner), context.waker());
+            let answer = submit.poll_async(mode, &mut || task.make_job(owner), context.waker());
             if answer.is_pending() {
                 on_pending(context.waker());
             }
@@ -79,7 +82,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
         owner: OwnerId,
         admit: impl FnOnce(&mut dyn FnMut() -> Job) -> Result<(), Refusal>,
     ) -> Result<R, SubmitError<F>> {
-        let mut task = Offered::Waiting(self);
+        let mut task = Offered::new(self);
         let answer = admit(&mut || task.make_job(owner));
         task.conclude(answer)
     }
@@ -111,27 +114,39 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
     }
 }
 
-/// A [`NewTask`] while a pool decides on it.
-enum Offered<F, Make, R> {
-    Waiting(NewTask<F, Make>),
-    Accepted(Option<R>),
+/// A [`NewTask`] while a pool decides on it. It has one of the two, until it is concluded.
+struct Offered<F, Make, R> {
+    task: Option<NewTask<F, Make>>,
+    accepted: Option<R>,
 }
 
 impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> Offered<F, Make, R> {
+    fn new(task: NewTask<F, Make>) -> Self {
+        Self { task: Some(task), accepted: None }
+    }
+
     fn make_job(&mut self, owner: OwnerId) -> Job {
-        let Self::Waiting(task) = std::mem::replace(self, Self::Accepted(None)) else {
-            unreachable!("a pool makes a job once")
-        };
-        let (job, result) = task.into_job(owner);
-        *self = Self::Accepted(Some(result));
+        let (job, result) = self.task.take().expect("a pool makes a job once").into_job(owner);
+        self.accepted = Some(result);
         job
     }
 
-    fn conclude(self, answer: Result<(), Refusal>) -> Result<R, SubmitError<F>> {
-        match (self, answer) {
-            (Self::Accepted(Some(result)), Ok(())) => Ok(result),
-            (Self::Waiting(task), Err(refusal)) => Err(SubmitError::new(refusal, task.closure)),
-            _ => unreachable!("a pool makes the job if and only if it accepts the task"),
+    fn conclude(mut self, answer: Result<(), Refusal>) -> Result<R, SubmitError<F>> {
+        const RULE: &str = "a pool makes the job if and only if it accepts the task";
+        match answer {
+            Ok(()) => Ok(self.accepted.take().expect(RULE)),
+            Err(refusal) => {
+                Err(SubmitError::refused(refusal, self.task.take().expect(RULE).closure))
+            }
+        }
+    }
+}
+
+/// For a future that is dropped while it waits for room.
+impl<F, Make, R> Drop for Offered<F, Make, R> {
+    fn drop(&mut self) {
+        if let Some(task) = self.task.take() {
+            drop_guarded(task);
         }
     }
 }

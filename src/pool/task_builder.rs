@@ -71,7 +71,8 @@ impl TaskBuilder<'_> {
     /// Tasks with equal keys run one at a time, in the order in which they were accepted, whatever
     /// their priorities. A key goes at the highest priority among its waiting tasks. A delayed task takes its place in that order when it falls due.
     ///
-    /// A task that waits for its key holds a place in the queue, but no thread. Keys of different
+    /// A task that waits for its key holds a slot in the queue, but no thread;
+    /// [`max_queued_per_key`](crate::Builder::max_queued_per_key) bounds how many slots one key holds. Keys of different
     /// types are different, except that a `&str` equals a `String`. The key's `Eq` must not
     /// itself submit a task with that key.
     ///
@@ -220,7 +221,19 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.timing.submit_async(self.pool, self.options, f).await
+        self.submit_async_with(WaitMode::Block, f).await
+    }
+
+    pub(super) fn submit_async_with<F, T>(
+        self,
+        mode: WaitMode,
+        f: F,
+    ) -> impl Future<Output = Result<TaskHandle<T>, SubmitError<F>>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.timing.submit_async(self.pool, self.options, mode, f)
     }
 
     /// Runs `f` every `period`, first after the [`delay`](Self::delay) if there is one, and otherwise at once.

@@ -79,6 +79,7 @@ impl Timing {
         self,
         pool: &SharedPool,
         options: BoxedOptions,
+        mode: WaitMode,
         f: F,
     ) -> Result<TaskHandle<T>, SubmitError<F>>
     where
@@ -102,7 +103,7 @@ impl Timing {
             }
         };
         let task = NewTask::new(options, f, Job::owned_by);
-        let handle = task.submit_async(pool.scheduler(), wake_at_expiry).await?;
+        let handle = task.submit_async(pool.scheduler(), mode, wake_at_expiry).await?;
         timed.watch_expiry(|| Some(handle.task().clone()));
         Ok(handle)
     }
@@ -152,9 +153,9 @@ impl Timing {
         if self.needs_timer()
             && let Err(cause) = timer.start()
         {
-            let refusal = Refusal::Spawn(Arc::new(cause));
+            let refusal = Refusal::Spawn(Some(Arc::new(cause)));
             pool.scheduler().count_refusal(&refusal);
-            return Err(SubmitError::new(refusal, f));
+            return Err(SubmitError::refused(refusal, f));
         }
         if let Some(limit) = self.timeout {
             options

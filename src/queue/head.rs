@@ -124,6 +124,11 @@ impl JobQueue {
         lane.is_none_or(|lane| self.ordered.has_free_turn(lane))
     }
 
+    /// How many jobs of this lane are queued, and how many of those are ready.
+    pub(crate) fn queued_in(&self, lane: Lane) -> (usize, usize) {
+        self.ordered.queued_in(lane)
+    }
+
     #[inline]
     fn has_ready(&self, priority: Priority) -> bool {
         self.fifos[priority as usize].len() > 0 || self.ordered.has_ready(priority)
@@ -239,6 +244,13 @@ impl JobQueue {
             Some(key) if self.is_older_than_fifo(key, priority) => Some(self.ordered.remove(key)),
             _ => self.fifos[priority as usize].pop(),
         })
+    }
+
+    /// Takes out a lane's oldest job, unless it was delayed or its priority is above `highest`.
+    pub(crate) fn evict_from(&mut self, lane: Lane, highest: Priority) -> Option<Job> {
+        let key = self.ordered.oldest_in(lane)?;
+        let options = self.ordered.job(key).options()?;
+        (options.takes_slot() && options.priority <= highest).then(|| self.ordered.remove(key))
     }
 
     /// Takes out every job, oldest first.

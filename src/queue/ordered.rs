@@ -43,6 +43,8 @@ struct LaneState {
     jobs: List,
     first_waiting: Option<Key>,
     turns_in_use: u32,
+    /// How many of those turns belong to jobs that are still queued.
+    ready: u32,
     /// How many of its queued jobs have each priority.
     priorities: [u32; 3],
 }
@@ -86,6 +88,16 @@ impl OrderedQueue {
         self.lanes.get(&lane).is_none_or(|state| (state.turns_in_use as usize) < lane.width())
     }
 
+    /// How many jobs of this lane are queued, and how many of those are ready.
+    pub(super) fn queued_in(&self, lane: Lane) -> (usize, usize) {
+        let Some(state) = self.lanes.get(&lane) else { return (0, 0) };
+        (state.priorities.iter().sum::<u32>() as usize, state.ready as usize)
+    }
+
+    pub(super) fn oldest_in(&self, lane: Lane) -> Option<Key> {
+        self.lanes.get(&lane)?.jobs.first()
+    }
+
     pub(super) fn push(&mut self, job: Job) {
         let options = job.options().expect("a job needs sorting because of its options");
         let (priority, lane, takes_slot) = (options.priority, options.lane, options.takes_slot());
@@ -114,6 +126,7 @@ impl OrderedQueue {
         state.priorities[priority as usize] += 1;
         if (state.turns_in_use as usize) < lane.width() {
             state.turns_in_use += 1;
+            state.ready += 1;
             self.make_ready(key, priority);
         } else {
             state.first_waiting.get_or_insert(key);
@@ -182,7 +195,9 @@ impl OrderedQueue {
             if state.first_waiting == Some(key) {
                 state.first_waiting = node.in_lane.next();
             }
-            if node.ready_at.is_none() {
+            if node.ready_at.is_some() {
+                state.ready -= 1;
+            } else {
                 let (oldest, priority) = (state.jobs.first(), state.priority());
                 self.set_ready_priority(oldest, priority);
             }
@@ -216,6 +231,7 @@ impl OrderedQueue {
         let Some(state) = self.lanes.get_mut(&lane) else { return false };
         if let Some(key) = state.first_waiting {
             state.first_waiting = self.nodes[key as usize].in_lane.next();
+            state.ready += 1;
             let priority = state.priority();
             self.make_ready(key, priority);
             return true;

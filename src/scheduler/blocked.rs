@@ -20,7 +20,8 @@ pub(super) type SubmitterId = u64;
 #[derive(Default)]
 pub(super) struct BlockedSubmitters {
     submitters: BTreeMap<SubmitterId, Submitter>,
-    /// Those that are `Waiting`, and have no earlier submitter in their lane.
+    /// Those that are `Waiting`, have no earlier submitter in their lane, and whose lane was last
+    /// seen to be below its limit.
     next: BTreeSet<SubmitterId>,
     /// Those of `next` whose lane was last seen to have a free turn, or that have no lane.
     runnable: BTreeSet<SubmitterId>,
@@ -90,11 +91,15 @@ impl BlockedSubmitters {
         self.reserved
     }
 
-    /// The room that a newcomer must leave.
+    /// The room that a newcomer must leave. If lanes have a limit, those behind others of their
+    /// lane may be waiting only for that, so they claim nothing.
     #[inline]
-    pub(super) fn claims(&self) -> Claims {
-        let runnable = self.reserved.runnable + self.runnable.len();
-        Claims { runnable, not_runnable: self.len() - runnable }
+    pub(super) fn claims(&self, lanes_have_limit: bool) -> Claims {
+        let Claims { runnable, not_runnable } = self.reserved;
+        let all =
+            if lanes_have_limit { self.next.len() + runnable + not_runnable } else { self.len() };
+        let runnable = runnable + self.runnable.len();
+        Claims { runnable, not_runnable: all - runnable }
     }
 
     pub(super) fn first_in(&self, lane: Lane) -> Option<SubmitterId> {
@@ -125,10 +130,17 @@ impl BlockedSubmitters {
         }
     }
 
-    /// Says that a lane has a free turn.
-    pub(super) fn lane_is_free(&mut self, lane: Lane) {
-        if let Some(id) = self.first_in(lane).filter(|id| self.next.contains(id)) {
-            self.runnable.insert(id);
+    /// Passes over a submitter whose lane is at its limit, until [`Self::look_again_at`] that lane.
+    pub(super) fn wait_for_lane(&mut self, id: SubmitterId) {
+        self.next.remove(&id);
+        self.runnable.remove(&id);
+    }
+
+    pub(super) fn look_again_at(&mut self, lane: Lane, is_runnable: bool) {
+        if let Some(id) = self.first_in(lane)
+            && matches!(self.submitters[&id].status, Status::Waiting)
+        {
+            self.make_next(id, is_runnable);
         }
     }
 
@@ -198,8 +210,10 @@ impl BlockedSubmitters {
 
     /// Whether this submitter has a reservation that holds even if the pool is full.
     pub(super) fn is_reservation_overtaken(&self, id: SubmitterId) -> bool {
-        let status = self.submitters.get(&id).map(|own| own.status);
-        matches!(status, Some(Status::Reserved(own, before)) if own.beyond_limits || before != self.overtakings)
+        match self.submitters.get(&id).map(|own| own.status) {
+            Some(Status::Reserved(own, before)) => own.beyond_limits || before != self.overtakings,
+            _ => false,
+        }
     }
 
     pub(super) fn is_starting_thread(&self, id: SubmitterId) -> bool {

@@ -5,12 +5,12 @@ use std::mem;
 use super::state::{Locked, Scheduler};
 use super::stats::{State, Stats};
 use super::workers::WorkerInfo;
-use crate::error::{ConfigError, JoinErrorKind};
+use crate::error::{ConfigError, JoinErrorKind, Refusal};
 use crate::events::event;
 use crate::settings::{OnFull, Settings};
 use crate::storage::free_shared_cache;
 use crate::sync::{Arc, drop_guarded};
-use crate::task::{Job, OwnerId};
+use crate::task::{Job, Name, OwnerId};
 use crate::wait::Deferred;
 
 /// The whole scheduler at one instant.
@@ -22,13 +22,25 @@ pub(crate) struct Overview {
     pub(crate) workers: Vec<Arc<WorkerInfo>>,
 }
 
-/// The three ways to end a pool.
+/// The ways to end a pool.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
     /// The `Pool` was dropped.
     Drop,
+    /// As a drop, but the `Pool` lives on.
+    Close,
     Shutdown,
     ShutdownNow,
+}
+
+/// What `shutdown_now` found. For the other endings it is empty.
+#[derive(Default)]
+pub(crate) struct Stopped {
+    /// The jobs that had not started.
+    pub(crate) jobs: Vec<Job>,
+    /// How many threads had a task, and the names of those tasks that have one.
+    pub(crate) running: usize,
+    pub(crate) names: Vec<Name>,
 }
 
 /// # Settings
@@ -88,6 +100,11 @@ impl Scheduler {
     /// Whether the current thread may submit an independent task.
     pub(crate) fn is_accepting(&self) -> bool {
         self.submit_side.lock().is_accepting(self.id())
+    }
+
+    /// Why an ending pool refuses a task.
+    pub(crate) fn refusal_at_end(&self) -> Refusal {
+        self.submit_side.lock().refusal_at_end()
     }
 
     /// `delayed` is the timer's count.
@@ -183,8 +200,9 @@ impl Scheduler {
 impl Scheduler {
     pub(crate) fn report_ending(&self, how: Ending) {
         let how = match how {
-            Ending::Drop if self.state() != State::Running => return,
+            Ending::Drop | Ending::Close if self.state() != State::Running => return,
             Ending::Drop => "drop",
+            Ending::Close => "close",
             Ending::Shutdown => "shutdown",
             Ending::ShutdownNow => "shutdown_now",
         };
@@ -193,20 +211,32 @@ impl Scheduler {
 
     /// Begins to end the pool. `restore_invariants` does the rest, as the tasks and the threads end.
     ///
-    /// `delayed` are the jobs that the timer gives up. It returns the jobs that `shutdown_now` hands back.
-    pub(crate) fn end(&self, how: Ending, delayed: Vec<Job>, deferred: &mut Deferred) -> Vec<Job> {
+    /// `delayed` are the jobs that the timer gives up.
+    pub(crate) fn end(&self, how: Ending, delayed: Vec<Job>, deferred: &mut Deferred) -> Stopped {
         self.lock_deferring(deferred, |pool| {
-            let mut returned = Vec::new();
+            let mut stopped = Stopped::default();
             match how {
-                Ending::Drop => pool.submit_side.dropped = true,
+                Ending::Drop | Ending::Close => {
+                    pool.submit_side.was_dropped =
+                        how == Ending::Drop && !pool.submit_side.is_ending();
+                    pool.submit_side.is_closing = true;
+                }
                 Ending::Shutdown => {
                     pool.submit_side.state = pool.submit_side.state.max(State::Shutdown)
                 }
                 Ending::ShutdownNow => {
                     pool.submit_side.state = pool.submit_side.state.max(State::Stop);
+                    let tasks = pool
+                        .submit_side
+                        .workers
+                        .infos()
+                        .into_iter()
+                        .filter_map(|info| info.activity.current_task());
+                    stopped.names = tasks.filter_map(|task| task.name).collect();
+                    stopped.running = pool.worker_side.busy();
                     self.stop.raise(pool.deferred);
                     let was_idle = pool.worker_side.is_idle();
-                    returned = pool.worker_side.queue.drain();
+                    stopped.jobs = pool.worker_side.queue.drain();
                     pool.worker_side.expected = 0;
                     if !was_idle {
                         pool.worker_side.check_idle(&mut pool.events);
@@ -217,8 +247,9 @@ impl Scheduler {
             pool.events.ready = true;
             pool.wake_everyone();
 
-            let unstarted = returned.into_iter().chain(delayed);
-            unstarted.filter_map(|job| hand_back(pool, job, how)).collect()
+            let unstarted = stopped.jobs.into_iter().chain(delayed);
+            stopped.jobs = unstarted.filter_map(|job| hand_back(pool, job, how)).collect();
+            stopped
         })
     }
 

@@ -4,8 +4,6 @@
 //! left to run those subtasks. So a worker takes the job that it waits for out of the queue, and
 //! runs it on top of its own stack.
 
-use std::cell::Cell;
-
 use super::state::{Locked, Scheduler};
 use super::worker::{Then, finish};
 use super::workers::Purpose;
@@ -14,7 +12,7 @@ use crate::events::outside_spans;
 use crate::queue::Found;
 use crate::sync::{Arc, Mutex, drop_guarded, thread};
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{CancelOutcome, Help, Job, Lane, Owner, OwnerId, StackLimit, Task, WaitingFor};
+use crate::task::{CancelOutcome, Help, Job, Lane, Owner, OwnerId, Task, WaitingFor};
 use crate::wait::Deferred;
 
 /// How much of a fresh stack nested tasks may use. It takes memory only as it is used.
@@ -97,6 +95,7 @@ fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, waiting_for: WaitingFor) 
                 side.running += 1;
                 side.nested += 1;
                 pool.events.room = true;
+                pool.events.started_in = job.lane();
                 return Taken::Job(job);
             }
             Found::WaitingIn(lane) => Some(lane),
@@ -125,13 +124,7 @@ fn run_on_fresh_stack(scheduler: &Scheduler, me: &WorkerState, job: Job) {
         let (scheduler, job) = (scheduler.share(), Arc::clone(&job));
         let (tasks, frames) = (me.tasks.get(), current::frames());
         move || {
-            let state = WorkerState {
-                pool: scheduler.id(),
-                owner: scheduler.share(),
-                stop: Arc::clone(&scheduler.stop),
-                tasks: Cell::new(tasks),
-                stack_limit: StackLimit::from_here(FRESH_STACK),
-            };
+            let state = scheduler.worker_state(tasks, FRESH_STACK);
             current::set_home(scheduler.id());
             current::as_worker(state, |me| {
                 let held: Vec<_> = frames.into_iter().map(current::enter).collect();

@@ -23,13 +23,14 @@ mod batch;
 mod control;
 mod helpers;
 mod join;
+mod reserve;
 mod state;
 mod submit;
 mod threads;
 mod wait;
 mod worker;
 
-pub(crate) use control::{Ending, Overview};
+pub(crate) use control::{Ending, Overview, Stopped};
 pub use factory::Worker;
 pub(crate) use hooks::Hooks;
 pub use hooks::TaskInfo;

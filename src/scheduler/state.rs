@@ -33,23 +33,23 @@
 //!    +--------------shutdown_now----------------+--> Stop ----------------------+
 //! ```
 //!
-//! A pool that was dropped stays `Running` until it is idle, but only for its own threads. From
+//! A pool that was dropped or closed stays `Running` until it is idle, but only for its own threads. From
 //! `Shutdown` on, a worker that finds no job retires.
 
 use std::any::Any;
 use std::mem;
 
-use super::blocked::{BlockedSubmitters, Reservation, Wants};
+use super::blocked::BlockedSubmitters;
 use super::hooks::Hooks;
-use super::room::{Room, slots_in_use};
+use super::room::Room;
 use super::stats::{State, Stats};
 use super::workers::{Purpose, Workers};
-use crate::error::JoinError;
+use crate::error::{JoinError, Refusal};
 use crate::queue::{self, JobQueue, QueueTail, TailReader};
 use crate::settings::Settings;
 use crate::sync::{Arc, CachePadded, Mutex, SpinGuard, SpinLock, Weak};
-use crate::task::current::{self, Call, Frame};
-use crate::task::{Job, Lane, Name, Observer, OwnerId, PoolId, Registration, Signal};
+use crate::task::current::{self, Call, Frame, WorkerState};
+use crate::task::{Job, Lane, Name, Observer, OwnerId, PoolId, Registration, Signal, StackLimit};
 use crate::wait::{Deferred, Stage, WaitList};
 
 /// The most jobs that may lie unsorted in the queue's inbox. Sorting them holds a lock.
@@ -86,8 +86,10 @@ pub(super) struct SubmitSide {
     pub(super) blocked: BlockedSubmitters,
     pub(super) settings: Settings,
     pub(super) state: State,
-    /// The `Pool` was dropped. Only its own threads may submit, and it shuts down once it is idle.
-    pub(super) dropped: bool,
+    /// It was dropped or closed. Only its own threads may submit, and it shuts down once it is idle.
+    pub(super) is_closing: bool,
+    /// A drop began its end. The error of a refusal says so, since that is often a mistake.
+    pub(super) was_dropped: bool,
     /// Threads that serve the pool and run no task, such as the timer's.
     pub(super) helpers: usize,
     pub(super) sleeping_helpers: WaitList,
@@ -110,7 +112,7 @@ pub(super) struct WorkerSide {
     pub(super) too_many_threads: bool,
     /// Someone needs to know when the pool goes idle.
     pub(super) reports_idle: bool,
-    /// A blocked submitter has a lane, and needs to know when a lane is free.
+    /// A blocked submitter has a lane, and needs to know what happens in lanes.
     pub(super) reports_lanes: bool,
     pub(super) has_idle_hook: bool,
     pub(super) queue: JobQueue,
@@ -150,14 +152,19 @@ pub(super) struct Events {
     pub(super) ready: bool,
     /// The last outstanding task has ended.
     pub(super) idle: bool,
-    /// This lane has a free turn.
-    pub(super) free_lane: Option<Lane>,
+    /// A task of this lane has started or ended, which a blocked submitter may be waiting for.
+    pub(super) started_in: Option<Lane>,
+    pub(super) ended_in: Option<Lane>,
 }
 
 impl Events {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        !self.room && !self.ready && !self.idle && self.free_lane.is_none()
+        !self.room
+            && !self.ready
+            && !self.idle
+            && self.started_in.is_none()
+            && self.ended_in.is_none()
     }
 }
 
@@ -205,6 +212,18 @@ impl Scheduler {
 
     pub(crate) fn hooks(&self) -> Arc<Hooks> {
         Arc::clone(&self.submit_side.lock().hooks)
+    }
+
+    /// The state of the current thread as a worker, which has `tasks` running tasks already.
+    pub(super) fn worker_state(&self, tasks: usize, stack_for_nested_tasks: usize) -> WorkerState {
+        WorkerState {
+            pool: self.id,
+            owner: self.share(),
+            stop: Arc::clone(&self.stop),
+            tasks: tasks.into(),
+            stack_limit: StackLimit::from_here(stack_for_nested_tasks),
+            locals: Default::default(),
+        }
     }
 
     /// Runs `decide` under both locks, restores the invariants, unlocks, and does the deferred work.
@@ -260,7 +279,8 @@ impl SubmitSide {
             blocked: BlockedSubmitters::default(),
             settings,
             state: State::Running,
-            dropped: false,
+            is_closing: false,
+            was_dropped: false,
             helpers: 0,
             sleeping_helpers: WaitList::default(),
             helpers_may_end: false,
@@ -270,11 +290,15 @@ impl SubmitSide {
 
     /// Whether the current thread may submit an independent task.
     pub(super) fn is_accepting(&self, pool: PoolId) -> bool {
-        self.state == State::Running && (!self.dropped || current::is_inside(pool))
+        self.state == State::Running && (!self.is_closing || current::is_inside(pool))
+    }
+
+    pub(super) fn refusal_at_end(&self) -> Refusal {
+        if self.was_dropped { Refusal::Dropped } else { Refusal::Shutdown }
     }
 
     pub(super) fn is_ending(&self) -> bool {
-        self.dropped || self.state != State::Running
+        self.is_closing || self.state != State::Running
     }
 }
 
@@ -412,7 +436,7 @@ impl Locked<'_> {
         self.events.room = true;
         if let Some(lane) = job.lane() {
             self.events.ready = true;
-            self.submit_side.blocked.lane_is_free(lane);
+            self.lane_has_changed(lane);
         }
     }
 
@@ -448,6 +472,7 @@ impl Locked<'_> {
         }
         self.ensure_searcher();
         if !self.submit_side.blocked.is_empty() {
+            // Invariant 3, in `reserve.rs`.
             self.serve_blocked_submitters();
         }
         self.count_permits();
@@ -461,15 +486,17 @@ impl Locked<'_> {
         side.too_many_threads = submit_side.workers.len() > submit_side.settings.max;
         side.reports_lanes = submit_side.blocked.has_lanes();
         side.reports_idle =
-            side.has_idle_hook || submit_side.dropped || !side.pool_waiters.is_empty();
+            side.has_idle_hook || submit_side.is_closing || !side.pool_waiters.is_empty();
 
-        self.check_invariants();
+        if cfg!(debug_assertions) {
+            self.check_invariants();
+        }
     }
 
     fn report_events(&mut self) {
-        let Events { room, ready, idle, free_lane } = self.events;
-        if let Some(lane) = free_lane {
-            self.submit_side.blocked.lane_is_free(lane);
+        let Events { room, ready, idle, started_in, ended_in } = self.events;
+        for lane in [started_in, ended_in].into_iter().flatten() {
+            self.lane_has_changed(lane);
         }
         if ready {
             self.worker_side.joiners.wake_all(self.deferred);
@@ -502,67 +529,11 @@ impl Locked<'_> {
         let only_queues = !side.is_ending()
             && !self.worker_side.paused
             && side.workers.len() >= side.settings.eager_threads();
-        let permits = if only_queues { self.room().after(side.blocked.claims()).slots } else { 0 };
-        // With a permit, a job could overtake a blocked submitter of its own lane.
-        let inbox_permits = if side.blocked.has_lanes() { 0 } else { MAX_INBOX };
+        let permits = if only_queues { self.room().after(self.claims()).slots } else { 0 };
+        // With a permit, a job could overtake a blocked submitter of its own lane, or pass the lane's limit.
+        let checks_lanes = side.blocked.has_lanes() || side.settings.max_queued_per_key.is_some();
+        let inbox_permits = if checks_lanes { 0 } else { MAX_INBOX };
         (self.submit_side.permits, self.submit_side.inbox_permits) = (permits, inbox_permits);
-    }
-
-    /// Invariant 3.
-    fn serve_blocked_submitters(&mut self) {
-        let Some((_, first)) = self.submit_side.blocked.first() else { return };
-        if !self.events.is_empty() || !first.waits_for_batch {
-            self.reserve_room_for_blocked();
-        }
-        if let Some((_, first)) = self.submit_side.blocked.first() {
-            let queue = self.worker_side.queue.counts();
-            let slots = slots_in_use(queue, 0).min(self.submit_side.settings.capacity());
-            let tasks = if first.waits_for_batch { (slots / 2).max(1) } else { 1 };
-            self.worker_side.report_after(tasks);
-        }
-    }
-
-    /// Reserves room for as many blocked submitters as can go on, in order.
-    pub(super) fn reserve_room_for_blocked(&mut self) {
-        while let Some((first, wants)) = self.submit_side.blocked.first() {
-            let (id, reservation) = match self.reservation_for(wants) {
-                Some(reservation) => (first, reservation),
-                None => {
-                    let queue = &self.worker_side.queue;
-                    let runnable =
-                        self.submit_side.blocked.first_runnable(|l| queue.has_free_turn(l));
-                    let Some((id, wants)) = runnable else { return };
-                    let Some(reservation) = self.reservation_for(wants) else { return };
-                    (id, reservation)
-                }
-            };
-            self.submit_side.blocked.reserve(id, reservation, self.deferred);
-        }
-    }
-
-    fn reservation_for(&self, wants: Wants) -> Option<Reservation> {
-        let (queue, blocked) = (&self.worker_side.queue, &self.submit_side.blocked);
-        let is_runnable = queue.has_free_turn(wants.lane);
-        // With no thread at all it must try again, or nothing would ever wake it.
-        let may_start_thread = wants.may_start_thread || self.threads() == 0;
-        let room = self.room().after(blocked.reserved()).for_task(is_runnable, may_start_thread);
-        if !room.is_full() {
-            return Some(Reservation { is_runnable, beyond_limits: false });
-        }
-        // Subtasks and delayed tasks are queued beyond the limits, so they could keep the pool full
-        // for ever. If more of them have come than are still ready, one of them has started before
-        // this submitter, which came earlier. Then it is let in too.
-        let is_overtaken = blocked.overtaken_by() > queue.counts().ready;
-        (is_overtaken && self.may_exceed_limits(is_runnable))
-            .then_some(Reservation { is_runnable, beyond_limits: true })
-    }
-
-    /// Whether a submitter that was overtaken may come in. Jobs that wait for a lane never exceed
-    /// the capacity on that account.
-    pub(super) fn may_exceed_limits(&self, is_runnable: bool) -> bool {
-        let counts = self.worker_side.queue.counts();
-        is_runnable
-            || counts.waiting - counts.waiting_without_slot < self.submit_side.settings.capacity()
     }
 
     /// Invariant 4. It takes an ending pool as far as it can go now.
@@ -598,16 +569,9 @@ impl Locked<'_> {
     fn check_invariants(&self) {
         let (side, workers) = (&self.submit_side, &self.submit_side.workers);
         let is_over = self.worker_side.is_idle() && workers.are_all_gone() && side.helpers == 0;
-        let is_served = || match side.blocked.first() {
-            Some((_, wants)) if !wants.waits_for_batch && self.reservation_for(wants).is_some() => {
-                false
-            }
-            Some(_) => self.worker_side.countdown > 0,
-            None => true,
-        };
         debug_assert!(!workers.needs_searcher() || self.worker_side.ready() == 0, "invariant 1");
         debug_assert!(side.permits <= self.room().slots, "invariant 2");
-        debug_assert!(is_served(), "invariant 3");
+        debug_assert!(self.are_blocked_submitters_served(), "invariant 3");
         debug_assert!(
             !(side.is_ending() && is_over) || side.state >= State::Tidying,
             "invariant 4"

@@ -67,6 +67,8 @@ impl Request {
 pub(crate) enum WaitMode {
     /// What the pool's `OnFull` says.
     Policy,
+    /// As `Policy`, but `CallerRuns` waits for room. It is for a future, which must not run the task.
+    PolicyWithoutBlocking,
     /// As `OnFull::Block`.
     Block,
     /// Waits until then, even on one of the pool's own threads.
@@ -198,13 +200,14 @@ impl<'a> PendingSubmit<'a> {
         }
     }
 
-    /// As [`Scheduler::submit`] in [`WaitMode::Block`], but it does not block the thread.
+    /// As [`Scheduler::submit`], but it does not block the thread.
     pub(crate) fn poll_async(
         &mut self,
+        mode: WaitMode,
         make_job: MakeJob<'_>,
         waker: &Waker,
     ) -> Poll<Result<(), Refusal>> {
-        self.poll(WaitMode::Block, make_job, Some(waker))
+        self.poll(mode, make_job, Some(waker))
     }
 
     /// Takes the four steps. If it must wait, the waker, or else this thread, is woken when it should
@@ -286,10 +289,15 @@ impl<'a> PendingSubmit<'a> {
             return Step::StartThread(pool.reserve_thread(Purpose::FirstTask));
         }
         match mode {
-            WaitMode::NoWait => Step::Refuse(Refusal::Full),
+            WaitMode::NoWait => self.refuse(pool),
             WaitMode::Until(_) => Step::Wait,
             WaitMode::Block => self.block(pool, make_job),
-            WaitMode::Policy => self.follow_policy(pool, make_job),
+            WaitMode::PolicyWithoutBlocking if matches!(settings.on_full, OnFull::CallerRuns) => {
+                self.block(pool, make_job)
+            }
+            WaitMode::Policy | WaitMode::PolicyWithoutBlocking => {
+                self.follow_policy(pool, make_job)
+            }
         }
     }
 
@@ -303,7 +311,7 @@ impl<'a> PendingSubmit<'a> {
             return Some(if parent_is_on_caller {
                 Step::RunOnCaller
             } else {
-                Step::Refuse(Refusal::Shutdown)
+                Step::Refuse(pool.submit_side.refusal_at_end())
             });
         }
         if self.request.expires.has_passed() {
@@ -315,7 +323,7 @@ impl<'a> PendingSubmit<'a> {
             return Some(Step::Done);
         }
         let cause = self.failed_start.as_ref().filter(|_| pool.threads() == 0)?;
-        Some(Step::Refuse(Refusal::Spawn(Arc::clone(cause))))
+        Some(Step::Refuse(Refusal::Spawn(Some(Arc::clone(cause)))))
     }
 
     /// A subtask is part of a task that was accepted, so `shutdown` does not refuse it.
@@ -334,7 +342,8 @@ impl<'a> PendingSubmit<'a> {
             None if lane.is_some_and(|lane| pool.submit_side.blocked.first_in(lane).is_some()) => {
                 return NONE;
             }
-            None => pool.submit_side.blocked.claims(),
+            None if pool.is_lane_full(lane) => return NONE,
+            None => pool.claims(),
             Some(id) => {
                 pool.reserve_room_for_blocked();
                 let blocked = &pool.submit_side.blocked;
@@ -367,7 +376,7 @@ impl<'a> PendingSubmit<'a> {
         let has_lane = self.request.lane.is_some();
         match &pool.submit_side.settings.on_full {
             OnFull::Block => self.block(pool, make_job),
-            OnFull::Reject => Step::Refuse(Refusal::Full),
+            OnFull::Reject => self.refuse(pool),
             OnFull::CallerRuns => {
                 let is_too_deep =
                     current::count(Frame::Call(id, Call::CallerRuns)) >= MAX_CALLER_RUNS;
@@ -385,11 +394,16 @@ impl<'a> PendingSubmit<'a> {
                 Step::Done
             }
             OnFull::Custom(_) if current::count(Frame::Call(id, Call::FullHandler)) > 0 => {
-                Step::Refuse(Refusal::Full)
+                self.refuse(pool)
             }
             OnFull::Custom(_) if has_lane => self.block(pool, make_job),
             OnFull::Custom(handler) => Step::GiveTo(handler.clone()),
         }
+    }
+
+    fn refuse(&self, pool: &Locked<'_>) -> Step {
+        let is_lane_full = pool.is_lane_full(self.request.lane);
+        Step::Refuse(if is_lane_full { Refusal::TooManyForKey } else { Refusal::Full })
     }
 
     /// Waits for room, unless the pool is waiting for this thread. Then room might never come, so the
@@ -416,13 +430,14 @@ impl<'a> PendingSubmit<'a> {
         let must_be_sorted = self.request.lane.is_some()
             || self.request.priority != Priority::Normal
             || !side.queue.has_only_plain_ready();
+        let has_room = || {
+            let is_runnable = side.queue.has_free_turn(self.request.lane);
+            pool.room().for_task(is_runnable, false).can_queue()
+                && !pool.is_lane_full(self.request.lane)
+        };
         let first_job = if !side.paused && !would_overtake && !must_be_sorted {
             FirstJob::Given(make_job())
-        } else if pool
-            .room()
-            .for_task(side.queue.has_free_turn(self.request.lane), false)
-            .can_queue()
-        {
+        } else if has_room() {
             pool.enqueue(make_job());
             FirstJob::Queued
         } else {
@@ -490,14 +505,20 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
     let counts = pool.worker_side.queue.counts();
     let with_slot =
         counts.ready + counts.waiting - counts.ready_without_slot - counts.waiting_without_slot;
-    match pool.worker_side.queue.evict(new.priority()) {
+    // One key that is over its limit must not push out the tasks of others.
+    let full_lane = new.lane().filter(|&lane| pool.is_lane_full(Some(lane)));
+    let oldest = match full_lane {
+        Some(lane) => pool.worker_side.queue.evict_from(lane, new.priority()),
+        None => pool.worker_side.queue.evict(new.priority()),
+    };
+    match oldest {
         Some(oldest) => {
             pool.job_removed(&oldest);
             pool.discard(oldest, JoinErrorKind::Discarded);
             pool.enqueue(new);
         }
         // Every slot is empty, and kept for blocked submitters.
-        None if with_slot == 0 => {
+        None if with_slot == 0 && full_lane.is_none() => {
             pool.submit_side.blocked.record_overtaking();
             pool.enqueue(new);
         }

@@ -172,7 +172,7 @@ fn fail_observed_jobs(pool: &mut Locked<'_>, cause: &Arc<io::Error>) {
     for job in pool.worker_side.queue.drain() {
         if job.task().is_some_and(|task| task.is_observed()) {
             if let Some(lane) = job.lane() {
-                pool.submit_side.blocked.lane_is_free(lane);
+                pool.lane_has_changed(lane);
             }
             pool.discard(job, JoinError::spawn(Arc::clone(cause)));
         } else {

@@ -151,15 +151,10 @@ fn has_been_idle(pool: &mut Locked<'_>, arrival: Arrival) -> bool {
 }
 
 impl Scheduler {
-    /// Blocks until the condition is reached, and returns whether it was.
+    /// Blocks until the condition is reached, and returns whether it was. Then it joins the threads of a
+    /// pool that has terminated.
     pub(crate) fn wait(&self, condition: Condition, timeout: Option<Duration>) -> bool {
-        let mut waiter = PoolWaiter::new(self, condition);
-        waiter.may_work = timeout.is_none();
-        let recorded = CrossPoolWait::begin(self.id(), None, || Waiter::Thread(current_parker()));
-        let poll = |parker: &Arc<Parker>| waiter.poll(|| Waiter::Thread(Arc::clone(parker)));
-        let reached = block_on(timeout.map_or(Time::NEVER, Time::after), poll) == Some(true);
-        drop((waiter, recorded));
-
+        let reached = self.block(condition, timeout.map(Time::after));
         if reached && condition == Condition::Terminated && !current::is_inside(self.id()) {
             let joining = self.joining.lock();
             let threads = self.submit_side.lock().workers.take_unjoined();
@@ -168,5 +163,35 @@ impl Scheduler {
             results.into_iter().for_each(drop_guarded);
         }
         reached
+    }
+
+    /// As [`Self::wait`], but it joins no thread.
+    pub(crate) fn wait_until(&self, condition: Condition, deadline: Time) -> bool {
+        self.block(condition, Some(deadline))
+    }
+
+    /// Joins the threads of a pool that has terminated, but waits for no destructor past the deadline.
+    pub(crate) fn join_threads_until(&self, deadline: Time) {
+        // Nothing can wake a thread when another's last destructor has returned.
+        const POLL: Duration = Duration::from_micros(100);
+        let mut pause = POLL;
+        // Loom cannot tell whether a thread has returned.
+        while !cfg!(ebbpool_loom) && !self.submit_side.lock().workers.have_all_exited() {
+            if deadline.has_passed() {
+                return;
+            }
+            current_parker().park_until(deadline.min(Time::after(pause)));
+            pause = (2 * pause).min(100 * POLL);
+        }
+        self.wait(Condition::Terminated, None);
+    }
+
+    fn block(&self, condition: Condition, deadline: Option<Time>) -> bool {
+        let mut waiter = PoolWaiter::new(self, condition);
+        waiter.may_work = deadline.is_none();
+        let _other_pool =
+            CrossPoolWait::begin(self.id(), None, || Waiter::Thread(current_parker()));
+        let poll = |parker: &Arc<Parker>| waiter.poll(|| Waiter::Thread(Arc::clone(parker)));
+        block_on(deadline.unwrap_or(Time::NEVER), poll) == Some(true)
     }
 }

@@ -22,7 +22,6 @@
 //! (invariant 2), so the next submit takes the four steps, and starts one.
 
 use std::any::Any;
-use std::cell::Cell;
 use std::time::Duration;
 
 use super::activity::Recorder;
@@ -35,26 +34,22 @@ use crate::events::event;
 use crate::storage::{keep_burst_in_cache, sleep_and_trim_cache};
 use crate::sync::{Arc, Parker, Spinner, ThreadExit, Time, drop_guarded, spin_for};
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{Finished, FollowUp, Job, Name, Observer, StackLimit, Status};
+use crate::task::{Finished, FollowUp, Job, Name, Observer, Status};
 use crate::wait::{Deferred, current_parker};
 
 /// Makes the current thread a worker, until it retires.
 pub(super) fn work(scheduler: &Scheduler, info: &WorkerInfo, first_job: Option<Job>) {
     ThreadExit::of_this_thread();
     let hooks = scheduler.hooks();
-    let state = WorkerState {
-        pool: scheduler.id(),
-        owner: scheduler.share(),
-        stop: Arc::clone(&scheduler.stop),
-        tasks: Cell::new(if first_job.is_some() { 1 } else { 0 }),
-        stack_limit: StackLimit::from_here(hooks.stack_for_nested_tasks()),
-    };
+    let tasks = if first_job.is_some() { 1 } else { 0 };
+    let state = scheduler.worker_state(tasks, hooks.stack_for_nested_tasks());
+    // A thread that the pool did not start is inside it too, until its last hook has returned.
+    let inside = current::enter(Frame::Call(scheduler.id(), current::Call::Hook));
     current::as_worker(state, |state| {
         hooks.call(&hooks.on_thread_start);
         keep_burst_in_cache(|| WorkerThread::new(scheduler, info, state, &hooks).run(first_job));
     });
 
-    let inside = current::enter(Frame::Call(scheduler.id(), current::Call::Hook));
     event!(DEBUG, scheduler.label, "a thread retired", thread = info.name);
     hooks.call(&hooks.on_thread_stop);
     drop((hooks, inside));
@@ -201,7 +196,8 @@ impl<'a> WorkerThread<'a> {
                 workers.begin_search();
                 workers.set_standby(&self.sleeper);
             }
-            Next::Run(_) => {
+            Next::Run(ref job) => {
+                pool.events.started_in = job.lane().filter(|_| pool.worker_side.reports_lanes);
                 self.state.tasks.set(1);
                 pool.worker_side.count_down(&mut pool.events);
                 // In a burst, each worker that was woken wakes two more, so the wake-ups overlap.
@@ -332,8 +328,10 @@ pub(super) fn finish(
     }
     if has_made_ready {
         events.ready = next_job.is_none() || !side.joiners.is_empty();
-    } else if side.reports_lanes {
-        events.free_lane = lane;
+    }
+    if side.reports_lanes {
+        events.ended_in = lane;
+        events.started_in = next_job.as_ref().and_then(Job::lane);
     }
     side.count_down(&mut events);
 

@@ -195,6 +195,10 @@ impl Workers {
         exited.map(|(thread, _)| thread).collect()
     }
 
+    pub(super) fn have_all_exited(&self) -> bool {
+        self.unjoined.iter().all(|(thread, exit)| exit.is_complete(thread))
+    }
+
     pub(super) fn take_unjoined(&mut self) -> Vec<thread::JoinHandle<()>> {
         mem::take(&mut self.unjoined).into_iter().map(|(thread, _)| thread).collect()
     }

@@ -40,11 +40,6 @@ pub(crate) fn with_guard<G>(enter: impl FnOnce() -> G, run: &mut dyn FnMut()) {
 pub(crate) struct Contexts(Option<Erased>);
 
 impl Contexts {
-    #[inline]
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
     /// Adds a context inside those that are there.
     #[inline]
     pub(crate) fn push(&mut self, context: impl Context) {

@@ -3,7 +3,8 @@
 //! A stackful coroutine can make frames end in the wrong order, or even on another thread. So a
 //! frame holds no pointer into a stack, and is removed by its number and not by its position.
 
-use std::cell::{Cell, RefCell};
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::mem::{self, ManuallyDrop};
 use std::ptr;
 use std::rc::Rc;
@@ -72,6 +73,8 @@ pub(crate) struct WorkerState {
     pub(crate) tasks: Cell<usize>,
     /// Beyond this, a task that the worker runs inside another goes on a fresh stack.
     pub(crate) stack_limit: StackLimit,
+    /// The values of `WorkerLocal`s. They are dropped when the thread stops being a worker.
+    pub(crate) locals: OnceCell<Box<dyn Any>>,
 }
 
 struct ThreadState {

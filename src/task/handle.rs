@@ -28,6 +28,7 @@ const TAKEN: &str = "the result of this task was already taken by awaiting its h
 /// assert_eq!(handle.join()?, 6);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[must_use = "use `execute` for a task whose result and whose panic you do not need"]
 pub struct TaskHandle<T>(Option<Receiver<T>>);
 
 impl<T> TaskHandle<T> {
@@ -88,6 +89,7 @@ impl<T> TaskHandle<T> {
     /// job.run();
     /// assert!(matches!(answer.wait_timeout(Duration::ZERO), Some(Ok(42))));
     /// ```
+    #[must_use = "it returns `None` if the time ran out first"]
     pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<&T, JoinError>> {
         self.task().wait_done(Some(timeout)).then(|| self.receiver().get())
     }

@@ -260,6 +260,11 @@ impl Header {
         Poll::Pending
     }
 
+    /// Says that the task's callback may wake a future.
+    pub(crate) fn mark_awaited(&self) {
+        self.state.fetch_or(AWAITED, AcqRel);
+    }
+
     /// Removes a thread whose wait has timed out.
     pub(super) fn remove_waiter(&self, parker: &Arc<Parker>) {
         if let Some(rare) = &mut *self.rare.lock() {

@@ -9,6 +9,7 @@
 //!   cell, since nobody can wait for it or cancel it.
 
 mod cancel;
+mod cancel_on_drop;
 #[allow(unsafe_code)]
 mod cell;
 #[allow(unsafe_code)]
@@ -30,6 +31,7 @@ mod signal;
 mod stack;
 
 pub use cancel::{CancelGuard, is_cancelled, on_cancel, sleep};
+pub use cancel_on_drop::CancelOnDrop;
 pub(crate) use cell::{FollowUp, Runnable, Task};
 pub(crate) use context::{Context, Contexts, RunInfo, with_guard};
 pub(crate) use cross_pool::{CrossPoolWait, would_make_cycle};

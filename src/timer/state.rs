@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::deadlines::{Action, Deadline, Deadlines};
 use super::delayed::{DelayKind, DelayedJob, DelayedJobs};
 use crate::error::{JoinErrorKind, Refusal};
-use crate::scheduler::{Ending, MakeJob, Overview, Scheduler, Stats};
+use crate::scheduler::{Ending, MakeJob, Overview, Scheduler, Stats, Stopped};
 use crate::sync::{Arc, AtomicBool, Mutex, Parker, SpinLock, Time, Weak};
 use crate::task::{CancelOutcome, Context, Job, Owner, OwnerId, Registration, RunInfo, Task};
 use crate::wait::Deferred;
@@ -103,13 +103,13 @@ impl Timer {
             };
             // While a dropped pool finishes, its own tasks may still add tasks that must run.
             if state.is_ending && (kind != DelayKind::MustRun || !self.scheduler.is_accepting()) {
-                return Err(Refusal::Shutdown);
+                return Err(self.scheduler.refusal_at_end());
             }
             if is_full() {
                 return Err(Refusal::TooManyDelayed);
             }
             if kind == DelayKind::MustRun && !self.scheduler.expect_job(deferred) {
-                return Err(Refusal::Shutdown);
+                return Err(self.scheduler.refusal_at_end());
             }
             let delayed = DelayedJob { job: make_job(), due, kind };
             if due <= now {
@@ -174,8 +174,8 @@ impl Timer {
         })
     }
 
-    /// Begins to end the pool. It returns the jobs that `shutdown_now` hands back.
-    pub(crate) fn end_pool(&self, how: Ending) -> Vec<Job> {
+    /// Begins to end the pool.
+    pub(crate) fn end_pool(&self, how: Ending) -> Stopped {
         self.scheduler.report_ending(how);
         Deferred::after(|deferred| {
             let mut state = self.state.lock();

@@ -183,7 +183,7 @@ fn a_waiting_future_follows_new_settings() {
         let _gate = fill(&pool);
         let submit = Polled::pending(pool.submit_async(|| ()));
         pool.set_queue(Queue::Bounded(2)).unwrap();
-        submit.finish().unwrap();
+        _ = submit.finish().unwrap();
         assert_eq!(pool.stats().queued, 2);
     });
 }

@@ -76,7 +76,9 @@ fn an_endless_input_is_read_one_window_ahead() {
                 map = if unordered { map.unordered() } else { map };
                 for yielded in 0..50 {
                     map.next().unwrap().unwrap();
-                    assert_eq!(read.get(), yielded + ahead);
+                    // The default window widens for short items, once it has been timed.
+                    let most = if window.is_none() && yielded >= 16 { 64 } else { ahead };
+                    assert!((ahead..=most).contains(&(read.get() - yielded)), "{}", read.get());
                 }
             }
         }

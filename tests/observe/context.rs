@@ -41,11 +41,11 @@ fn every_way_to_submit_carries_it() {
         let look = || seen.recorder(request);
         REQUEST.set(7);
         pool.execute(look()).unwrap();
-        pool.try_submit(look()).unwrap();
+        _ = pool.try_submit(look()).unwrap();
         pool.execute_timeout(HOUR, look()).unwrap();
         pool.execute_job(Job::with_handle(look()).0).unwrap();
-        futures_executor::block_on(pool.submit_async(look())).unwrap();
-        pool.invoke_all([look()]);
+        _ = futures_executor::block_on(pool.submit_async(look())).unwrap();
+        _ = pool.invoke_all([look()]);
         pool.task().name("named").key(1).execute(look()).unwrap();
         pool.task().delay(BRIEF).submit(look()).unwrap().join().unwrap();
         drop(pool);

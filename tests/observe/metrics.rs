@@ -59,7 +59,7 @@ fn the_gauges_follow_a_pool_whose_every_worker_is_stuck() {
         let pool = page.build(often(sized(2, 3, Queue::Bounded(4))));
         let gate = occupy(&pool, 2);
         (0..5).for_each(|_| pool.try_execute(gate.hold()).unwrap());
-        pool.task().delay(HOUR).submit(|| ()).unwrap();
+        _ = pool.task().delay(HOUR).submit(|| ()).unwrap();
         let shared = pool.share();
         let submitter = blocked(move || shared.execute(|| ()).unwrap());
         page.comes_to("db", &[("threads", 3.), ("active_threads", 3.), ("queued_tasks", 4.)]);

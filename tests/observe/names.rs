@@ -16,12 +16,12 @@ fn every_way_to_submit_carries_the_name_to_both_hooks() {
         let pool = Pool::single().before_task(name_logger(&before)).after_task(name_logger(&after));
         let pool = pool.build().unwrap();
         pool.task().name("a").execute(|| ()).unwrap();
-        pool.task().name(String::from("b")).submit(|| ()).unwrap();
+        _ = pool.task().name(String::from("b")).submit(|| ()).unwrap();
         pool.task().name("c").try_execute(|| ()).unwrap();
-        pool.task().name("d").try_submit(|| ()).unwrap();
+        _ = pool.task().name("d").try_submit(|| ()).unwrap();
         pool.task().name("e").execute_timeout(HOUR, || ()).unwrap();
-        pool.task().name("f").submit_timeout(HOUR, || ()).unwrap();
-        futures_executor::block_on(pool.task().name("g").submit_async(|| ())).unwrap();
+        _ = pool.task().name("f").submit_timeout(HOUR, || ()).unwrap();
+        _ = futures_executor::block_on(pool.task().name("g").submit_async(|| ())).unwrap();
         pool.execute(|| ()).unwrap();
         drop(pool);
         assert_eq!(before.items().concat(), "abcdefg-");
@@ -36,7 +36,7 @@ fn the_jobs_from_shutdown_now_can_be_told_apart() {
         let _gate = occupy(&pool, 1);
         pool.task().name("first").execute(|| ()).unwrap();
         pool.execute(|| ()).unwrap();
-        pool.task().name("third").submit(|| 3).unwrap();
+        _ = pool.task().name("third").submit(|| 3).unwrap();
         let jobs = pool.shutdown_now();
         let names: Vec<_> = jobs.iter().map(|job| job.name()).collect();
         assert_eq!(names, [Some("first"), None, Some("third")]);

@@ -252,6 +252,6 @@ fn a_submitter_that_begins_to_wait_during_a_flood_is_woken_for_the_next_place() 
         while pool.try_execute(|| ()).is_ok() {}
         let waiter = Polled::pending(pool.submit_async(|| ()));
         current.open();
-        waiter.finish().unwrap();
+        _ = waiter.finish().unwrap();
     });
 }

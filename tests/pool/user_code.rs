@@ -11,7 +11,7 @@ use crate::support::*;
 fn call_back(pool: &SharedPool) {
     pool.stats();
     pool.set_keep_alive(HOUR);
-    pool.wait_idle_timeout(std::time::Duration::ZERO);
+    _ = pool.wait_idle_timeout(std::time::Duration::ZERO);
     if let Ok(handle) = pool.try_submit(|| ()) {
         handle.cancel();
     }

@@ -48,6 +48,11 @@ pub struct Usage {
     pub kept_bytes: isize,
 }
 
+/// The bytes that counted threads hold now.
+pub fn held_bytes() -> isize {
+    HELD.load(Relaxed)
+}
+
 pub fn measure(work: impl FnOnce()) -> Usage {
     count_this_thread();
     ALLOCATIONS.store(0, Relaxed);

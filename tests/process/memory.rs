@@ -5,7 +5,7 @@ use std::thread;
 
 use ebbpool::{Builder, CancelOutcome, OnFull, Pool, Priority, Queue, TaskBuilder};
 
-use crate::allocator::{count_this_thread, measure};
+use crate::allocator::{count_this_thread, held_bytes, measure};
 use crate::alone;
 use crate::support::*;
 
@@ -320,7 +320,7 @@ fn futures_that_are_polled_again_or_dropped_leave_nothing_behind() {
 fn scheduling_and_cancelling_distant_tasks_keeps_memory_flat() {
     alone(|| {
         let pool = counted(Pool::single());
-        pool.task().delay(HOUR).submit(|| ()).unwrap();
+        _ = pool.task().delay(HOUR).submit(|| ()).unwrap();
         let usage = measure(|| {
             for _ in 0..rounds(30_000, 1_000_000) {
                 let task = pool.task().delay(HOUR).expires_in(2 * HOUR).timeout(HOUR);
@@ -349,6 +349,7 @@ fn a_key_with_no_tasks_takes_no_memory() {
     alone(|| {
         let pool = counted(Pool::fixed(2).queue(Queue::Unbounded));
         let gate = occupy(&pool, 2);
+        let before = held_bytes();
         let usage = measure(|| {
             for key in 0..rounds(40_000, 200_000) {
                 // Integers and other keys are stored in different ways.
@@ -362,7 +363,8 @@ fn a_key_with_no_tasks_takes_no_memory() {
             pool.wait_idle();
         });
         // What is kept is spare memory, whose bound does not depend on the number of keys.
-        assert!(usage.peak_bytes > 8192 * KIB && usage.kept_bytes < 768 * KIB, "{usage:?}");
+        assert!(usage.peak_bytes > 8192 * KIB, "{usage:?}");
+        until("the idle pool gives the memory back", || held_bytes() - before < 768 * KIB);
     });
 }
 

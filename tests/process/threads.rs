@@ -117,7 +117,7 @@ fn the_threads_that_serve_timers_end_with_the_pool() {
     alone(|| {
         for _ in 0..30 {
             let pool = Pool::single().name("timed").build().unwrap();
-            pool.task().at_fixed_rate(Duration::ZERO, || ()).unwrap();
+            _ = pool.task().at_fixed_rate(Duration::ZERO, || ()).unwrap();
             pool.task().delay(HOUR).expires_in(Duration::ZERO).execute(|| ()).unwrap();
             let slow = pool.task().timeout(Duration::ZERO).submit(|| ebbpool::sleep(HOUR));
             assert!(slow.unwrap().join().unwrap().is_err());

@@ -26,7 +26,7 @@ fn a_delayed_task_never_starts_early_on_any_shape_of_pool() {
 fn equal_delays_keep_their_order_and_pass_a_longer_one() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
-        pool.task().delay(HOUR).submit(log.writer(0)).unwrap();
+        _ = pool.task().delay(HOUR).submit(log.writer(0)).unwrap();
         (1..=600).for_each(|n| pool.task().delay(TICK).execute(log.writer(n)).unwrap());
         until("they have run", || log.len() == 600);
         assert!(log.items().into_iter().eq(1..=600));
@@ -72,7 +72,7 @@ fn delayed_tasks_have_a_bound_of_their_own_whatever_the_policy() {
             assert_eq!(refusal(pool.task().at_fixed_rate(HOUR, || ())), SubmitErrorKind::Full);
             still_works(&pool);
             first.cancel();
-            submit().unwrap();
+            _ = submit().unwrap();
             assert_eq!(totals(&pool), Totals { completed: 1, rejected: 2, cancelled: 1, ..NONE });
         }
     });
@@ -240,7 +240,7 @@ fn a_delayed_task_takes_its_place_by_key_and_priority_when_it_falls_due() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
         let gate = occupy(&pool, 1);
-        pool.task().key(0).delay(HOUR).submit(log.writer("distant")).unwrap();
+        _ = pool.task().key(0).delay(HOUR).submit(log.writer("distant")).unwrap();
         pool.task().key(0).execute(log.writer("before")).unwrap();
         pool.task().key(0).delay(TICK).execute(log.writer("due")).unwrap();
         pool.task().priority(Priority::High).delay(TICK).execute(log.writer("high")).unwrap();

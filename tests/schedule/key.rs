@@ -154,7 +154,7 @@ fn waiting_submitters_of_one_key_are_accepted_in_order_of_arrival() {
         pool.wait_idle();
         assert!(second.poll().is_pending(), "the second overtook the first");
         assert_eq!(refusal(pool.task().key(0).try_execute(|| ())), SubmitErrorKind::Full);
-        first.finish().unwrap();
+        _ = first.finish().unwrap();
         second.finish().unwrap().join().unwrap();
         assert_eq!(log.items(), [1, 2]);
     });
@@ -303,7 +303,7 @@ fn a_key_is_dropped_with_its_last_task_and_may_call_the_pool_then() {
         pool.pause();
         [submit(), submit()].iter().for_each(|handle| _ = handle.cancel());
         pool.resume();
-        submit();
+        _ = submit();
         pool.wait_idle();
         assert_eq!(dropped.get(), 3);
     });

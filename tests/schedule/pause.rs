@@ -152,7 +152,7 @@ fn timers_that_fall_due_wait_for_the_resume() {
         let (pool, ran) = (Pool::new(), Counter::new());
         pool.pause();
         pool.task().delay(TICK).execute(ran.bumper()).unwrap();
-        pool.task().with_fixed_delay(HOUR, ran.bumper()).unwrap();
+        _ = pool.task().with_fixed_delay(HOUR, ran.bumper()).unwrap();
         let_pass(&pool, TICK);
         stays("none starts", || ran.get() == 0);
         pool.resume();

@@ -65,9 +65,9 @@ fn the_first_run_is_at_once_unless_there_is_a_delay() {
     watched(|| {
         for pace in PACES {
             let (pool, log) = (Pool::new(), Log::new());
-            pace.start(pool.task().delay(HOUR), TICK, log.writer("delayed"));
-            pace.start(pool.task(), HOUR, log.writer("at once"));
-            pace.start(pool.task(), Duration::MAX, log.writer("at once"));
+            _ = pace.start(pool.task().delay(HOUR), TICK, log.writer("delayed"));
+            _ = pace.start(pool.task(), HOUR, log.writer("at once"));
+            _ = pace.start(pool.task(), Duration::MAX, log.writer("at once"));
             until("they run", || log.len() == 2);
             pool.wait_idle();
             stays("none runs again", || log.items() == ["at once"; 2]);

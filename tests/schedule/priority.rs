@@ -18,7 +18,7 @@ fn higher_goes_first_and_equals_keep_their_order() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
         let gate = occupy(&pool, 1);
-        queue_all(&pool, &log, [Normal, Low, High, Normal, High, Low, Normal]);
+        _ = queue_all(&pool, &log, [Normal, Low, High, Normal, High, Low, Normal]);
         gate.open();
         pool.wait_idle();
         assert_eq!(log.items(), [2, 4, 0, 3, 6, 1, 5]);

@@ -103,7 +103,7 @@ impl<'a> Actor<'a> {
                 .make(pick(&[Execute, Submit, Submit, Collect, Cancel, Scope, Map, Group, Invoke]));
         }
         if one_in(8) {
-            rig.pool().wait_idle_timeout(moment());
+            _ = rig.pool().wait_idle_timeout(moment());
         }
         actor.collect_all();
     }
@@ -198,7 +198,7 @@ impl<'a> Actor<'a> {
         let script = Script { work, ..Script::default() };
         let (ticket, record) = Ticket::new(self.rig, script);
         if let Some(handle) = record.accepted(self.rig.pool().try_submit(|| ticket.run())) {
-            handle.wait_timeout(moment());
+            _ = handle.wait_timeout(moment());
             self.cancel((handle, record));
         }
     }

@@ -98,7 +98,7 @@ fn wait_for_keys(keys: u64) -> Duration {
     let spawn_submitter = |(key, id)| {
         let pool = pool.0.share();
         runtime.spawn(async move {
-            pool.task().key(key).submit_async(tiny(id)).await.expect("the pool is running");
+            _ = pool.task().key(key).submit_async(tiny(id)).await.expect("the pool is running");
         })
     };
     timed(|| {

@@ -1,0 +1,101 @@
+//! Deciding which blocked submitter gets room next. This keeps invariant 3 of `state.rs`.
+
+use super::blocked::{Reservation, SubmitterId, Wants};
+use super::room::{Claims, slots_in_use};
+use super::state::Locked;
+use crate::task::Lane;
+
+impl Locked<'_> {
+    pub(super) fn serve_blocked_submitters(&mut self) {
+        let Some((_, first)) = self.submit_side.blocked.first() else { return };
+        if !self.events.is_empty() || !first.waits_for_batch {
+            self.reserve_room_for_blocked();
+        }
+        if let Some((_, first)) = self.submit_side.blocked.first() {
+            let queue = self.worker_side.queue.counts();
+            let slots = slots_in_use(queue, 0).min(self.submit_side.settings.capacity());
+            let tasks = if first.waits_for_batch { (slots / 2).max(1) } else { 1 };
+            self.worker_side.report_after(tasks);
+        }
+    }
+
+    pub(super) fn are_blocked_submitters_served(&self) -> bool {
+        self.submit_side.blocked.first().is_none_or(|(_, first)| {
+            let must_wait = first.waits_for_batch || self.reservation_for(first).is_none();
+            must_wait && self.worker_side.countdown > 0
+        })
+    }
+
+    /// Reserves room for as many blocked submitters as can go on, in order.
+    pub(super) fn reserve_room_for_blocked(&mut self) {
+        while let Some((first, wants)) = self.submit_side.blocked.first() {
+            if self.is_lane_full(wants.lane) {
+                self.submit_side.blocked.wait_for_lane(first);
+                continue;
+            }
+            let chosen = match self.reservation_for(wants) {
+                Some(reservation) => Some((first, reservation)),
+                None => self.reservation_for_first_runnable(),
+            };
+            let Some((id, reservation)) = chosen else { return };
+            self.submit_side.blocked.reserve(id, reservation, self.deferred);
+        }
+    }
+
+    fn reservation_for_first_runnable(&mut self) -> Option<(SubmitterId, Reservation)> {
+        let queue = &self.worker_side.queue;
+        let (id, wants) =
+            self.submit_side.blocked.first_runnable(|lane| queue.has_free_turn(lane))?;
+        Some((id, self.reservation_for(wants)?))
+    }
+
+    fn reservation_for(&self, wants: Wants) -> Option<Reservation> {
+        let (queue, blocked) = (&self.worker_side.queue, &self.submit_side.blocked);
+        let is_runnable = queue.has_free_turn(wants.lane);
+        // With no thread at all it must try again, or nothing would ever wake it.
+        let may_start_thread = wants.may_start_thread || self.threads() == 0;
+        let room = self.room().after(blocked.reserved()).for_task(is_runnable, may_start_thread);
+        if !room.is_full() {
+            return Some(Reservation { is_runnable, beyond_limits: false });
+        }
+        // Subtasks and delayed tasks are queued beyond the limits, so they could keep the pool full
+        // for ever. If more of them have come than are still ready, one of them has started before
+        // this submitter, which came earlier. Then it is let in too.
+        let is_overtaken = blocked.overtaken_by() > queue.counts().ready;
+        (is_overtaken && self.may_exceed_limits(is_runnable))
+            .then_some(Reservation { is_runnable, beyond_limits: true })
+    }
+
+    /// Whether a submitter that was overtaken may come in. Jobs that wait for a lane never exceed
+    /// the capacity on that account.
+    pub(super) fn may_exceed_limits(&self, is_runnable: bool) -> bool {
+        let counts = self.worker_side.queue.counts();
+        let waiting_in_slots = counts.waiting - counts.waiting_without_slot;
+        is_runnable || waiting_in_slots < self.submit_side.settings.capacity()
+    }
+
+    /// The room that a newcomer must leave for the blocked submitters.
+    #[inline]
+    pub(super) fn claims(&self) -> Claims {
+        let lanes_have_limit = self.submit_side.settings.max_queued_per_key.is_some();
+        self.submit_side.blocked.claims(lanes_have_limit)
+    }
+
+    /// Whether a new job of this lane would pass `max_queued_per_key`.
+    pub(super) fn is_lane_full(&self, lane: Option<Lane>) -> bool {
+        let queue = &self.worker_side.queue;
+        let Some((lane, limit)) = lane.zip(self.submit_side.settings.max_queued_per_key) else {
+            return false;
+        };
+        let (queued, ready) = queue.queued_in(lane);
+        let all_have_threads = !self.worker_side.paused && self.jobs_without_thread() == 0;
+        let waiting = if all_have_threads { queued - ready } else { queued };
+        waiting >= limit && !queue.has_free_turn(Some(lane))
+    }
+
+    /// A job of this lane has started, ended or been removed, so its first submitter may go on.
+    pub(super) fn lane_has_changed(&mut self, lane: Lane) {
+        let is_runnable = self.worker_side.queue.has_free_turn(Some(lane));
+        self.submit_side.blocked.look_again_at(lane, is_runnable);
+    }
+}
