@@ -13,9 +13,9 @@ use crate::support::until;
 pub const VETERAN: &str = "vet";
 pub const PASSING: &str = "pass";
 
-/// Room for what the lasting pool keeps for reuse: tables for up to 2048 queued tasks, and the
-/// timer's. It does not grow with the length of the run, so a long one finds a small leak.
-const HEAP_ALLOWANCE: usize = 512 << 10;
+/// Room for what is kept for reuse: the cache of small allocations, and the lasting pool's tables.
+/// It does not grow with the length of the run, so a long one finds a small leak.
+const HEAP_ALLOWANCE: usize = 1 << 20;
 /// What may be left once every pool has gone.
 const FINAL_HEAP_ALLOWANCE: usize = 32 << 10;
 /// Its workers, its timer with the 16 threads that serve that, and its watcher of slow tasks.

@@ -208,7 +208,7 @@ impl Rig {
         let loses_threads =
             plan.has_any(&[Move::Resize, Move::Pause]) || ledger.failed_starts.get() > 0;
         // `DiscardOldest` may put a task with a busy key in place of one that a thread was free for,
-        // and it queues one task even if all the room is reserved.
+        // and it queues one task even if all the slots are reserved. Those submitters still come in.
         let discards_oldest =
             plan.policy == Policy::DiscardOldest || plan.has_any(&[Move::SetPolicy]);
         let loses_threads = loses_threads || (discards_oldest && plan.has_any(&[Move::Key]));
@@ -217,7 +217,7 @@ impl Rig {
             + let_in
             + lost_threads
             + ledger.false_starts.get()
-            + u64::from(discards_oldest)
+            + u64::from(discards_oldest) * MOST_ACTORS as u64
     }
 
     /// Drops the pool, unless a round has, and checks that it leaves nothing.
