@@ -51,8 +51,18 @@ fn aliases(name: &str) -> Vec<String> {
 
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if is_ron::<D>() {
+            return deserializer.deserialize_any(ConfigVisitor);
+        }
         deserializer.deserialize_struct("Config", &NAMES_AND_ALIASES, ConfigVisitor)
     }
+}
+
+/// RON files hold a config in two forms: `{"queue": 5}` and `(queue: Some(5))`. RON reads both only if
+/// it is asked for "any" value, but `#[serde(flatten)]` works only if it is asked for a struct. Serde
+/// has no way to tell the two apart, except by the name of the type.
+fn is_ron<D>() -> bool {
+    std::any::type_name::<D>().contains("ron::de::")
 }
 
 struct ConfigVisitor;
@@ -162,7 +172,7 @@ impl<'de, T, Parse: FnOnce(&str) -> Option<T>> DeserializeSeed<'de> for ValueRea
     type Value = Option<T>;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
-        if self.optional {
+        if self.optional && !is_ron::<D>() {
             deserializer.deserialize_option(self)
         } else {
             deserializer.deserialize_any(self)
@@ -202,12 +212,12 @@ impl<'de, T, Parse: FnOnce(&str) -> Option<T>> Visitor<'de> for ValueReader<Pars
         if self.optional { Ok(None) } else { Err(E::invalid_type(Unexpected::Unit, &self)) }
     }
 
+    /// RON reports a word without quotes as a unit, which must not be read as an absent value.
     fn visit_unit<E: Error>(self) -> Result<Option<T>, E> {
-        self.visit_none()
+        Err(E::invalid_type(Unexpected::Unit, &self))
     }
 
-    /// From here on a value is required. RON reports the unquoted word in `Some(Reject)` as a unit,
-    /// which must not be read as an absent value.
+    /// From here on a value is required.
     fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
         Self { optional: false, ..self }.deserialize(deserializer)
     }

@@ -34,6 +34,14 @@ fn ron_reads_back() {
     });
 }
 
+/// Version 0.1 read RON in this form alone.
+#[test]
+fn ron_reads_a_map_too() {
+    let text = r#"{"max_threads": 8, "keep_alive": "30s", "queue": None}"#;
+    let read: Config = ron::from_str(text).unwrap();
+    assert_eq!(json!(read), json!({ "max_threads": 8, "keep_alive": "30s" }));
+}
+
 #[test]
 fn named_message_pack_reads_back() {
     assert_reads_back(|config| {
@@ -87,7 +95,7 @@ fn an_unknown_key_is_named_in_every_format() {
 /// RON hands a word without quotes over as a unit, which must not be taken for an absent key.
 #[test]
 fn a_ron_word_without_quotes_is_an_error_that_names_the_key() {
-    for text in ["(on_full: Some(Reject))", "#![enable(implicit_some)] (on_full: Reject)"] {
+    for text in ["(on_full: Some(Reject))", "(on_full: Reject)", r#"{"on_full": Reject}"#] {
         let message = ron::from_str::<Config>(text).unwrap_err().to_string();
         assert!(message.contains("on_full to be"), "{message}");
     }
