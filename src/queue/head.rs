@@ -67,7 +67,7 @@ impl JobQueue {
         while let Some(job) = self.inbox.pop() {
             self.ordered.push(job);
         }
-        self.may_have_others = !self.has_only_plain_ready();
+        self.may_have_others = self.must_choose_priority();
     }
 
     /// Refreshes if a job that is not known yet might go before those that are.
@@ -169,11 +169,14 @@ impl JobQueue {
                 _ => self.fifos[priority as usize].pop(),
             }
         });
-        if self.has_only_plain_ready() {
-            self.may_have_others = false;
-            self.passed_over = PassedOver::default();
-        }
+        self.may_have_others = self.must_choose_priority();
         job
+    }
+
+    /// A priority that was passed over keeps its count until it is chosen. If it did not, high jobs
+    /// that come one at a time would pass it for ever.
+    fn must_choose_priority(&self) -> bool {
+        !self.has_only_plain_ready() || self.passed_over.any()
     }
 
     /// Whether a job of the ordered queue is older than all in the FIFO of this priority.

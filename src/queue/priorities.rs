@@ -12,6 +12,11 @@ pub(super) const LOW_TO_HIGH: [Priority; 3] = [Priority::Low, Priority::Normal, 
 pub(super) struct PassedOver([u8; 3]);
 
 impl PassedOver {
+    #[inline]
+    pub(super) fn any(&self) -> bool {
+        self.0 != [0; 3]
+    }
+
     /// The highest priority that has a ready job, unless a lower one has waited too long.
     #[inline]
     pub(super) fn choose(&mut self, has_ready_job: [bool; 3]) -> Option<Priority> {

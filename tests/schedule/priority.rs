@@ -81,6 +81,27 @@ fn an_endless_stream_of_high_tasks_starves_neither_of_the_others() {
 }
 
 #[test]
+fn high_tasks_that_come_one_at_a_time_pass_a_plain_one_64_times() {
+    fn chain(pool: ebbpool::SharedPool, log: Log<&'static str>, left: usize) {
+        log.writer("high")();
+        if left > 0 {
+            let next = pool.share();
+            pool.task().priority(High).execute(move || chain(next, log, left - 1)).unwrap();
+        }
+    }
+    watched(|| {
+        let (pool, log) = (Pool::single().build().unwrap(), Log::new());
+        let gate = occupy(&pool, 1);
+        pool.execute(log.writer("plain")).unwrap();
+        let (shared, written) = (pool.share(), log.clone());
+        pool.task().priority(High).execute(move || chain(shared, written, 200)).unwrap();
+        gate.open();
+        pool.wait_idle();
+        assert_eq!(log.items().iter().position(|&item| item == "plain"), Some(64));
+    });
+}
+
+#[test]
 fn prioritised_tasks_count_against_the_capacity() {
     watched(|| {
         let pool = Pool::single().queue(Queue::Bounded(3)).on_full(OnFull::Reject).build().unwrap();
