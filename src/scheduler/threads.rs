@@ -127,7 +127,11 @@ fn launch(
             pool.submit_side.workers.give_first_job(info, job);
             Ok(true)
         }
-        FirstJob::Queued => Ok(true),
+        FirstJob::Queued => {
+            // The thread may take an earlier job, and then this one needs a thread too.
+            pool.events.ready |= pool.is_short_of_threads();
+            Ok(true)
+        }
         FirstJob::NotAccepted => Ok(false),
     }
 }

@@ -214,6 +214,11 @@ impl Model {
         if threads_first || capacity == 0 { max } else { core.max(1) }
     }
 
+    /// The timer tries again and again to start a thread for a task that is due.
+    pub fn timer_wants_thread(&self) -> bool {
+        self.is_short_of_threads() && self.ready().any(|id| self.is_delayed(id))
+    }
+
     fn is_short_of_threads(&self) -> bool {
         let waiting = self.startable().saturating_sub(self.free_threads());
         // Delayed tasks that would not fit in the queue grow the pool, as submits would.
@@ -619,6 +624,7 @@ impl Model {
             self.fates[id] = Fate::Running;
         } else if self.room(id, [].into_iter()).can_queue() {
             self.enqueue(id);
+            self.unblock();
         } else {
             // Earlier tasks need the thread, so it looks again.
             return self.admit(id);

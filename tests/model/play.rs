@@ -108,7 +108,9 @@ impl Case {
                     self.update(|model| model.configure(settings));
                 }
             }
-            Operation::FailStarts(_) if self.has_blocked() => {}
+            // The rules do not say when a waiter or the timer tries a failed start again.
+            Operation::FailStarts(_)
+                if self.has_blocked() || self.models.iter().any(Model::timer_wants_thread) => {}
             Operation::FailStarts(fail) => {
                 self.real.fail_starts(fail);
                 self.update(|model| model.starts_fail = fail);
