@@ -62,6 +62,7 @@ mod pool;
 mod queue;
 mod scheduler;
 mod settings;
+mod sizing;
 #[cfg(doctest)]
 #[path = "../tests/soundness/mod.rs"]
 mod soundness;
@@ -87,6 +88,7 @@ pub use observe::{RunningTask, SlowTask, Snapshot, ThreadSnapshot};
 pub use pool::{Builder, Pool, SharedPool, TaskBuilder, Unfinished};
 pub use scheduler::{State, Stats, TaskInfo, Worker};
 pub use settings::{FullHandler, Growth, OnFull, Queue};
+pub use sizing::SizingReason;
 pub use task::{
     CancelGuard, CancelOnDrop, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel,
     sleep,

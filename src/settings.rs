@@ -1,6 +1,7 @@
 //! The settings that may change while a pool runs, and the one place that validates them.
 
 use std::fmt;
+use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -141,6 +142,23 @@ pub(crate) struct Settings {
     pub(crate) on_full: OnFull,
     pub(crate) max_delayed: usize,
     pub(crate) max_queued_per_key: Option<usize>,
+    pub(crate) auto_size: bool,
+    pub(crate) max_wait: Duration,
+}
+
+/// What `auto_size` and `max_wait` depend on.
+#[derive(Clone, Copy)]
+pub(crate) struct SizingSettings {
+    pub(crate) auto_size: bool,
+    pub(crate) min_threads: usize,
+    pub(crate) max_threads: usize,
+    pub(crate) max_wait: Option<Duration>,
+}
+
+impl SizingSettings {
+    pub(crate) fn is_on(self) -> bool {
+        self.auto_size || self.max_wait.is_some()
+    }
 }
 
 impl Default for Settings {
@@ -155,6 +173,8 @@ impl Default for Settings {
             on_full: OnFull::Block,
             max_delayed: 100_000,
             max_queued_per_key: None,
+            auto_size: false,
+            max_wait: Duration::MAX,
         }
     }
 }
@@ -165,7 +185,17 @@ impl Settings {
     }
 
     pub(crate) fn threads_first(&self) -> bool {
-        self.growth == Some(Growth::ThreadsFirst)
+        self.growth == Some(Growth::ThreadsFirst) || self.auto_size
+    }
+
+    #[inline]
+    pub(crate) fn sizing(&self) -> SizingSettings {
+        SizingSettings {
+            auto_size: self.auto_size,
+            min_threads: self.core.max(1),
+            max_threads: self.max,
+            max_wait: (self.max_wait != Duration::MAX).then_some(self.max_wait),
+        }
     }
 
     /// How many threads the pool starts before it lets a task wait.
@@ -173,7 +203,16 @@ impl Settings {
         if self.threads_first() || self.capacity() == 0 { self.max } else { self.core.max(1) }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), ConfigError> {
+    /// Fills in what follows from the other settings, and checks them all.
+    pub(crate) fn complete(&mut self) -> Result<(), ConfigError> {
+        if self.auto_size {
+            // So the settings stay valid when it is turned off.
+            self.growth.get_or_insert(Growth::ThreadsFirst);
+        }
+        self.validate()
+    }
+
+    fn validate(&self) -> Result<(), ConfigError> {
         let Self { core, max, .. } = *self;
         let grows_late = max > core.max(1) && !self.threads_first();
         let (setting, message) = if max == 0 {
@@ -205,4 +244,9 @@ impl Settings {
         };
         Err(ConfigError::new(setting, message))
     }
+}
+
+/// How many CPUs this process may use.
+pub(crate) fn cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }

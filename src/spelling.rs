@@ -7,9 +7,12 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use crate::settings::{Growth, OnFull, Queue};
+use crate::sizing::SizingReason;
 
 /// `Duration::MAX`.
 const FOREVER: &str = "forever";
+/// `usize::MAX`, which TOML cannot hold as a number.
+const NO_LIMIT: &str = "no-limit";
 
 /// A value that a person can type.
 pub(crate) trait Spelling: Sized {
@@ -64,11 +67,14 @@ impl Spelling for usize {
     const EXPECTED: &str = "a whole number, 0 or more, in digits alone";
 
     fn parse(text: &str) -> Option<Self> {
-        text.trim().parse().ok()
+        if same_word(text, NO_LIMIT) { Some(usize::MAX) } else { text.trim().parse().ok() }
     }
 
     fn written(&self) -> Written {
-        Written::Number(*self)
+        match *self {
+            usize::MAX => Written::Text(NO_LIMIT.to_owned()),
+            number => Written::Number(number),
+        }
     }
 }
 
@@ -134,6 +140,19 @@ fn add_time_parts(text: &str) -> Option<Duration> {
 
 pub(crate) fn write_duration<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
     time.written().serialize(to)
+}
+
+pub(crate) fn write_optional_duration<S: Serializer>(
+    time: &Option<Duration>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    time.as_ref().map(Duration::written).serialize(to)
+}
+
+impl Serialize for SizingReason {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.as_str())
+    }
 }
 
 impl Spelling for Queue {

@@ -76,8 +76,12 @@ pub struct Config {
     pub max_delayed: Option<usize>,
     /// Each thread's stack, in bytes. It cannot change while the pool runs.
     pub stack_size: Option<usize>,
-    /// How many tasks of one key may wait.
+    /// How many tasks of one key may wait: a number, or `"no-limit"`, which is `usize::MAX`.
     pub max_queued_per_key: Option<usize>,
+    /// Whether the pool chooses its size, between `core_threads` and `max_threads`.
+    pub auto_size: Option<bool>,
+    /// The longest wait for which a task is still accepted: `"100ms"`, `"2s"` or `"forever"`.
+    pub max_wait: Option<Duration>,
 }
 
 /// One row for each field of [`Config`]. Add a new row at the end, since compact formats store the
@@ -140,8 +144,20 @@ pub(super) const KEYS: &[&dyn AnyKey] = &[
     &Key {
         name: "max_queued_per_key",
         field: |config| &mut config.max_queued_per_key,
-        get: |settings| settings.max_queued_per_key,
-        set: |settings, tasks| settings.max_queued_per_key = Some(tasks),
+        get: |settings| Some(settings.max_queued_per_key.unwrap_or(usize::MAX)),
+        set: |settings, tasks| settings.max_queued_per_key = (tasks != usize::MAX).then_some(tasks),
+    },
+    &Key {
+        name: "auto_size",
+        field: |config| &mut config.auto_size,
+        get: |settings| Some(settings.auto_size),
+        set: |settings, on| settings.auto_size = on,
+    },
+    &Key {
+        name: "max_wait",
+        field: |config| &mut config.max_wait,
+        get: |settings| Some(settings.max_wait),
+        set: |settings, time| settings.max_wait = time,
     },
 ];
 

@@ -49,8 +49,11 @@ impl Config {
     /// ```
     #[must_use]
     pub fn or(mut self, fallback: &Config) -> Config {
-        (self.core_threads, self.max_threads) =
-            self.threads_over(fallback.core_threads, fallback.max_threads);
+        (self.core_threads, self.max_threads) = self.threads_over(
+            fallback.core_threads,
+            fallback.max_threads,
+            fallback.auto_size == Some(true),
+        );
         let mut fallback = fallback.clone();
         for key in KEYS {
             key.fill_in(&mut self, &mut fallback);
@@ -58,13 +61,15 @@ impl Config {
         self
     }
 
-    /// The thread counts that result from these over `core` and `max`. A fixed size stays fixed.
+    /// The thread counts that result from these over `core` and `max`. A fixed size stays fixed,
+    /// unless the pool is to size itself.
     fn threads_over(
         &self,
         core: Option<usize>,
         max: Option<usize>,
+        auto_size: bool,
     ) -> (Option<usize>, Option<usize>) {
-        let is_fixed = core.is_some() && core == max;
+        let is_fixed = core.is_some() && core == max && !self.auto_size.unwrap_or(auto_size);
         match (self.core_threads, self.max_threads) {
             (Some(size), None) if is_fixed => (Some(size), Some(size.max(1))),
             (None, Some(size)) if is_fixed => (Some(size), Some(size)),
@@ -93,7 +98,7 @@ impl Builder {
     /// ```
     pub fn config(mut self, config: &Config) -> Self {
         config.clone().write_to(&mut self.settings);
-        (self.core, self.max) = config.threads_over(self.core, self.max);
+        (self.core, self.max) = config.threads_over(self.core, self.max, self.settings.auto_size);
         if let Some(name) = &config.name {
             self = self.name(name);
         }
@@ -128,9 +133,9 @@ impl SharedPool {
         let stack_size = self.scheduler().hooks().stack_size;
         unchanged("name", config.name.as_deref(), Some(self.name()))?;
         unchanged("stack_size", config.stack_size, stack_size)?;
-        self.scheduler().configure(|settings| {
+        self.configure(|settings| {
             let (core_threads, max_threads) =
-                config.threads_over(Some(settings.core), Some(settings.max));
+                config.threads_over(Some(settings.core), Some(settings.max), settings.auto_size);
             Config { core_threads, max_threads, ..config.clone() }.write_to(settings);
         })
     }

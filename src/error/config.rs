@@ -16,6 +16,13 @@ pub struct ConfigError {
 }
 
 impl ConfigError {
+    pub(crate) fn no_thread(setting: &'static str, cause: &std::io::Error) -> Self {
+        let message = format!(
+            "needs a thread, which could not be started ({cause}): raise the limit on threads"
+        );
+        Self::new(setting, message)
+    }
+
     pub(crate) fn new(setting: &'static str, message: impl Into<String>) -> Self {
         Self { setting, message: message.into() }
     }

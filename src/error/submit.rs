@@ -39,6 +39,7 @@ pub(crate) enum Refusal {
     Full,
     TooManyDelayed,
     TooManyForKey,
+    TooLate,
     Shutdown,
     Dropped,
     /// With no cause if it comes from the user's own executor.
@@ -48,7 +49,9 @@ pub(crate) enum Refusal {
 impl Refusal {
     pub(crate) fn kind(&self) -> SubmitErrorKind {
         match self {
-            Self::Full | Self::TooManyDelayed | Self::TooManyForKey => SubmitErrorKind::Full,
+            Self::Full | Self::TooManyDelayed | Self::TooManyForKey | Self::TooLate => {
+                SubmitErrorKind::Full
+            }
             Self::Shutdown | Self::Dropped => SubmitErrorKind::Shutdown,
             Self::Spawn(_) => SubmitErrorKind::Spawn,
         }
@@ -142,6 +145,9 @@ impl<F> fmt::Display for SubmitError<F> {
             Refusal::TooManyForKey => f.write_str(
                 "the pool is full for this key or group: it has max_queued_per_key tasks waiting",
             ),
+            Refusal::TooLate => {
+                f.write_str("the pool is full: a new task would wait longer than max_wait")
+            }
             Refusal::Dropped => {
                 f.write_str("the pool is shut down, because its `Pool` was dropped")
             }

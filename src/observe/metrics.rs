@@ -10,24 +10,33 @@ use std::time::Duration;
 use std::{io, mem, ptr};
 
 use metrics::{
-    Histogram, Key, Label, Level, Metadata, Recorder, Unit, describe_counter, describe_gauge,
-    describe_histogram, with_recorder,
+    Gauge, Histogram, Key, Label, Level, Metadata, Recorder, Unit, describe_counter,
+    describe_gauge, describe_histogram, with_recorder,
 };
 
 use super::snapshot::Snapshot;
 use crate::scheduler::Stats;
 use crate::settings::Queue;
+use crate::sizing::{Sizer, SizingReason};
 use crate::sync::{Arc, Time, catch_panic};
 use crate::timer::Timer;
 
 /// A metric's name, its help text, and how to read it.
 type Metric<From, Value> = (&'static str, &'static str, fn(&From) -> Value);
 
-const GAUGES: [Metric<Snapshot, f64>; 10] = [
+const GAUGES: [Metric<Snapshot, f64>; 12] = [
     ("ebbpool_threads", "Threads in the pool.", |pool| pool.stats.threads as f64),
     ("ebbpool_active_threads", "Threads that have a task.", |pool| pool.stats.active as f64),
     ("ebbpool_core_threads", "Threads that stay when idle.", |pool| pool.core_threads as f64),
     ("ebbpool_max_threads", "The limit on threads.", |pool| pool.max_threads as f64),
+    ("ebbpool_thread_limit", "How many threads may run tasks now.", |pool| {
+        pool.thread_limit as f64
+    }),
+    (
+        "ebbpool_predicted_wait_seconds",
+        "How long a new task would wait, if that is measured.",
+        |pool| pool.predicted_wait.unwrap_or_default().as_secs_f64(),
+    ),
     ("ebbpool_queued_tasks", "Tasks that wait for a thread.", |pool| pool.stats.queued as f64),
     ("ebbpool_queue_capacity_tasks", "The limit on queued tasks.", |pool| match pool.queue {
         Queue::Unbounded => f64::INFINITY,
@@ -81,7 +90,10 @@ struct Series<Handle> {
 
 impl<Handle: Clone> Series<Handle> {
     fn new(name: &'static str, pool: &str, register: fn(&dyn Recorder, &Key) -> Handle) -> Self {
-        let key = Key::from_parts(name, vec![Label::new("pool", pool.to_owned())]);
+        Self::with_key(Key::from_parts(name, vec![Label::new("pool", pool.to_owned())]), register)
+    }
+
+    fn with_key(key: Key, register: fn(&dyn Recorder, &Key) -> Handle) -> Self {
         with_recorder(|recorder| {
             let first_handle = register(recorder, &key);
             Self { key, register, recorder_address: address_of(recorder), first_handle }
@@ -132,8 +144,22 @@ impl Histograms {
     }
 }
 
+/// One series for each reason, since a metric's value cannot be a word.
+fn reason_gauges(pool: &str) -> Vec<(Series<Gauge>, SizingReason)> {
+    const NAME: &str = "ebbpool_sizing_reason";
+    describe_gauge!(NAME, "1 for the reason why auto_size last changed the thread limit.");
+    let series = |reason: SizingReason| {
+        let labels =
+            vec![Label::new("pool", pool.to_owned()), Label::new("reason", reason.as_str())];
+        let register = |recorder: &dyn Recorder, key: &Key| recorder.register_gauge(key, &METADATA);
+        (Series::with_key(Key::from_parts(NAME, labels), register), reason)
+    };
+    SizingReason::ALL.iter().copied().map(series).collect()
+}
+
 pub(super) fn publish(
     timer: &Arc<Timer>,
+    sizer: &Arc<Sizer>,
     interval: Duration,
     after_each: impl Fn() + Send + 'static,
 ) -> io::Result<()> {
@@ -152,16 +178,20 @@ pub(super) fn publish(
         });
         (counter, read)
     });
+    let reasons = reason_gauges(scheduler.name());
     let mut published = Stats::default();
-    let timer = Arc::clone(timer);
+    let (timer, sizer) = (Arc::clone(timer), Arc::clone(sizer));
     scheduler.start_helper("metrics", move |_, _| {
-        let pool = Snapshot::of(&timer);
+        let pool = Snapshot::of(&timer, &sizer);
         let before = mem::replace(&mut published, pool.stats);
         catch_panic(|| {
             // Moved in, since it may be the last to hold the user's full handler.
             let pool = pool;
             for (gauge, read) in &gauges {
                 gauge.handle().set(read(&pool));
+            }
+            for (gauge, reason) in &reasons {
+                gauge.handle().set(f64::from(pool.sizing_reason == Some(*reason)));
             }
             for (counter, read) in &counters {
                 counter.handle().increment(read(&pool.stats) - read(&before));

@@ -21,6 +21,7 @@ pub use snapshot::{RunningTask, Snapshot, ThreadSnapshot};
 pub use timings::{Percentiles, Timings};
 
 use crate::error::ConfigError;
+use crate::sizing::Sizer;
 use crate::sync::Arc;
 use crate::task::BoxedOptions;
 use crate::timer::Timer;
@@ -44,10 +45,15 @@ pub(crate) struct Instruments {
 }
 
 impl Instruments {
-    pub(crate) fn start(options: ObserveOptions, timer: &Arc<Timer>) -> Result<Self, ConfigError> {
+    pub(crate) fn start(
+        options: ObserveOptions,
+        timer: &Arc<Timer>,
+        #[cfg_attr(not(feature = "metrics"), expect(unused_variables))] sizer: &Arc<Sizer>,
+    ) -> Result<Self, ConfigError> {
         let scheduler = timer.scheduler();
         if let Some((threshold, callback)) = options.slow_task {
-            slow::watch(scheduler, threshold, callback).map_err(no_thread("on_slow_task"))?;
+            slow::watch(scheduler, threshold, callback)
+                .map_err(|cause| ConfigError::no_thread("on_slow_task", &cause))?;
         }
         #[cfg(any(feature = "timings", feature = "metrics"))]
         let sampler = sampler::Sampler::new(sampler::Sinks {
@@ -58,8 +64,8 @@ impl Instruments {
         });
         #[cfg(feature = "metrics")]
         if let Some((interval, sampler)) = options.metrics.zip(sampler.clone()) {
-            metrics::publish(timer, interval, move || sampler.sample_next())
-                .map_err(no_thread("metrics"))?;
+            metrics::publish(timer, sizer, interval, move || sampler.sample_next())
+                .map_err(|cause| ConfigError::no_thread("metrics", &cause))?;
         }
         Ok(Self {
             contexts: options.contexts,
@@ -106,14 +112,5 @@ impl Instruments {
         let sampler = self.sampler.as_ref()?;
         sampler.sample_next();
         sampler.sinks.timings.as_ref().map(timings::Histograms::read)
-    }
-}
-
-fn no_thread(setting: &'static str) -> impl Fn(std::io::Error) -> ConfigError {
-    move |cause| {
-        let message = format!(
-            "needs a thread, which could not be started ({cause}): raise the limit on threads"
-        );
-        ConfigError::new(setting, message)
     }
 }

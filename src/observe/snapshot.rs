@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::scheduler::{State, Stats, WorkerInfo};
 use crate::settings::{Growth, OnFull, Queue};
+use crate::sizing::{Sizer, SizingReason};
 use crate::timer::Timer;
 
 /// A pool's settings, counts and threads. Its `Display` is a table.
@@ -46,6 +47,24 @@ pub struct Snapshot {
     pub max_delayed: usize,
     /// How many tasks of one key may wait, if that has a limit.
     pub max_queued_per_key: Option<usize>,
+    /// Whether it [chooses its size](crate::Builder::auto_size).
+    pub auto_size: bool,
+    /// How many threads may run tasks now. Without `auto_size` it is `max_threads`.
+    pub thread_limit: usize,
+    /// Why `auto_size` last changed that limit, if it is on.
+    pub sizing_reason: Option<SizingReason>,
+    /// The [longest wait](crate::Builder::max_wait) for which a task is accepted, if that has a limit.
+    #[cfg_attr(
+        feature = "serde",
+        serde(serialize_with = "crate::spelling::write_optional_duration")
+    )]
+    pub max_wait: Option<Duration>,
+    /// How long the queued tasks would keep a new one waiting, if `max_wait` or `auto_size` is on.
+    #[cfg_attr(
+        feature = "serde",
+        serde(serialize_with = "crate::spelling::write_optional_duration")
+    )]
+    pub predicted_wait: Option<Duration>,
     /// Its counts, with the blocked submitters.
     pub stats: Stats,
     /// Its threads, oldest first.
@@ -79,9 +98,10 @@ pub struct RunningTask {
 }
 
 impl Snapshot {
-    pub(crate) fn of(timer: &Timer) -> Self {
-        let overview = timer.overview();
+    pub(crate) fn of(timer: &Timer, sizer: &Sizer) -> Self {
+        let (overview, sizing) = (timer.overview(), sizer.report());
         let settings = overview.settings;
+        let queued_per_thread = overview.stats.queued as f64 / overview.thread_limit as f64;
         Self {
             name: timer.scheduler().name().to_owned(),
             state: overview.state,
@@ -92,6 +112,11 @@ impl Snapshot {
             core_timeout: settings.core_timeout,
             queue: settings.queue.unwrap_or_default(),
             growth: settings.growth.unwrap_or_default(),
+            auto_size: settings.auto_size,
+            thread_limit: overview.thread_limit,
+            sizing_reason: sizing.reason,
+            max_wait: settings.sizing().max_wait,
+            predicted_wait: sizing.task_time.map(|time| time.mul_f64(queued_per_thread)),
             on_full: settings.on_full,
             max_delayed: settings.max_delayed,
             max_queued_per_key: settings.max_queued_per_key,
@@ -154,6 +179,13 @@ impl fmt::Display for Snapshot {
         )?;
         if let Some(tasks) = self.max_queued_per_key {
             writeln!(f, "            max queued per key {tasks}")?;
+        }
+        if let Some(reason) = self.sizing_reason {
+            writeln!(f, "  auto size limit {}, last change: {reason}", self.thread_limit)?;
+        }
+        if let Some(predicted) = self.predicted_wait {
+            let limit = self.max_wait.map_or(String::new(), |limit| format!(", max {limit:?}"));
+            writeln!(f, "  wait      predicted {predicted:.1?}{limit}")?;
         }
         writeln!(f, "  threads   {threads} now, {active} active, {largest_threads} at the most")?;
         writeln!(

@@ -1,7 +1,6 @@
 //! Setting a pool up.
 
 use std::any::Any;
-use std::num::NonZero;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -9,10 +8,13 @@ use super::{Pool, PoolInner, SharedPool};
 use crate::error::ConfigError;
 use crate::observe::{Instruments, ObserveOptions};
 use crate::scheduler::{Ending, Hooks, Scheduler, TaskInfo, Worker};
-use crate::settings::{Growth, OnFull, Queue, Settings};
+use crate::settings::{Growth, OnFull, Queue, Settings, cpus};
+use crate::sizing::Sizer;
 use crate::sync::thread::JoinHandle;
 use crate::sync::{Arc, Mutex};
 use crate::timer::Timer;
+
+const DEFAULT_AUTO_MAX: usize = 512;
 
 /// The settings of a [`Pool`] to be.
 ///
@@ -223,29 +225,44 @@ impl Builder {
     /// - [`OnFull::DiscardOldest`] is set with a hand-off, which has no oldest task.
     /// - The pool would never grow to `max_threads`, or only at a queue length that nobody chose.
     pub fn build(mut self) -> Result<Pool, ConfigError> {
-        let cpus = || std::thread::available_parallelism().map_or(1, NonZero::get);
-        let core = self.core.or(self.max).unwrap_or_else(cpus);
-        let settings = Settings { core, max: self.max.unwrap_or(core.max(1)), ..self.settings };
-        settings.validate()?;
+        let (core, max) = self.thread_counts();
+        let mut settings = Settings { core, max, ..self.settings };
+        settings.complete()?;
         let name = self.name.unwrap_or_else(|| "ebbpool".to_owned());
         if name.contains('\0') {
             let message = format!("{name:?} has a NUL, which no thread's name can hold: remove it");
             return Err(ConfigError::new("name", message));
         }
         self.hooks.label = Some(name.clone());
+        let sizing = settings.sizing();
         let scheduler = Scheduler::new(name, settings, self.hooks);
+        let sizer = Sizer::new(Arc::clone(&scheduler));
         let timer = Timer::new(Arc::clone(&scheduler));
-        let instruments = Instruments::start(self.observe, &timer).inspect_err(|_| {
+        let instruments = Instruments::start(self.observe, &timer, &sizer).inspect_err(|_| {
             // It ends the helper threads that did start.
             timer.end_pool(Ending::Drop);
         })?;
-        Ok(Pool(SharedPool(Arc::new(PoolInner {
+        let pool = Pool(SharedPool(Arc::new(PoolInner {
+            sizer,
             scheduler,
             instruments,
             timer,
             keys: Arc::default(),
             is_closed: false.into(),
-        }))))
+        })));
+        pool.prepare_sizing(sizing)?;
+        pool.0.0.sizer.follow_settings();
+        Ok(pool)
+    }
+
+    /// The core and the maximum, with the default for each that was not given.
+    fn thread_counts(&self) -> (usize, usize) {
+        if self.settings.auto_size {
+            let core = self.core.unwrap_or(0);
+            return (core, self.max.unwrap_or(core.max(DEFAULT_AUTO_MAX)));
+        }
+        let core = self.core.or(self.max).unwrap_or_else(cpus);
+        (core, self.max.unwrap_or(core.max(1)))
     }
 }
 

@@ -25,7 +25,7 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn resize(&self, core: usize, max: usize) -> Result<(), ConfigError> {
-        self.scheduler().configure(|settings| (settings.core, settings.max) = (core, max))
+        self.configure(|settings| (settings.core, settings.max) = (core, max))
     }
 
     /// Sets the queue's capacity. A smaller one drops no task: the queue drains down to it.
@@ -36,7 +36,7 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn set_queue(&self, queue: Queue) -> Result<(), ConfigError> {
-        self.scheduler().configure(|settings| settings.queue = Some(queue))
+        self.configure(|settings| settings.queue = Some(queue))
     }
 
     /// Sets what a submit does when the pool is full.
@@ -47,7 +47,7 @@ impl SharedPool {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn set_on_full(&self, on_full: OnFull) -> Result<(), ConfigError> {
-        let result = self.scheduler().configure(|settings| settings.on_full = on_full.clone());
+        let result = self.configure(|settings| settings.on_full = on_full.clone());
         crate::sync::drop_guarded(on_full);
         result
     }
@@ -221,5 +221,22 @@ impl SharedPool {
     /// The pool's counts, all taken at one instant.
     pub fn stats(&self) -> Stats {
         self.0.timer.stats()
+    }
+}
+
+impl SharedPool {
+    /// Changes the settings, all or nothing. `change` may be called more than once.
+    pub(crate) fn configure(&self, change: impl Fn(&mut Settings)) -> Result<(), ConfigError> {
+        let mut wanted = self.scheduler().read_settings(Settings::clone);
+        change(&mut wanted);
+        let (sizing, is_valid) = (wanted.sizing(), wanted.complete());
+        // It may be the last to hold the user's handler.
+        crate::sync::drop_guarded(wanted);
+        is_valid?;
+
+        self.prepare_sizing(sizing)?;
+        self.scheduler().configure(change)?;
+        self.0.sizer.follow_settings();
+        Ok(())
     }
 }

@@ -7,6 +7,7 @@ mod future;
 mod new_task;
 mod observe;
 mod run;
+mod sizing;
 mod submit;
 mod task_builder;
 mod timing;
@@ -25,6 +26,7 @@ use crate::key::Keys;
 use crate::observe::Instruments;
 use crate::scheduler::{Condition, Ending, Scheduler};
 use crate::settings::Queue;
+use crate::sizing::Sizer;
 use crate::sync::Arc;
 use crate::task::BoxedOptions;
 use crate::timer::Timer;
@@ -63,6 +65,7 @@ struct PoolInner {
     scheduler: Arc<Scheduler>,
     instruments: Instruments,
     timer: Arc<Timer>,
+    sizer: Arc<Sizer>,
     keys: Arc<Keys>,
     /// `close` has been called, and it decides how long to wait. The drop does not wait any more.
     is_closed: AtomicBool,

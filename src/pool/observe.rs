@@ -96,7 +96,7 @@ impl Builder {
 impl SharedPool {
     /// The settings, the counts, and what each thread is doing. It works while every worker is stuck.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::of(&self.0.timer)
+        Snapshot::of(&self.0.timer, &self.0.sizer)
     }
 
     /// How long tasks have waited and run, if the pool was built with [`timings`](Builder::timings).

@@ -103,7 +103,8 @@ pub(super) fn run_batch(
     recorder.begin(None);
     let count_and_take_next = || {
         let mut side = side.try_lock()?;
-        if side.paused || side.too_many_threads || side.countdown == 1 {
+        let is_over_limit = side.too_many_threads || side.busy() > side.thread_limit;
+        if side.paused || is_over_limit || side.countdown == 1 {
             return None;
         }
         let job = side.queue.pop_closure()?;

@@ -18,6 +18,7 @@ pub(crate) struct Overview {
     pub(crate) state: State,
     pub(crate) paused: bool,
     pub(crate) settings: Settings,
+    pub(crate) thread_limit: usize,
     pub(crate) stats: Stats,
     pub(crate) workers: Vec<Arc<WorkerInfo>>,
 }
@@ -50,13 +51,18 @@ impl Scheduler {
         let (result, unused) = self.lock(|pool| {
             let mut settings = pool.submit_side.settings.clone();
             change(&mut settings);
-            let result = settings.validate();
+            let result = settings.complete();
             if result.is_ok() {
                 let before = pool.submit_side.settings.eager_threads();
                 if settings.eager_threads() > before {
                     pool.start_threads_later(settings.eager_threads() - before);
                 }
+                if settings.auto_size && !pool.submit_side.settings.auto_size {
+                    // It starts low, so that the queued jobs do not start every thread at once.
+                    pool.submit_side.limits.threads = 0;
+                }
                 mem::swap(&mut pool.submit_side.settings, &mut settings);
+                pool.set_limits(pool.submit_side.limits);
                 pool.wake_everyone();
             }
             (result, settings)
@@ -117,6 +123,7 @@ impl Scheduler {
             state: pool.submit_side.state,
             paused: pool.worker_side.paused,
             settings: pool.submit_side.settings.clone(),
+            thread_limit: pool.thread_limit(),
             stats: stats(pool, delayed),
             workers: pool.submit_side.workers.infos(),
         })

@@ -44,7 +44,7 @@ impl Owner for Scheduler {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
         // Starting a thread is better than running the task here, where it might hide a quicker one.
         let may_grow = |pool: &Locked<'_>| {
-            pool.jobs_without_thread() > 0 && pool.threads() < pool.submit_side.settings.max
+            pool.jobs_without_thread() > 0 && pool.threads() < pool.thread_limit()
         };
         if waiting_for == WaitingFor::AnyOfSeveral
             && self.start_threads_while(1, Purpose::Queue, may_grow) > 0
@@ -84,7 +84,9 @@ enum Taken {
 }
 
 fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, waiting_for: WaitingFor) -> Taken {
-    let leaves_it_to_others = waiting_for == WaitingFor::AnyOfSeveral && pool.free_threads() > 0;
+    // The limit of `auto_size` gives way, since this worker uses no CPU and no server while it waits.
+    let leaves_it_to_others = waiting_for == WaitingFor::AnyOfSeveral
+        && (pool.free_threads() > 0 || pool.raise_thread_limit());
     let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
     let side = &mut *pool.worker_side;
     let lane = if side.paused || leaves_it_to_others || is_delayed {

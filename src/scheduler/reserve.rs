@@ -88,7 +88,7 @@ impl Locked<'_> {
             return false;
         };
         let (queued, ready) = queue.queued_in(lane);
-        let all_have_threads = !self.worker_side.paused && self.jobs_without_thread() == 0;
+        let all_have_threads = !self.worker_side.paused && !self.has_backlog();
         let waiting = if all_have_threads { queued - ready } else { queued };
         waiting >= limit && !queue.has_free_turn(Some(lane))
     }

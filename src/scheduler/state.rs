@@ -41,13 +41,14 @@ use std::mem;
 
 use super::blocked::BlockedSubmitters;
 use super::hooks::Hooks;
+use super::limits::Limits;
 use super::room::Room;
 use super::stats::{State, Stats};
 use super::workers::{Purpose, Workers};
 use crate::error::{JoinError, Refusal};
 use crate::queue::{self, JobQueue, QueueTail, TailReader};
 use crate::settings::Settings;
-use crate::sync::{Arc, CachePadded, Mutex, SpinGuard, SpinLock, Weak};
+use crate::sync::{Arc, CachePadded, Mutex, Parker, SpinGuard, SpinLock, Weak};
 use crate::task::current::{self, Call, Frame, WorkerState};
 use crate::task::{Job, Lane, Name, Observer, OwnerId, PoolId, Registration, Signal, StackLimit};
 use crate::wait::{Deferred, Stage, WaitList};
@@ -76,7 +77,7 @@ pub(crate) struct Scheduler {
 /// The fields are laid out in this order, so that a submit touches as few cache lines as it can.
 #[repr(C)]
 pub(super) struct SubmitSide {
-    /// A copy of [`Workers::needs_searcher`].
+    /// Whether a job that is pushed now must wake a worker.
     pub(super) needs_searcher: bool,
     /// How many of the permits may go to jobs with a lane, which the queue must sort.
     pub(super) inbox_permits: u32,
@@ -85,6 +86,11 @@ pub(super) struct SubmitSide {
     pub(super) workers: Workers,
     pub(super) blocked: BlockedSubmitters,
     pub(super) settings: Settings,
+    /// These three serve `auto_size` and `max_wait`. See `limits.rs`.
+    pub(super) limits: Limits,
+    pub(super) load_watcher: Option<Arc<Parker>>,
+    /// A submit has found the pool full, for lack of threads, since the load was last read.
+    pub(super) was_full: bool,
     pub(super) state: State,
     /// It was dropped or closed. Only its own threads may submit, and it shuts down once it is idle.
     pub(super) is_closing: bool,
@@ -107,6 +113,10 @@ pub(super) struct WorkerSide {
     pub(super) completed: u64,
     /// Goes down with each task. At zero a worker reports [`Events::room`]. Zero also means off.
     pub(super) countdown: usize,
+    /// Those of `running` that a worker runs inside another task, because that task waits for them.
+    pub(super) nested: usize,
+    /// A copy of [`Limits::threads`].
+    pub(super) thread_limit: usize,
     pub(super) paused: bool,
     /// There are more threads than the maximum, so a worker must retire and not take a job.
     pub(super) too_many_threads: bool,
@@ -118,8 +128,6 @@ pub(super) struct WorkerSide {
     pub(super) queue: JobQueue,
     /// Jobs that the timer holds and that must run. The pool is not idle until they have.
     pub(super) expected: usize,
-    /// Those of `running` that a worker runs inside another task, because that task waits for them.
-    pub(super) nested: usize,
     /// Workers that have no task, and are in `on_idle`.
     pub(super) in_idle_hook: usize,
     /// How many times the pool has gone idle.
@@ -278,6 +286,9 @@ impl SubmitSide {
             workers: Workers::default(),
             blocked: BlockedSubmitters::default(),
             settings,
+            limits: Limits::NONE,
+            load_watcher: None,
+            was_full: false,
             state: State::Running,
             is_closing: false,
             was_dropped: false,
@@ -316,6 +327,7 @@ impl WorkerSide {
             queue,
             expected: 0,
             nested: 0,
+            thread_limit: Limits::NONE.threads,
             in_idle_hook: 0,
             times_idle: 0,
             totals: Stats::default(),
@@ -326,13 +338,21 @@ impl WorkerSide {
     }
 
     /// Threads that have a task.
+    #[inline]
     pub(super) fn busy(&self) -> usize {
         self.running - self.nested
     }
 
-    /// Jobs that a free thread could take now.
+    /// Whether `auto_size` lets no more threads take a job now.
+    #[inline]
+    pub(super) fn is_at_thread_limit(&self) -> bool {
+        self.busy() >= self.thread_limit
+    }
+
+    /// Jobs that free threads could take now.
     pub(super) fn ready(&self) -> usize {
-        if self.paused { 0 } else { self.queue.ready() }
+        let allowed = if self.paused { 0 } else { self.thread_limit.saturating_sub(self.busy()) };
+        self.queue.ready().min(allowed)
     }
 
     #[inline]
@@ -366,7 +386,7 @@ impl Locked<'_> {
 
     /// Threads with no task, whether awake, asleep or starting, that are not about to retire.
     pub(super) fn free_threads(&self) -> usize {
-        let (threads, max) = (self.threads(), self.submit_side.settings.max);
+        let (threads, max) = (self.threads(), self.thread_limit());
         // A hook may take long, so a pool that can grow does not count on a thread that is in one.
         let in_hook = if threads < max { self.worker_side.in_idle_hook } else { 0 };
         let taken = self.worker_side.busy() + self.submit_side.workers.promised() + in_hook;
@@ -380,15 +400,14 @@ impl Locked<'_> {
 
     /// The room for new tasks, before any is set aside for blocked submitters.
     pub(super) fn room(&self) -> Room {
-        let capacity = self.submit_side.settings.capacity();
-        let unstarted = self.submit_side.settings.max.saturating_sub(self.threads());
-        let (free, new) = match (self.worker_side.paused, capacity) {
+        let unstarted = self.thread_limit().saturating_sub(self.threads());
+        let (free, new) = match (self.worker_side.paused, self.submit_side.settings.capacity()) {
             (false, _) => (self.free_threads(), unstarted),
             // With no queue, a paused pool takes one task for each thread that it will have.
             (true, 0) => (self.free_threads() + unstarted, 0),
             (true, _) => (0, 0),
         };
-        Room::new(self.worker_side.queue.counts(), capacity, free, new)
+        Room::new(self.worker_side.queue.counts(), self.queue_limit(), free, new)
     }
 
     /// Whether a ready job has no thread, and the pool would rather start one than let it wait.
@@ -400,7 +419,7 @@ impl Locked<'_> {
         let has_delayed = self.worker_side.queue.counts().ready_without_slot > 0;
         let overflows = has_delayed && waiting > settings.capacity();
         let limit = if overflows { settings.max } else { settings.eager_threads() };
-        waiting > 0 && self.threads() < limit
+        waiting > 0 && self.threads() < limit.min(self.thread_limit())
     }
 
     /// Whether jobs are ready, and there is no thread at all to run them.
@@ -475,6 +494,7 @@ impl Locked<'_> {
             // Invariant 3, in `reserve.rs`.
             self.serve_blocked_submitters();
         }
+        self.wake_load_watcher();
         self.count_permits();
         if self.submit_side.is_ending() {
             self.advance_to_termination();
@@ -482,7 +502,8 @@ impl Locked<'_> {
 
         // Copies, so that a submit reads one cache line, and a worker need not take the submit side.
         let (submit_side, side) = (&mut *self.submit_side, &mut *self.worker_side);
-        submit_side.needs_searcher = submit_side.workers.needs_searcher();
+        submit_side.needs_searcher =
+            submit_side.workers.needs_searcher() && !side.is_at_thread_limit();
         side.too_many_threads = submit_side.workers.len() > submit_side.settings.max;
         side.reports_lanes = submit_side.blocked.has_lanes();
         side.reports_idle =
@@ -528,7 +549,8 @@ impl Locked<'_> {
         let side = &self.submit_side;
         let only_queues = !side.is_ending()
             && !self.worker_side.paused
-            && side.workers.len() >= side.settings.eager_threads();
+            && !self.has_load_watcher()
+            && side.workers.len() >= side.settings.eager_threads().min(side.limits.threads);
         let permits = if only_queues { self.room().after(self.claims()).slots } else { 0 };
         // With a permit, a job could overtake a blocked submitter of its own lane, or pass the lane's limit.
         let checks_lanes = side.blocked.has_lanes() || side.settings.max_queued_per_key.is_some();

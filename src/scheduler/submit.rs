@@ -288,13 +288,20 @@ impl<'a> PendingSubmit<'a> {
         if room.new_threads > 0 {
             return Step::StartThread(pool.reserve_thread(Purpose::FirstTask));
         }
+        self.handle_full(pool, mode, make_job)
+    }
+
+    /// Step 4.
+    fn handle_full(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
+        if pool.submit_side.settings.auto_size && pool.lacks_threads() {
+            pool.submit_side.was_full = true;
+        }
+        let runs_on_caller = matches!(pool.submit_side.settings.on_full, OnFull::CallerRuns);
         match mode {
             WaitMode::NoWait => self.refuse(pool),
             WaitMode::Until(_) => Step::Wait,
             WaitMode::Block => self.block(pool, make_job),
-            WaitMode::PolicyWithoutBlocking if matches!(settings.on_full, OnFull::CallerRuns) => {
-                self.block(pool, make_job)
-            }
+            WaitMode::PolicyWithoutBlocking if runs_on_caller => self.block(pool, make_job),
             WaitMode::Policy | WaitMode::PolicyWithoutBlocking => {
                 self.follow_policy(pool, make_job)
             }
@@ -369,7 +376,7 @@ impl<'a> PendingSubmit<'a> {
         room
     }
 
-    /// Step 4, for a submit that follows the pool's `OnFull`.
+    /// Does what the pool's `OnFull` says.
     fn follow_policy(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Step {
         let id = self.scheduler.id();
         // Outside the pool, nothing would make such a task wait for its turn.
@@ -402,8 +409,13 @@ impl<'a> PendingSubmit<'a> {
     }
 
     fn refuse(&self, pool: &Locked<'_>) -> Step {
-        let is_lane_full = pool.is_lane_full(self.request.lane);
-        Step::Refuse(if is_lane_full { Refusal::TooManyForKey } else { Refusal::Full })
+        Step::Refuse(if pool.is_lane_full(self.request.lane) {
+            Refusal::TooManyForKey
+        } else if pool.queue_limit() < pool.submit_side.settings.capacity() {
+            Refusal::TooLate
+        } else {
+            Refusal::Full
+        })
     }
 
     /// Waits for room, unless the pool is waiting for this thread. Then room might never come, so the

@@ -13,7 +13,8 @@
 //!    `restore_invariants` then makes a new searcher if a job is still ready.
 //! 4. **A task ends, and the next job of its lane becomes ready.** This happens under the worker
 //!    side alone. If the worker takes a job in the same step, as many jobs are ready as before.
-//!    If it does not, it reports the event under both locks before it runs any user code.
+//!    If it does not, it reports the event under both locks before it runs any user code. The same
+//!    holds when the end of a task takes the pool below the thread limit of `auto_size`.
 //!
 //! A wake-up that comes before the sleep is kept by the worker's `Parker`.
 //!
@@ -27,6 +28,7 @@ use std::time::Duration;
 use super::activity::Recorder;
 use super::batch::{POLL_GAP, Pace, STANDBY, run_batch};
 use super::hooks::Hooks;
+use super::limits::Limits;
 use super::state::{Events, Locked, Scheduler, WorkerSide};
 use super::stats::State;
 use super::workers::{Purpose, Sleeper, WorkerInfo};
@@ -40,6 +42,9 @@ use crate::wait::{Deferred, current_parker};
 /// Makes the current thread a worker, until it retires.
 pub(super) fn work(scheduler: &Scheduler, info: &WorkerInfo, first_job: Option<Job>) {
     ThreadExit::of_this_thread();
+    if scheduler.read_settings(|settings| settings.auto_size) {
+        info.record_proc_folder();
+    }
     let hooks = scheduler.hooks();
     let tasks = if first_job.is_some() { 1 } else { 0 };
     let state = scheduler.worker_state(tasks, hooks.stack_for_nested_tasks());
@@ -221,11 +226,12 @@ impl<'a> WorkerThread<'a> {
         let may_stay = !pool.worker_side.too_many_threads
             && pool.submit_side.state == State::Running
             && self.info.purpose != Purpose::LastResort;
-        let is_awake = !self.sleeper.is_listed();
+        // One that has slept until its deadline, or that the limit keeps from any job, does not search.
+        let may_search = !self.sleeper.is_listed() && !pool.worker_side.is_at_thread_limit();
         let workers = &pool.submit_side.workers;
 
         if may_stay
-            && is_awake
+            && may_search
             && self.pace.others_keep_up(workers.working() - 1, pool.worker_side.completed)
         {
             if workers.searchers() == 0 {
@@ -242,7 +248,7 @@ impl<'a> WorkerThread<'a> {
         }
         // One spinning worker is enough to see the next push.
         let other_spinners = workers.searchers() - if workers.has_standby() { 1 } else { 0 };
-        if idle.may_spin && is_awake && other_spinners == 0 {
+        if idle.may_spin && may_search && other_spinners == 0 {
             return Next::Spin(pool.submit_side.tail.pushes());
         }
         // The flood is over, so the next task must not wait for a searcher that stands by.
@@ -329,6 +335,10 @@ pub(super) fn finish(
     if has_made_ready {
         events.ready = next_job.is_none() || !side.joiners.is_empty();
     }
+    if next_job.is_none() && side.thread_limit != Limits::NONE.threads && deferred.has_calls() {
+        // The limit may have kept a job from a sleeping worker, and these calls may block.
+        events.ready = true;
+    }
     if side.reports_lanes {
         events.ended_in = lane;
         events.started_in = next_job.as_ref().and_then(Job::lane);
@@ -365,7 +375,7 @@ fn report(scheduler: &Scheduler, events: Events, deferred: &mut Deferred, runs_i
 impl WorkerSide {
     #[inline(always)]
     fn take_job(&mut self) -> Option<Job> {
-        if self.paused || self.too_many_threads {
+        if self.paused || self.too_many_threads || self.is_at_thread_limit() {
             return None;
         }
         let job = self.queue.pop()?;

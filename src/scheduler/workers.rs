@@ -1,8 +1,10 @@
 //! The pool's threads: which exist, which sleep, and how many are searching for a job.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::mem;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fs, mem};
 
 use super::activity::Activity;
 use crate::sync::{Arc, CachePadded, Parker, ThreadExit, thread};
@@ -16,7 +18,18 @@ pub(crate) struct WorkerInfo {
     pub(crate) name: String,
     /// Written for each task, so it shares no cache line with that of another thread.
     pub(crate) activity: CachePadded<Activity>,
+    /// The thread's folder under `/proc`. It is known only on Linux, and only with `auto_size`.
+    pub(crate) proc_folder: OnceLock<PathBuf>,
     pub(super) purpose: Purpose,
+}
+
+impl WorkerInfo {
+    /// Call it on the worker's own thread.
+    pub(super) fn record_proc_folder(&self) {
+        if let Ok(folder) = fs::read_link("/proc/thread-self") {
+            _ = self.proc_folder.set(Path::new("/proc").join(folder));
+        }
+    }
 }
 
 /// Why a thread is started.
@@ -120,7 +133,8 @@ impl Workers {
             self.promised += 1;
         }
         let (name, activity) = (format!("{pool_name}-{id}"), Activity::new().into());
-        let info = Arc::new(WorkerInfo { id, name, activity, purpose });
+        let info =
+            Arc::new(WorkerInfo { id, name, activity, proc_folder: OnceLock::new(), purpose });
         self.all.insert(id, (Arc::clone(&info), Start::Reserved(None)));
         info
     }

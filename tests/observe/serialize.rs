@@ -26,7 +26,9 @@ fn a_snapshot_reads_as_a_config_is_written() {
         let expected = json!({
             "name": "db", "state": "running", "paused": false, "core_threads": 2, "max_threads": 2,
             "keep_alive": "1m", "core_timeout": false, "queue": 5, "growth": "queue-first",
-            "on_full": "caller-runs", "max_delayed": 100_000, "stats": stats,
+            "on_full": "caller-runs", "max_delayed": 100_000, "max_queued_per_key": null,
+            "auto_size": false, "thread_limit": 2, "sizing_reason": null, "max_wait": null,
+            "predicted_wait": null, "stats": stats,
             "threads": [{ "name": "db-1", "task": task }, { "name": "db-2", "task": null }],
         });
         assert_eq!(json!(snapshot), expected);

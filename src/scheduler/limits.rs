@@ -1,0 +1,141 @@
+//! Limits that are tighter than the settings, and that follow the load.
+//!
+//! The scheduler only obeys them. A helper thread in `sizing` reads the [`Load`] many times a second,
+//! and sets the [`Limits`].
+
+use std::mem;
+
+use super::state::{Locked, Scheduler};
+use crate::settings::SizingSettings;
+use crate::sync::{Arc, Parker};
+use crate::wait::Deferred;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Limits {
+    /// No job starts while this many threads have a task, and no thread starts while this many exist.
+    pub(crate) threads: usize,
+    /// The pool is full when this many jobs wait. It never removes a job.
+    pub(crate) queue: usize,
+}
+
+impl Limits {
+    pub(crate) const NONE: Self = Self { threads: usize::MAX, queue: usize::MAX };
+}
+
+/// How busy the pool is at one instant.
+#[derive(Clone, Copy)]
+pub(crate) struct Load {
+    pub(crate) settings: SizingSettings,
+    /// All the tasks that have ended so far.
+    pub(crate) completed: u64,
+    /// Threads that have a task.
+    pub(crate) busy: usize,
+    pub(crate) is_paused: bool,
+    /// No task is running or queued.
+    pub(crate) is_idle: bool,
+    /// A queued job waits for a thread, and not only for its lane.
+    pub(crate) has_queue: bool,
+    /// Another thread would have had work, now or at some time since the last reading.
+    pub(crate) has_backlog: bool,
+}
+
+impl Scheduler {
+    pub(crate) fn read_load(&self) -> Load {
+        self.lock(|pool| {
+            let was_full = mem::take(&mut pool.submit_side.was_full);
+            let side = &pool.worker_side;
+            let has_queue = if side.paused { side.queue.len() > 0 } else { pool.has_backlog() };
+            let has_blocked = pool.submit_side.blocked.first().is_some() && pool.lacks_threads();
+            Load {
+                settings: pool.submit_side.settings.sizing(),
+                completed: side.completed,
+                busy: side.busy(),
+                is_paused: side.paused,
+                is_idle: !pool.has_work(),
+                has_queue,
+                has_backlog: has_queue || has_blocked || was_full,
+            }
+        })
+    }
+
+    pub(crate) fn set_limits(&self, limits: Limits, deferred: &mut Deferred) {
+        self.lock_deferring(deferred, |pool| pool.set_limits(limits));
+    }
+
+    /// Wakes `parker` as soon as the pool has a task and its settings ask for limits. That may be now.
+    pub(crate) fn wake_at_next_task(&self, parker: &Arc<Parker>) {
+        self.lock(|pool| pool.submit_side.load_watcher = Some(Arc::clone(parker)));
+    }
+}
+
+impl Locked<'_> {
+    /// How many threads may have a task at once.
+    #[inline]
+    pub(super) fn thread_limit(&self) -> usize {
+        self.submit_side.settings.max.min(self.submit_side.limits.threads)
+    }
+
+    /// How many jobs may wait.
+    #[inline]
+    pub(super) fn queue_limit(&self) -> usize {
+        self.submit_side.settings.capacity().min(self.submit_side.limits.queue)
+    }
+
+    /// Sets the limits, as far as the settings allow. Those may have changed since the load was read.
+    pub(super) fn set_limits(&mut self, wanted: Limits) {
+        let settings = self.submit_side.settings.sizing();
+        let mut limits = Limits::NONE;
+        if settings.auto_size {
+            limits.threads = wanted.threads.clamp(settings.min_threads, settings.max_threads);
+        }
+        if settings.max_wait.is_some() {
+            limits.queue = wanted.queue;
+        }
+        let before = mem::replace(&mut self.submit_side.limits, limits);
+        self.worker_side.thread_limit = limits.threads;
+        self.events.ready |= limits.threads != before.threads;
+        self.events.room |= limits != before;
+    }
+
+    /// Lets one more thread take a ready job, until the limits are next set. It returns whether it did.
+    pub(super) fn raise_thread_limit(&mut self) -> bool {
+        let threads = self.worker_side.busy() + self.submit_side.workers.promised() + 1;
+        let helps = self.thread_limit() < threads
+            && threads <= self.submit_side.settings.max
+            && !self.worker_side.paused
+            && self.worker_side.queue.ready() > 0;
+        if helps {
+            self.set_limits(Limits { threads, ..self.submit_side.limits });
+        }
+        helps
+    }
+
+    /// Whether a job that needs only a thread will not get one at once.
+    pub(super) fn has_backlog(&self) -> bool {
+        self.worker_side.queue.ready() > self.free_threads()
+    }
+
+    /// Whether a new task would find no thread, neither a free one nor a new one.
+    pub(super) fn lacks_threads(&self) -> bool {
+        let room = self.room();
+        room.free_threads == 0 && room.new_threads == 0
+    }
+
+    fn has_work(&self) -> bool {
+        self.worker_side.running > 0 || self.worker_side.queue.len() > 0
+    }
+
+    /// Whether a thread sleeps that the next task must wake. A submit with a permit would not.
+    pub(super) fn has_load_watcher(&self) -> bool {
+        self.submit_side.load_watcher.is_some() && self.submit_side.settings.sizing().is_on()
+    }
+
+    pub(super) fn wake_load_watcher(&mut self) {
+        if self.has_load_watcher()
+            && self.has_work()
+            && let Some(parker) = self.submit_side.load_watcher.take()
+        {
+            self.deferred.unpark(parker);
+        }
+    }
+}

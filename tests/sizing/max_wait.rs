@@ -1,0 +1,120 @@
+//! A pool that is full when a new task would wait too long.
+
+use std::thread;
+use std::time::Duration;
+
+use ebbpool::{Builder, Config, JoinErrorKind, OnFull, Pool, SubmitErrorKind};
+
+use crate::support::*;
+
+/// A pool of one thread that is stuck, with a queued task that has not moved for `max_wait`.
+fn stuck(builder: Builder) -> (Pool, Gate, Counter) {
+    let (pool, ran) = (builder.max_wait(BRIEF).build().unwrap(), Counter::new());
+    let gate = Gate::new();
+    // From inside, so that both are accepted however long this thread is kept from running.
+    let (shared, hold, bump) = (pool.share(), gate.hold(), ran.bumper());
+    pool.execute(move || {
+        shared.execute(bump).unwrap();
+        hold();
+    })
+    .unwrap();
+    gate.reached_by(1);
+    until("the pool is full", || pool.try_submit(|| ()).map(|task| task.cancel()).is_err());
+    (pool, gate, ran)
+}
+
+#[test]
+fn a_queue_that_does_not_move_is_full_and_loses_nothing() {
+    watched(|| {
+        let (pool, gate, ran) = stuck(Pool::single());
+        let error = pool.try_execute(|| ()).unwrap_err();
+        assert_eq!(error.kind(), SubmitErrorKind::Full);
+        assert!(error.to_string().contains("max_wait"), "{error}");
+        assert!(pool.snapshot().predicted_wait.unwrap() > Duration::ZERO);
+        gate.open();
+        pool.wait_idle();
+        assert_eq!(ran.get(), 1);
+        still_works(&pool);
+    });
+}
+
+#[test]
+fn the_policy_decides_what_happens_to_a_late_task() {
+    watched(|| {
+        let (pool, gate, _) = stuck(Pool::single());
+        pool.set_on_full(OnFull::Reject).unwrap();
+        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Full);
+        pool.set_on_full(OnFull::Discard).unwrap();
+        assert_eq!(failure(pool.submit(|| ()).unwrap().join()), JoinErrorKind::Discarded);
+        pool.set_on_full(OnFull::CallerRuns).unwrap();
+        assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), thread_id());
+
+        pool.set_on_full(OnFull::Block).unwrap();
+        let shared = pool.share();
+        let submitter = blocked(move || shared.submit(|| 7).unwrap().join().unwrap());
+        gate.open();
+        assert_eq!(submitter.join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn lifting_the_limit_lets_a_blocked_submitter_in() {
+    watched(|| {
+        let (pool, gate, _) = stuck(Pool::single());
+        let shared = pool.share();
+        let submitter = blocked(move || shared.execute(|| ()).is_ok());
+        let mut config = Config::default();
+        config.max_wait = Some(Duration::MAX);
+        pool.apply(&config).unwrap();
+        assert!(submitter.join().unwrap());
+        assert_eq!(pool.snapshot().max_wait, None);
+        gate.open();
+    });
+}
+
+#[test]
+fn it_is_turned_on_while_the_pool_is_busy() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let gate = occupy(&pool, 1);
+        pool.execute(|| ()).unwrap();
+        let mut config = Config::default();
+        config.max_wait = Some(BRIEF);
+        pool.apply(&config).unwrap();
+        until("the pool is full", || pool.try_submit(|| ()).map(|task| task.cancel()).is_err());
+        gate.open();
+    });
+}
+
+#[test]
+fn a_burst_is_cut_to_what_the_earlier_tasks_predict() {
+    watched(|| {
+        let pool = Pool::single().max_wait(10 * BRIEF).build().unwrap();
+        for _ in 0..10 {
+            pool.submit(|| thread::sleep(2 * BRIEF)).unwrap().join().unwrap();
+        }
+        let gate = occupy(&pool, 1);
+        // About five fit. A sleep may take longer than asked, so there may be fewer.
+        let accepted = (0..500).filter(|_| pool.try_execute(|| ()).is_ok()).count();
+        assert!(accepted < 50, "{accepted}");
+        gate.open();
+    });
+}
+
+#[test]
+fn a_burst_that_fits_is_accepted() {
+    watched(|| {
+        let pool = Pool::fixed(2).max_wait(HOUR).on_full(OnFull::Reject).build().unwrap();
+        (0..1000).for_each(|_| pool.execute(thread::yield_now).unwrap());
+    });
+}
+
+#[test]
+fn a_free_thread_is_room_even_with_no_wait_allowed() {
+    watched(|| {
+        let (pool, gate) = (Pool::fixed(3).max_wait(Duration::ZERO).build().unwrap(), Gate::new());
+        let accepted = (0..10).filter(|_| pool.try_execute(gate.hold()).is_ok()).count();
+        assert_eq!(accepted, 3);
+        gate.open();
+    });
+}
