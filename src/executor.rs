@@ -5,6 +5,7 @@ use crate::pool::{NewTask, Pool, SharedPool};
 use crate::scheduler::{Request, WaitMode};
 use crate::sync::{Arc, Time};
 use crate::task::Job;
+use crate::wait::Deferred;
 
 /// Something that runs jobs. Take one where a test should be able to pass [`Inline`].
 ///
@@ -68,9 +69,15 @@ impl Executor for SharedPool {
             job.set_owner(owner);
             (job, ())
         };
+        let task = job.task().cloned();
         NewTask::new(None, job, take_over)
             .with_request(request)
-            .submit(self.scheduler(), WaitMode::Policy)
+            .submit(self.scheduler(), WaitMode::Policy)?;
+        if let Some(task) = task {
+            // A worker of this pool may be joining it already, and may have to run it.
+            Deferred::after(|deferred| task.wake_threads(deferred));
+        }
+        Ok(())
     }
 }
 

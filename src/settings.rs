@@ -75,7 +75,7 @@ pub enum OnFull {
     /// Wait for room. Submitters are served in order of arrival.
     ///
     /// The pool's own threads cannot wait, since all of them might: their tasks are queued beyond
-    /// the capacity. So are those of two pools whose workers would wait for each other, and that of a
+    /// the capacity. So are those of pools whose workers all wait for each other, and that of a
     /// waiting submitter whom such tasks have overtaken.
     #[default]
     Block,
@@ -89,6 +89,8 @@ pub enum OnFull {
     /// Drop the task and return `Ok`. Its handle is [`Discarded`](crate::JoinErrorKind::Discarded).
     Discard,
     /// Drop the oldest queued task, whose handle is `Discarded`, and queue this one.
+    ///
+    /// That may be a task of a scope, map, group or invoke, which then reports it as not run.
     DiscardOldest,
     /// Give the task to a handler. [`OnFull::custom`] makes one.
     Custom(FullHandler),

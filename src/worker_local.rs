@@ -24,7 +24,8 @@ static DROPPED: AtomicU64 = AtomicU64::new(0);
 /// - A thread makes its value when it first needs it. If that fails, the error goes to that one
 ///   caller, and the next call tries again.
 /// - The value stays on its thread, so it need be neither `Send` nor `Sync`.
-/// - It is dropped on its thread when that retires, before the pool has terminated. If the
+/// - It is dropped on its thread when that retires, before `on_thread_stop` and before the pool has
+///   terminated. So flush a buffer in its `Drop`, and not in that hook. If the
 ///   `WorkerLocal` is dropped first, each thread drops its value at its next use of any `WorkerLocal`.
 /// - A thread that is not a pool's worker makes a value for each call, and keeps none.
 ///
@@ -67,7 +68,7 @@ impl<S: 'static, E> WorkerLocal<S, E> {
     /// Calls `f` with this thread's value.
     ///
     /// A call inside another, as by a subtask that a worker runs while it joins, gets a value of its
-    /// own. If `f` panics, the value is dropped, since it may be half changed.
+    /// own, which the thread keeps for the next such call. If `f` panics, the value is dropped, since it may be half changed.
     ///
     /// # Errors
     /// The value could not be made, or `f` returned an error. In the second case the value is kept;
@@ -77,15 +78,14 @@ impl<S: 'static, E> WorkerLocal<S, E> {
         let Some(values) = self.values_of_this_worker() else {
             return f(&mut (self.0.make)()?);
         };
-        let unused = values.unused.borrow_mut().pop();
-        let mut value = match unused {
+        let mut value = match values.take() {
             Some(value) => value,
             None => Box::new((self.0.make)()?),
         };
         let resets = values.resets.get();
         let result = catch_unwind(AssertUnwindSafe(|| f(&mut value)));
         if result.is_ok() && values.resets.get() == resets {
-            values.unused.borrow_mut().push(value);
+            values.put_back(value);
         } else {
             drop_guarded(value);
         }
@@ -113,6 +113,12 @@ impl<S: 'static, E> WorkerLocal<S, E> {
 
     #[inline]
     fn values_of_this_worker(&self) -> Option<Rc<Values<S>>> {
+        let last_used = current::with_worker(|worker| Table::of(worker).last_used(self.0.id))?;
+        last_used.or_else(|| self.look_up())?.downcast().ok()
+    }
+
+    #[inline(never)]
+    fn look_up(&self) -> Option<Rc<dyn Any>> {
         let worker = current::worker()?;
         let table = Table::of(&worker);
         if table.dropped_seen.get() != DROPPED.load(Relaxed) {
@@ -120,23 +126,43 @@ impl<S: 'static, E> WorkerLocal<S, E> {
         }
         let mut entries = table.entries.borrow_mut();
         let entry = entries.entry(self.0.id).or_insert_with(|| Entry {
-            values: Rc::new(Values::<S> { unused: RefCell::default(), resets: Cell::new(0) }),
+            values: Rc::new(Values::<S>::new()),
             alive: self.0.alive.as_ref().map(Arc::downgrade).unwrap_or_default(),
         });
-        Rc::clone(&entry.values).downcast().ok()
+        // The table still has the one that this replaces, so no value is dropped here.
+        table.last_used.replace(Some((self.0.id, Rc::clone(&entry.values))));
+        Some(Rc::clone(&entry.values))
     }
 }
 
 /// One worker's values of one `WorkerLocal`. There are several only after nested calls.
 struct Values<S> {
     /// Boxed, so that lending a large value does not copy it.
-    unused: RefCell<Vec<Box<S>>>,
+    first: Cell<Option<Box<S>>>,
+    others: RefCell<Vec<Box<S>>>,
     resets: Cell<u64>,
 }
 
 impl<S> Values<S> {
+    fn new() -> Self {
+        Self { first: Cell::new(None), others: RefCell::default(), resets: Cell::new(0) }
+    }
+
+    #[inline]
+    fn take(&self) -> Option<Box<S>> {
+        self.first.take().or_else(|| self.others.borrow_mut().pop())
+    }
+
+    /// The outermost call ends last, so its value is the first again.
+    #[inline]
+    fn put_back(&self, value: Box<S>) {
+        if let Some(of_nested_call) = self.first.replace(Some(value)) {
+            self.others.borrow_mut().push(of_nested_call);
+        }
+    }
+
     fn drop_unused(&self) {
-        self.unused.take().into_iter().for_each(drop_guarded);
+        self.first.take().into_iter().chain(self.others.take()).for_each(drop_guarded);
     }
 }
 
@@ -150,6 +176,8 @@ impl<S> Drop for Values<S> {
 #[derive(Default)]
 struct Table {
     entries: RefCell<HashMap<u64, Entry>>,
+    /// A copy of one entry, which spares most calls the search.
+    last_used: RefCell<Option<(u64, Rc<dyn Any>)>>,
     /// What [`DROPPED`] was when it last looked for orphans.
     dropped_seen: Cell<u64>,
 }
@@ -167,6 +195,17 @@ impl Table {
         table.downcast_ref().expect("nothing else is stored there")
     }
 
+    #[inline]
+    fn last_used(&self, id: u64) -> Option<Rc<dyn Any>> {
+        let may_have_orphans = self.dropped_seen.get() != DROPPED.load(Relaxed);
+        match &*self.last_used.borrow() {
+            Some((last_id, values)) if *last_id == id && !may_have_orphans => {
+                Some(Rc::clone(values))
+            }
+            _ => None,
+        }
+    }
+
     /// Drops the values whose `WorkerLocal` is gone.
     #[cold]
     fn drop_orphans(&self) {
@@ -179,6 +218,10 @@ impl Table {
         self.dropped_seen.set(dropped);
         let orphans: Vec<_> =
             entries.extract_if(|_, entry| entry.alive.strong_count() == 0).collect();
+        self.last_used.take();
+        if entries.capacity() > 64 + 8 * entries.len() {
+            entries.shrink_to_fit();
+        }
         // A destructor may use a `WorkerLocal`.
         drop(entries);
         drop(orphans);

@@ -11,8 +11,12 @@ use foldhash::HashMap;
 use crate::error::JoinError;
 use crate::storage::Closure;
 use crate::sync::{Arc, Parker, SpinLock, Time};
-use crate::task::{Help, Task, TaskHandle, WaitingFor, count_ready_result, spin_briefly};
+use crate::task::{
+    Help, Task, TaskHandle, WaitingFor, WorkerWait, count_ready_result, spin_briefly,
+};
 use crate::wait::{Deferred, Stage, Waiter, block_on};
+
+const KEPT_CAPACITY: usize = 4096;
 
 /// A task, or the reason why the pool has no such task.
 pub(super) type Member<T> = Result<TaskHandle<T>, JoinError>;
@@ -146,6 +150,10 @@ impl<T> Batch<T> {
         ready!(self.poll_any(waiter));
         let member =
             self.resolved.pop_front().and_then(|number| self.members.remove_entry(&number));
+        // Some calls visit the whole table, so it must not keep the size of a burst.
+        if self.members.capacity() > KEPT_CAPACITY + 16 * self.members.len() {
+            self.members.shrink_to(2 * self.members.len());
+        }
         Poll::Ready(member.map(|(number, member)| (number, member.and_then(TaskHandle::join))))
     }
 
@@ -168,21 +176,14 @@ impl<T> Batch<T> {
         if is_ready && let Poll::Ready(next) = self.poll_next(|| None) {
             return next;
         }
-        let other_pool = match self.first_queued() {
+        let wait = match self.first_queued() {
             Some(task) => task.record_wait(),
             None => self.tasks().next().and_then(Task::record_wait),
         };
-        block_on(deadline.unwrap_or(Time::NEVER), |parker| {
+        WorkerWait::block_on(wait, deadline, |parker| {
             loop {
                 let next = self.poll_next(|| Some(Waiter::Thread(Arc::clone(parker))));
-                if next.is_ready() || deadline.is_some() {
-                    return next;
-                }
-                let has_helped = match &other_pool {
-                    Some(wait) => wait.help(),
-                    None => self.help(),
-                };
-                if !has_helped {
+                if next.is_ready() || deadline.is_some() || !self.help() {
                     return next;
                 }
             }

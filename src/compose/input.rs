@@ -7,12 +7,14 @@ use crate::sync::Time;
 
 /// A read that takes longer than this is slow.
 const SLOW: Duration = Duration::from_millis(1);
-/// Reading the clock costs more than a quick read does, so at most this many go untimed in a row.
-const MAX_UNTIMED: u8 = 16;
+/// The input counts as quick again after this many quick reads in a row. So one that fetches short pages
+/// stays slow. From then on only one read in this many is timed, since the clock costs more than a read.
+const QUICK_RUN: u8 = 16;
 
 pub(super) struct Input<I> {
     items: Fuse<I>,
-    slow_in_a_row: u8,
+    /// Since the input last counted as quick.
+    slow_reads: u8,
     quick_in_a_row: u8,
     /// How many more reads are not timed.
     untimed: u8,
@@ -21,13 +23,13 @@ pub(super) struct Input<I> {
 impl<I> Input<I> {
     /// One slow read is not enough, since the thread may just have lost its CPU.
     pub(super) fn is_slow(&self) -> bool {
-        self.slow_in_a_row >= 2
+        self.slow_reads >= 2
     }
 }
 
 impl<I: Iterator> Input<I> {
     pub(super) fn new(items: I) -> Self {
-        Self { items: items.fuse(), slow_in_a_row: 0, quick_in_a_row: 0, untimed: 0 }
+        Self { items: items.fuse(), slow_reads: 0, quick_in_a_row: 0, untimed: 0 }
     }
 }
 
@@ -43,11 +45,11 @@ impl<I: Iterator> Iterator for Input<I> {
         let start = Time::now();
         let item = self.items.next();
         if Time::now().since(start) > SLOW {
-            (self.slow_in_a_row, self.quick_in_a_row) = (self.slow_in_a_row.saturating_add(1), 0);
+            (self.slow_reads, self.quick_in_a_row) = (self.slow_reads.saturating_add(1), 0);
+        } else if self.quick_in_a_row < QUICK_RUN {
+            self.quick_in_a_row += 1;
         } else {
-            self.untimed = self.quick_in_a_row;
-            (self.slow_in_a_row, self.quick_in_a_row) =
-                (0, MAX_UNTIMED.min(self.quick_in_a_row + 1));
+            (self.slow_reads, self.untimed) = (0, QUICK_RUN);
         }
         item
     }

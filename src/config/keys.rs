@@ -36,6 +36,7 @@ use crate::spelling::{Spelling, Written};
 ///     r#"
 ///     core_threads = 4
 ///     max_threads = 32
+///     growth = "threads-first"
 ///     queue = 500
 ///     keep_alive = "30s"
 ///     on_full = "caller-runs"

@@ -84,6 +84,11 @@ impl<'de> Visitor<'de> for ConfigVisitor {
         Ok(config)
     }
 
+    /// RON writes a config with no keys as `()`.
+    fn visit_unit<E: Error>(self) -> Result<Config, E> {
+        Ok(Config::default())
+    }
+
     /// A compact format stores a struct as a list of its values.
     fn visit_seq<S: SeqAccess<'de>>(self, mut list: S) -> Result<Config, S::Error> {
         let mut config = Config::default();
@@ -110,7 +115,11 @@ impl<'de> DeserializeSeed<'de> for KeyReader<'_> {
     type Value = &'static dyn AnyKey;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_identifier(self)
+        if is_ron::<D>() {
+            deserializer.deserialize_any(self)
+        } else {
+            deserializer.deserialize_identifier(self)
+        }
     }
 }
 

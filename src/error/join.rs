@@ -49,6 +49,7 @@ pub struct JoinError {
 enum Cause {
     Panic(Arc<Panic>),
     Spawn(Arc<io::Error>),
+    PoolDropped,
 }
 
 struct Panic {
@@ -86,6 +87,10 @@ impl JoinError {
         Self { kind: JoinErrorKind::Spawn, cause: Some(Cause::Spawn(cause)) }
     }
 
+    pub(crate) fn pool_dropped() -> Self {
+        Self { kind: JoinErrorKind::Shutdown, cause: Some(Cause::PoolDropped) }
+    }
+
     /// Why the task has no result.
     pub fn kind(&self) -> JoinErrorKind {
         self.kind
@@ -104,7 +109,7 @@ impl JoinError {
     pub fn into_panic(self) -> Option<Box<dyn Any + Send>> {
         match self.cause? {
             Cause::Panic(panic) => panic.take(),
-            Cause::Spawn(_) => None,
+            Cause::Spawn(_) | Cause::PoolDropped => None,
         }
     }
 }
@@ -122,7 +127,7 @@ impl fmt::Debug for JoinError {
         match &self.cause {
             Some(Cause::Panic(panic)) => tuple.field(&panic.message).finish(),
             Some(Cause::Spawn(cause)) => tuple.field(cause).finish(),
-            None => tuple.finish(),
+            Some(Cause::PoolDropped) | None => tuple.finish(),
         }
     }
 }
@@ -139,6 +144,7 @@ impl fmt::Display for JoinError {
         })?;
         match &self.cause {
             Some(Cause::Panic(panic)) => panic.message.iter().try_for_each(|m| write!(f, ": {m}")),
+            Some(Cause::PoolDropped) => f.write_str(", because its `Pool` was dropped"),
             _ => Ok(()),
         }
     }

@@ -15,7 +15,7 @@ use crate::sync::drop_guarded;
 pub enum SubmitErrorKind {
     /// There is no room in the queue, and no more threads may start.
     Full,
-    /// The pool was shut down or dropped.
+    /// The pool was shut down, closed or dropped.
     Shutdown,
     /// The pool has no thread and could not start one.
     Spawn,
@@ -122,6 +122,7 @@ impl<F> SubmitError<F> {
     pub(crate) fn into_join_error(self) -> JoinError {
         match (self.kind(), self.into_refusal()) {
             (_, Refusal::Spawn(Some(cause))) => JoinError::spawn(cause),
+            (_, Refusal::Dropped) => JoinError::pool_dropped(),
             (SubmitErrorKind::Spawn, _) => JoinErrorKind::Spawn.into(),
             (SubmitErrorKind::Shutdown, _) => JoinErrorKind::Shutdown.into(),
             // Those callers wait for room, so only their deadline finds the pool full.

@@ -116,7 +116,7 @@ impl Builder {
     ///
     /// Beyond it the pool is full for that key alone, so one busy key cannot take every slot.
     /// [`OnFull::DiscardOldest`] then drops the oldest task of that key. With 0, a task is accepted only
-    /// if no earlier task of its key is queued or running.
+    /// if no earlier task of its key is queued or running. A delayed task is never refused for it.
     ///
     /// ```
     /// let pool = ebbpool::Pool::builder().max_queued_per_key(2).build()?;
@@ -126,7 +126,7 @@ impl Builder {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn max_queued_per_key(mut self, tasks: usize) -> Self {
-        self.settings.max_queued_per_key = Some(tasks);
+        self.settings.max_queued_per_key = (tasks != usize::MAX).then_some(tasks);
         self
     }
 
@@ -248,7 +248,7 @@ impl Builder {
             instruments,
             timer,
             keys: Arc::default(),
-            is_closed: false.into(),
+            closes: Mutex::default(),
         })));
         pool.prepare_sizing(sizing)?;
         pool.0.0.sizer.follow_settings();

@@ -2,18 +2,23 @@
 
 use std::error::Error;
 use std::fmt;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::SharedPool;
-use crate::scheduler::{Condition, Ending};
+use crate::scheduler::{Condition, Ending, Stopped};
 use crate::sync::{Arc, Time, thread};
-use crate::task::{Job, Name, current};
+use crate::task::{Job, Name, TaskHandle, current};
+use crate::wait::Deferred;
+
+/// How long past its limit a close waits for the callbacks of the tasks that it has signalled. The
+/// process may be about to exit, and a quick `on_cancel` should have run by then.
+const TIME_FOR_CALLBACKS: Duration = Duration::from_millis(50);
 
 /// A pool did not end within the limit of [`close`](SharedPool::close).
 ///
-/// Its message names the tasks that were still running.
+/// Its message gives the [names](crate::TaskBuilder::name) of the tasks that were still running. Where a
+/// worker ran one task inside another, it names the outer one.
 pub struct Unfinished {
     limit: Duration,
     running: usize,
@@ -29,8 +34,8 @@ impl Unfinished {
         self.running
     }
 
-    /// The tasks that never started, delayed ones too, as [`shutdown_now`](SharedPool::shutdown_now)
-    /// returns them.
+    /// The tasks that never started, with the delayed ones from `execute`. See
+    /// [`shutdown_now`](SharedPool::shutdown_now) for what to do with them.
     pub fn into_jobs(self) -> Vec<Job> {
         self.jobs.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
@@ -41,15 +46,18 @@ impl SharedPool {
     /// Ends the pool as dropping it does, but returns within `limit`.
     ///
     /// It refuses new work from outside at once, and waits for the accepted tasks and their subtasks.
-    /// At the limit it signals the tasks that are running, and returns without them. A later drop of
-    /// the [`Pool`](crate::Pool) does not wait for them either. So a stuck task cannot keep the
+    /// Periodic tasks, and delayed ones from `submit`, end at once.
+    ///
+    /// At the limit it signals the tasks that are running, and returns without them. A drop of the
+    /// [`Pool`](crate::Pool) does not wait beyond that limit either. So a stuck task cannot keep the
     /// process from exiting. This also ends a pool in a static, which is never dropped.
     ///
-    /// The limit does not cover the `on_cancel` and `on_done` callbacks that it calls itself. A task
-    /// that closes its own pool waits only as [`wait_idle`](Self::wait_idle) would.
+    /// It gives the `on_cancel` callbacks of those tasks 50 ms more, at most. A task that closes
+    /// its own pool waits only as [`wait_idle`](Self::wait_idle) would.
     ///
     /// # Errors
-    /// The limit came first. The error holds the tasks that never started.
+    /// Tasks were left at the limit. The error holds those that never started. If only the threads
+    /// were still ending, as in a slow hook, that is no error.
     ///
     /// ```
     /// use std::time::Duration;
@@ -64,12 +72,13 @@ impl SharedPool {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn close(&self, limit: Duration) -> Result<(), Unfinished> {
-        self.close_by(Time::after(limit), limit)
+        self.begin_close(limit).finish()
     }
 
     /// As [`close`](Self::close), without blocking the thread. It needs no particular runtime.
     ///
     /// A thread of its own does the closing, which goes on if the future is dropped after its first poll.
+    /// Only inside one of the pool's own tasks, or if no thread can be started, does it block.
     ///
     /// ```
     /// # futures_executor::block_on(async {
@@ -85,43 +94,109 @@ impl SharedPool {
             // Another thread would wait for this very task.
             return self.close(limit);
         }
-        let (pool, deadline) = (self.share(), Time::after(limit));
-        let (job, closed) = Job::with_handle(move || pool.close_by(deadline, limit));
-        // Shared, so that the job is still here if no thread can be started.
-        let job = Arc::new(Mutex::new(Some(job)));
-        let run = move || {
-            let job = job.lock().unwrap_or_else(PoisonError::into_inner).take();
-            job.into_iter().for_each(Job::run);
-        };
-        if thread::Builder::new().name(format!("{}-close", self.name())).spawn(run.clone()).is_err()
-        {
-            run();
-        }
+        let close = self.begin_close(limit);
+        let closed = on_own_thread(self.name(), move || close.finish());
         closed.await.expect("closing does not panic, and nothing cancels it")
     }
 
-    fn close_by(&self, deadline: Time, limit: Duration) -> Result<(), Unfinished> {
-        let scheduler = self.scheduler();
-        self.0.is_closed.store(true, Relaxed);
-        self.0.timer.end_pool(Ending::Close);
-        if current::is_inside(scheduler.id()) {
-            if scheduler.wait_until(Condition::Idle, deadline) {
-                return Ok(());
-            }
-        } else if scheduler.wait_until(Condition::Terminated, deadline) {
+    /// Refuses new work from now on. It does not block.
+    fn begin_close(&self, limit: Duration) -> Close {
+        let deadline = Time::after(limit);
+        let mut closes = self.0.closes.lock();
+        closes.deadline = Some(closes.deadline.map_or(deadline, |earlier| earlier.min(deadline)));
+        closes.in_progress += 1;
+        drop(closes);
+
+        let mut callbacks = Deferred::default();
+        self.0.timer.end_pool_deferring(Ending::Close, &mut callbacks);
+        callbacks.wake_threads();
+        Close { pool: self.share(), limit, deadline, callbacks }
+    }
+
+    /// For the drop: waits as long as a `close` allows. It returns `false` if there was no `close`.
+    pub(super) fn wait_for_close(&self) -> bool {
+        let Some(deadline) = self.0.closes.lock().deadline else { return false };
+        if self.scheduler().wait_until(Condition::Terminated, deadline) {
+            self.scheduler().join_threads_until(deadline);
+        } else if deadline.has_passed() && self.0.closes.lock().in_progress == 0 {
+            // A close from inside a task returns early, so nobody else may act on its limit.
+            self.stop();
+        }
+        true
+    }
+
+    fn stop(&self) -> Stopped {
+        let mut callbacks = Deferred::default();
+        let stopped = self.0.timer.end_pool_deferring(Ending::ShutdownNow, &mut callbacks);
+        self.run_callbacks(callbacks, Time::after(TIME_FOR_CALLBACKS));
+        stopped
+    }
+
+    /// A callback is user code, and may block. So it runs on another thread.
+    fn run_callbacks(&self, mut callbacks: Deferred, deadline: Time) {
+        callbacks.wake_threads();
+        if callbacks.has_calls() {
+            let ran = on_own_thread(self.name(), move || callbacks.run());
+            ran.task().wait_done(deadline.remaining());
+        }
+    }
+}
+
+/// The calls of `close` on one pool.
+#[derive(Default)]
+pub(super) struct Closes {
+    /// The earliest of their limits.
+    deadline: Option<Time>,
+    in_progress: usize,
+}
+
+/// A close that has begun.
+struct Close {
+    pool: SharedPool,
+    limit: Duration,
+    deadline: Time,
+    callbacks: Deferred,
+}
+
+impl Close {
+    fn finish(self) -> Result<(), Unfinished> {
+        let Self { pool, limit, deadline, callbacks } = self;
+        pool.run_callbacks(callbacks, deadline);
+
+        let scheduler = pool.scheduler();
+        let is_inside = current::is_inside(scheduler.id());
+        let goal = if is_inside { Condition::Idle } else { Condition::Terminated };
+        let is_in_time = scheduler.wait_until(goal, deadline);
+        let stopped = if is_in_time { Stopped::default() } else { pool.stop() };
+        pool.0.closes.lock().in_progress -= 1;
+        if is_in_time && !is_inside {
             scheduler.join_threads_until(deadline);
+        }
+
+        let Stopped { had_tasks, jobs, running, names } = stopped;
+        if !had_tasks {
             return Ok(());
         }
-        let stopped = self.0.timer.end_pool(Ending::ShutdownNow);
-        let (running, names) = (stopped.running, stopped.names);
-        Err(Unfinished {
-            limit,
-            running,
-            names,
-            unstarted: stopped.jobs.len(),
-            jobs: stopped.jobs.into(),
-        })
+        Err(Unfinished { limit, running, names, unstarted: jobs.len(), jobs: jobs.into() })
     }
+}
+
+/// Runs `f` on a new thread, or here if no thread can be started.
+fn on_own_thread<T: Send + 'static>(
+    pool_name: &str,
+    f: impl FnOnce() -> T + Send + 'static,
+) -> TaskHandle<T> {
+    let (job, handle) = Job::with_handle(f);
+    // Shared, so that the job is still here if the start fails.
+    let job = Arc::new(Mutex::new(Some(job)));
+    let run = move || {
+        let job = job.lock().unwrap_or_else(PoisonError::into_inner).take();
+        job.into_iter().for_each(Job::run);
+    };
+    if thread::Builder::new().name(format!("{pool_name}-close")).spawn(run.clone()).is_err() {
+        run();
+    }
+    handle
 }
 
 impl fmt::Display for Unfinished {

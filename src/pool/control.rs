@@ -76,6 +76,8 @@ impl SharedPool {
 
     /// Starts the core threads that do not exist yet, and returns how many it started.
     ///
+    /// They inherit the CPU affinity and the niceness of this thread, and not of some later submitter.
+    ///
     /// ```
     /// let pool = ebbpool::Pool::fixed(3).build()?;
     /// assert_eq!(pool.prestart(), 3);

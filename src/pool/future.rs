@@ -19,8 +19,9 @@ impl SharedPool {
     /// As [`submit`](Self::submit), but it waits for room without blocking the thread, whatever the
     /// pool's policy. Dropping the future submits nothing.
     ///
-    /// Blocking and async submitters get room in order of arrival. A future that is kept but no longer
-    /// polled keeps the room for its one task, and holds up only later submitters of the same key.
+    /// Blocking and async submitters get room in order of arrival, but a later one may pass a future
+    /// that is slow to use its room. A future that is kept but no longer polled keeps the room for its
+    /// one task, and holds up only later submitters of the same key.
     ///
     /// # Errors
     /// The pool is shut down, or can start no thread at all.

@@ -15,7 +15,6 @@ mod timing;
 use std::fmt;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use builder::Builder;
 pub use close::Unfinished;
@@ -27,7 +26,7 @@ use crate::observe::Instruments;
 use crate::scheduler::{Condition, Ending, Scheduler};
 use crate::settings::Queue;
 use crate::sizing::Sizer;
-use crate::sync::Arc;
+use crate::sync::{Arc, Mutex};
 use crate::task::BoxedOptions;
 use crate::timer::Timer;
 
@@ -67,8 +66,7 @@ struct PoolInner {
     timer: Arc<Timer>,
     sizer: Arc<Sizer>,
     keys: Arc<Keys>,
-    /// `close` has been called, and it decides how long to wait. The drop does not wait any more.
-    is_closed: AtomicBool,
+    closes: Mutex<close::Closes>,
 }
 
 impl Pool {
@@ -164,7 +162,7 @@ impl Deref for Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        if !self.0.0.is_closed.load(Relaxed) {
+        if !self.wait_for_close() {
             self.0.0.timer.end_pool(Ending::Drop);
             self.scheduler().wait(Condition::Terminated, None);
         }

@@ -34,7 +34,7 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let handle = self.submit_async_with(WaitMode::PolicyWithoutBlocking, f).await?;
+        let handle = self.submit_async_with(WaitMode::PolicyNeverOnCaller, f).await?;
         Ok(handle.cancel_on_drop().await?)
     }
 }
@@ -46,7 +46,7 @@ impl TaskBuilder<'_> {
     /// # futures_executor::block_on(async {
     /// let pool = ebbpool::Pool::new();
     /// let limit = std::time::Duration::from_millis(5);
-    /// let slept = pool.task().timeout(limit).run(|| ebbpool::sleep(limit * 1000)).await?;
+    /// let slept = pool.task().timeout(limit).run(move || ebbpool::sleep(limit * 1000)).await?;
     /// assert_eq!(slept, Err(ebbpool::Cancelled));
     /// # Ok::<(), ebbpool::RunError>(())
     /// # }).unwrap();
@@ -56,7 +56,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let handle = self.submit_async_with(WaitMode::PolicyWithoutBlocking, f).await?;
+        let handle = self.submit_async_with(WaitMode::PolicyNeverOnCaller, f).await?;
         Ok(handle.cancel_on_drop().await?)
     }
 }

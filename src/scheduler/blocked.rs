@@ -10,7 +10,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use super::room::Claims;
+use super::room::KeptRoom;
 use crate::task::Lane;
 use crate::wait::{Deferred, Waiter};
 
@@ -26,7 +26,7 @@ pub(super) struct BlockedSubmitters {
     /// Those of `next` whose lane was last seen to have a free turn, or that have no lane.
     runnable: BTreeSet<SubmitterId>,
     by_lane: BTreeSet<(Lane, SubmitterId)>,
-    reserved: Claims,
+    reserved: KeptRoom,
     /// How many reservations belong to threads, and not to futures.
     threads_woken: usize,
     starting: usize,
@@ -42,6 +42,8 @@ struct Submitter {
     /// `None` from when it is woken until it polls again.
     waiter: Option<Waiter>,
     wants: Wants,
+    /// How many later jobs of its own lane were queued while it was the first of that lane.
+    overtaken_in_lane: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +71,8 @@ pub(super) struct Reservation {
     pub(super) is_runnable: bool,
     /// The pool is full, but only because later jobs were queued beyond the limits.
     pub(super) beyond_limits: bool,
+    /// It goes beyond every limit, because a later job of its own lane has started.
+    pub(super) overtaken_in_lane: bool,
 }
 
 impl BlockedSubmitters {
@@ -87,19 +91,19 @@ impl BlockedSubmitters {
         !self.by_lane.is_empty()
     }
 
-    pub(super) fn reserved(&self) -> Claims {
+    pub(super) fn reserved(&self) -> KeptRoom {
         self.reserved
     }
 
     /// The room that a newcomer must leave. If lanes have a limit, those behind others of their
     /// lane may be waiting only for that, so they claim nothing.
     #[inline]
-    pub(super) fn claims(&self, lanes_have_limit: bool) -> Claims {
-        let Claims { runnable, not_runnable } = self.reserved;
+    pub(super) fn claims(&self, lanes_have_limit: bool) -> KeptRoom {
+        let KeptRoom { runnable, not_runnable } = self.reserved;
         let all =
             if lanes_have_limit { self.next.len() + runnable + not_runnable } else { self.len() };
         let runnable = runnable + self.runnable.len();
-        Claims { runnable, not_runnable: all - runnable }
+        KeptRoom { runnable, not_runnable: all - runnable }
     }
 
     pub(super) fn first_in(&self, lane: Lane) -> Option<SubmitterId> {
@@ -156,6 +160,26 @@ impl BlockedSubmitters {
         }
     }
 
+    /// Says that a job was queued ahead of the submitters of its own lane.
+    pub(super) fn record_overtaking_in(&mut self, lane: Option<Lane>) {
+        let first = lane.and_then(|lane| self.first_in(lane));
+        if let Some(submitter) = first.and_then(|id| self.submitters.get_mut(&id)) {
+            submitter.overtaken_in_lane += 1;
+        }
+    }
+
+    /// The lane's first submitter, if it still waits and more than `jobs` jobs have overtaken it.
+    pub(super) fn overtaken_in(&self, lane: Lane, jobs: usize) -> Option<SubmitterId> {
+        self.first_in(lane).filter(|id| {
+            let first = &self.submitters[id];
+            matches!(first.status, Status::Waiting) && first.overtaken_in_lane > jobs
+        })
+    }
+
+    pub(super) fn has_woken_thread(&self) -> bool {
+        self.threads_woken > 0
+    }
+
     pub(super) fn new_id(&mut self) -> SubmitterId {
         self.last_id += 1;
         self.last_id
@@ -177,8 +201,9 @@ impl BlockedSubmitters {
             wants.may_start_thread &= before.may_start_thread;
         }
         self.set_status(id, Status::Waiting, deferred);
-        self.submitters
-            .insert(id, Submitter { status: Status::Waiting, waiter: Some(waiter), wants });
+        let overtaken_in_lane = self.submitters.get(&id).map_or(0, |own| own.overtaken_in_lane);
+        let (status, waiter) = (Status::Waiting, Some(waiter));
+        self.submitters.insert(id, Submitter { status, waiter, wants, overtaken_in_lane });
         if let Some(lane) = wants.lane {
             self.by_lane.insert((lane, id));
         }

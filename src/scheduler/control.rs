@@ -37,6 +37,7 @@ pub(crate) enum Ending {
 /// What `shutdown_now` found. For the other endings it is empty.
 #[derive(Default)]
 pub(crate) struct Stopped {
+    pub(crate) had_tasks: bool,
     /// The jobs that had not started.
     pub(crate) jobs: Vec<Job>,
     /// How many threads had a task, and the names of those tasks that have one.
@@ -175,6 +176,7 @@ impl Scheduler {
                 if counts.ready == counts.ready_without_slot {
                     pool.submit_side.blocked.record_overtaking();
                 }
+                pool.submit_side.blocked.record_overtaking_in(job.lane());
                 job.set_owner(OwnerId::queue_of(self.id()));
                 pool.enqueue(job);
             }
@@ -224,7 +226,7 @@ impl Scheduler {
             let mut stopped = Stopped::default();
             match how {
                 Ending::Drop | Ending::Close => {
-                    pool.submit_side.was_dropped =
+                    pool.submit_side.was_dropped |=
                         how == Ending::Drop && !pool.submit_side.is_ending();
                     pool.submit_side.is_closing = true;
                 }
@@ -242,10 +244,10 @@ impl Scheduler {
                     stopped.names = tasks.filter_map(|task| task.name).collect();
                     stopped.running = pool.worker_side.busy();
                     self.stop.raise(pool.deferred);
-                    let was_idle = pool.worker_side.is_idle();
+                    stopped.had_tasks = !pool.worker_side.is_idle();
                     stopped.jobs = pool.worker_side.queue.drain();
                     pool.worker_side.expected = 0;
-                    if !was_idle {
+                    if stopped.had_tasks {
                         pool.worker_side.check_idle(&mut pool.events);
                     }
                 }
@@ -287,10 +289,14 @@ impl Scheduler {
 }
 
 /// Resolves the handle of a job that the pool will not run, and gives the job if the user gets it back.
-fn hand_back(pool: &mut Locked<'_>, job: Job, how: Ending) -> Option<Job> {
+fn hand_back(pool: &mut Locked<'_>, mut job: Job, how: Ending) -> Option<Job> {
     // A job that borrows from a scope must not outlive it.
     let may_leave = how == Ending::ShutdownNow && !job.task().is_some_and(|task| task.borrows());
     if may_leave && job.fail(JoinErrorKind::Shutdown.into(), pool.deferred) {
+        if job.options().is_some() {
+            // Its parent has been signalled. Wherever the job runs now, it is a task of its own.
+            pool.deferred.drop_later(job.options_mut().parent.take());
+        }
         return Some(job);
     }
     pool.discard(job, JoinErrorKind::Shutdown);

@@ -42,51 +42,62 @@ impl Owner for Scheduler {
 
     fn help(&self, task: &Task, waiting_for: WaitingFor) -> Help {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
-        // Starting a thread is better than running the task here, where it might hide a quicker one.
         let may_grow = |pool: &Locked<'_>| {
             pool.jobs_without_thread() > 0 && pool.threads() < pool.thread_limit()
         };
-        if waiting_for == WaitingFor::AnyOfSeveral
-            && self.start_threads_while(1, Purpose::Queue, may_grow) > 0
-        {
+        // Here the task might hide a quicker one. But a worker in a hook counts as free itself, so it
+        // cannot leave the task to "a free thread".
+        let prefers_other_thread = waiting_for != WaitingFor::ThisTask && me.tasks.get() > 0;
+        if prefers_other_thread && self.start_threads_while(1, Purpose::Queue, may_grow) > 0 {
             return Help::Progress;
         }
-        match self.lock(|pool| take_for_joiner(pool, task, waiting_for)) {
-            Taken::Job(job) => {
+        match self.lock(|pool| take_for_joiner(pool, task, prefers_other_thread)) {
+            JoinStep::Run(job) => {
                 me.tasks.set(me.tasks.get() + 1);
-                if me.stack_limit.is_reached() {
+                // A task with a large frame of its own must not pay a thread for each of its joins.
+                if me.tasks.get() > 2 && me.stack_limit.is_reached() {
                     run_on_fresh_stack(self, &me, job);
                 } else {
                     run_nested(self, &me, job);
                 }
                 Help::Progress
             }
-            Taken::NotYet(lane) => {
+            JoinStep::Later(lane) => {
                 let holds_every_turn =
                     |lane: Lane| current::count(Frame::Lane(lane)) >= lane.width();
                 assert!(
-                    !lane.is_some_and(holds_every_turn),
+                    waiting_for == WaitingFor::AnotherPool || !lane.is_some_and(holds_every_turn),
                     "a task cannot wait for a later task that has its own key"
                 );
                 Help::Later
             }
-            Taken::Never => Help::Taken,
+            JoinStep::Elsewhere => Help::Taken,
         }
+    }
+
+    fn workers_to_wait_for(&self) -> Option<usize> {
+        self.lock(|pool| {
+            let has_thread = pool.free_threads() > 0 || pool.is_short_of_threads();
+            let goes_on = (pool.worker_side.ready() > 0 && has_thread)
+                || pool.submit_side.workers.promised() > 0
+                || pool.submit_side.blocked.has_woken_thread();
+            (!goes_on).then(|| pool.worker_side.busy())
+        })
     }
 }
 
-enum Taken {
-    Job(Job),
+enum JoinStep {
+    Run(Job),
     /// The worker is woken when it should ask again. If the task waits for a lane, this is that lane.
-    NotYet(Option<Lane>),
+    Later(Option<Lane>),
     /// Another thread has the job.
-    Never,
+    Elsewhere,
 }
 
-fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, waiting_for: WaitingFor) -> Taken {
+fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, prefers_other_thread: bool) -> JoinStep {
     // The limit of `auto_size` gives way, since this worker uses no CPU and no server while it waits.
-    let leaves_it_to_others = waiting_for == WaitingFor::AnyOfSeveral
-        && (pool.free_threads() > 0 || pool.raise_thread_limit());
+    let leaves_it_to_others =
+        prefers_other_thread && (pool.free_threads() > 0 || pool.raise_thread_limit());
     let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
     let side = &mut *pool.worker_side;
     let lane = if side.paused || leaves_it_to_others || is_delayed {
@@ -98,16 +109,16 @@ fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, waiting_for: WaitingFor) 
                 side.nested += 1;
                 pool.events.room = true;
                 pool.events.started_in = job.lane();
-                return Taken::Job(job);
+                return JoinStep::Run(job);
             }
             Found::WaitingIn(lane) => Some(lane),
             // It comes to the queue after all if its new thread never begins.
             Found::Absent if pool.submit_side.workers.is_first_job(task) => None,
-            Found::Absent => return Taken::Never,
+            Found::Absent => return JoinStep::Elsewhere,
         }
     };
     side.joiners.insert_current_thread();
-    Taken::NotYet(lane)
+    JoinStep::Later(lane)
 }
 
 fn run_nested(scheduler: &Scheduler, me: &WorkerState, job: Job) {

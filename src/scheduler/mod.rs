@@ -6,10 +6,11 @@
 //! 2. [`submit`]: how a task is admitted.
 //! 3. [`worker`]: the loop that each thread runs.
 //!
-//! The scheduler is all safe code. It has no timers, and it sees a key only as a
+//! The scheduler is all safe code. It reads the clock only for its own waits and to see that a task
+//! has expired. Delays belong to the timer, and it sees a key only as a
 //! [`Lane`](crate::task::Lane), which the queue handles.
 
-// Data types. Each has private fields, and knows nothing of the locks.
+// Data types, which know nothing of the two locks.
 mod activity;
 mod blocked;
 mod factory;
@@ -19,8 +20,9 @@ mod stats;
 mod workers;
 
 // The protocol.
-mod batch;
 mod control;
+mod cycle;
+mod flood;
 mod helpers;
 mod join;
 mod limits;

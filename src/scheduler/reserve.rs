@@ -1,7 +1,7 @@
 //! Deciding which blocked submitter gets room next. This keeps invariant 3 of `state.rs`.
 
 use super::blocked::{Reservation, SubmitterId, Wants};
-use super::room::{Claims, slots_in_use};
+use super::room::{KeptRoom, slots_in_use};
 use super::state::Locked;
 use crate::task::Lane;
 
@@ -56,18 +56,25 @@ impl Locked<'_> {
         let may_start_thread = wants.may_start_thread || self.threads() == 0;
         let room = self.room().after(blocked.reserved()).for_task(is_runnable, may_start_thread);
         if !room.is_full() {
-            return Some(Reservation { is_runnable, beyond_limits: false });
+            return Some(Reservation {
+                is_runnable,
+                beyond_limits: false,
+                overtaken_in_lane: false,
+            });
         }
         // Subtasks and delayed tasks are queued beyond the limits, so they could keep the pool full
         // for ever. If more of them have come than are still ready, one of them has started before
         // this submitter, which came earlier. Then it is let in too.
         let is_overtaken = blocked.overtaken_by() > queue.counts().ready;
-        (is_overtaken && self.may_exceed_limits(is_runnable))
-            .then_some(Reservation { is_runnable, beyond_limits: true })
+        (is_overtaken && self.may_exceed_limits(is_runnable)).then_some(Reservation {
+            is_runnable,
+            beyond_limits: true,
+            overtaken_in_lane: false,
+        })
     }
 
-    /// Whether a submitter that was overtaken may come in. Jobs that wait for a lane never exceed
-    /// the capacity on that account.
+    /// Whether a submitter that was overtaken may come in. If its lane is busy it still needs a slot,
+    /// or the progress of other lanes would let its own grow without end.
     pub(super) fn may_exceed_limits(&self, is_runnable: bool) -> bool {
         let counts = self.worker_side.queue.counts();
         let waiting_in_slots = counts.waiting - counts.waiting_without_slot;
@@ -76,7 +83,7 @@ impl Locked<'_> {
 
     /// The room that a newcomer must leave for the blocked submitters.
     #[inline]
-    pub(super) fn claims(&self) -> Claims {
+    pub(super) fn claims(&self) -> KeptRoom {
         let lanes_have_limit = self.submit_side.settings.max_queued_per_key.is_some();
         self.submit_side.blocked.claims(lanes_have_limit)
     }
@@ -90,12 +97,25 @@ impl Locked<'_> {
         let (queued, ready) = queue.queued_in(lane);
         let all_have_threads = !self.worker_side.paused && !self.has_backlog();
         let waiting = if all_have_threads { queued - ready } else { queued };
-        waiting >= limit && !queue.has_free_turn(Some(lane))
+        // A lane's only job is always allowed, and so is one that a thread would take at once.
+        let threads = self.submit_side.settings.eager_threads().min(self.thread_limit());
+        let has_thread = || {
+            !self.worker_side.paused && (self.room().free_threads > 0 || self.threads() < threads)
+        };
+        waiting >= limit && !(queue.has_free_turn(Some(lane)) && (queued == 0 || has_thread()))
     }
 
     /// A job of this lane has started, ended or been removed, so its first submitter may go on.
     pub(super) fn lane_has_changed(&mut self, lane: Lane) {
         let is_runnable = self.worker_side.queue.has_free_turn(Some(lane));
-        self.submit_side.blocked.look_again_at(lane, is_runnable);
+        let blocked = &mut self.submit_side.blocked;
+        blocked.look_again_at(lane, is_runnable);
+        // A lane whose tasks submit their successors is never free. The rule is as for the whole pool:
+        // once a later job has started before a submitter, that submitter is let in.
+        let (queued, _) = self.worker_side.queue.queued_in(lane);
+        if let Some(id) = blocked.overtaken_in(lane, queued) {
+            let room = Reservation { is_runnable, beyond_limits: true, overtaken_in_lane: true };
+            blocked.reserve(id, room, self.deferred);
+        }
     }
 }

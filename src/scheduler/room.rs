@@ -17,12 +17,12 @@ pub(super) struct Room {
 
 /// Room that is kept for blocked submitters: one unit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Claims {
+pub(super) struct KeptRoom {
     pub(super) runnable: usize,
     pub(super) not_runnable: usize,
 }
 
-impl Claims {
+impl KeptRoom {
     pub(super) fn of_kind(&mut self, is_runnable: bool) -> &mut usize {
         if is_runnable { &mut self.runnable } else { &mut self.not_runnable }
     }
@@ -48,7 +48,7 @@ impl Room {
     }
 
     /// What is left once the claims are met, in the order in which those submitters would use it.
-    pub(super) fn after(mut self, claims: Claims) -> Self {
+    pub(super) fn after(mut self, claims: KeptRoom) -> Self {
         self.slots = self.slots.saturating_sub(claims.not_runnable);
         let mut needed = claims.runnable;
         for available in [&mut self.free_threads, &mut self.slots, &mut self.new_threads] {

@@ -1,5 +1,14 @@
 //! The scheduler's data, its two locks, and its invariants.
 //!
+//! # Words
+//!
+//! - A *task* is the user's work. A *job* is the value that holds it while it is in the pool.
+//! - A *lane* is how the scheduler sees a key or a limited group. It has a number of *turns*: one for a
+//!   key. Only a job that has a turn may run.
+//! - A queued job is *ready* if it needs only a thread. A new task is *runnable* if it would be ready.
+//! - A *slot* is one unit of the queue's capacity. *Room* is a slot, a free thread, or a thread that may
+//!   be started.
+//!
 //! # Two locks
 //!
 //! A submitter takes the [`SubmitSide`], and pushes to the queue's tail. A worker takes the
@@ -7,11 +16,13 @@
 //!
 //! Every other decision needs both sides, and goes through [`Scheduler::lock`]. That takes both
 //! locks, runs the decision, and calls [`Locked::restore_invariants`]. So a decision only has to
-//! make its own change. It never has to work out who must be woken because of it.
+//! make its own change, and say in [`Events`] what kind of change it was. It need not work out who must
+//! be woken. After a change of the settings or the state, it calls [`Locked::wake_everyone`].
 //!
-//! The order of locks is: the timer's, the submit side, the worker side, then the small locks inside
-//! a task or a FIFO. No user code runs under any of them, and no user value is dropped there. Such
-//! work goes in a [`Deferred`], which runs after the unlock.
+//! The order of locks is: the timer's or the sizer's, the submit side, the worker side, then the small
+//! locks inside a task, a FIFO or the allocation cache. No user code but the global allocator runs under
+//! any of them, and no user value is dropped there. Such work goes in a [`Deferred`], which runs after
+//! the unlock.
 //!
 //! # Invariants
 //!
@@ -51,7 +62,7 @@ use crate::settings::Settings;
 use crate::sync::{Arc, CachePadded, Mutex, Parker, SpinGuard, SpinLock, Weak};
 use crate::task::current::{self, Call, Frame, WorkerState};
 use crate::task::{Job, Lane, Name, Observer, OwnerId, PoolId, Registration, Signal, StackLimit};
-use crate::wait::{Deferred, Stage, WaitList};
+use crate::wait::{Deferred, Stage, WaitList, current_parker};
 
 /// The most jobs that may lie unsorted in the queue's inbox. Sorting them holds a lock.
 const MAX_INBOX: u32 = 4096;
@@ -111,7 +122,8 @@ pub(super) struct WorkerSide {
     /// Jobs that were taken from the queue and have not ended.
     pub(super) running: usize,
     pub(super) completed: u64,
-    /// Goes down with each task. At zero a worker reports [`Events::room`]. Zero also means off.
+    /// Goes down when a worker ends a task, or takes one after a wait. When it gets to zero, that
+    /// worker reports [`Events::room`]. While it is zero, nobody does.
     pub(super) countdown: usize,
     /// Those of `running` that a worker runs inside another task, because that task waits for them.
     pub(super) nested: usize,
@@ -147,7 +159,7 @@ pub(super) struct WaitingInside {
     pub(super) calls: usize,
     pub(super) workers: usize,
     pub(super) tasks: usize,
-    /// How many times they have found that they alone keep the pool busy.
+    /// Counts up each time that every running task is in `wait_idle`. That ends all those waits.
     pub(super) times_alone: u64,
 }
 
@@ -237,7 +249,16 @@ impl Scheduler {
     /// Runs `decide` under both locks, restores the invariants, unlocks, and does the deferred work.
     #[inline]
     pub(super) fn lock<R>(&self, decide: impl FnOnce(&mut Locked<'_>) -> R) -> R {
-        Deferred::after(|deferred| self.lock_deferring(deferred, decide))
+        let mut deferred = Deferred::default();
+        let result = self.lock_deferring(&mut deferred, decide);
+        let has_calls = deferred.has_calls();
+        deferred.run();
+        if has_calls {
+            // The caller may have listed itself as a waiter. If user code has waited too, it may have
+            // used up the wake-up. So the caller's next sleep ends at once, and it looks again.
+            current_parker().unpark();
+        }
+        result
     }
 
     /// As [`Self::lock`], but it leaves the deferred work to the caller.
@@ -251,6 +272,7 @@ impl Scheduler {
         let events = Events::default();
         let mut pool = Locked { scheduler: self, submit_side, worker_side, events, deferred };
         pool.refresh_queue();
+        debug_assert!(pool.are_permits_safe(), "invariant 2");
         let result = decide(&mut pool);
         pool.restore_invariants();
         result
@@ -588,11 +610,15 @@ impl Locked<'_> {
         });
     }
 
+    /// It is checked before a decision, since submitters and workers have gone on since the last count.
+    fn are_permits_safe(&self) -> bool {
+        self.submit_side.permits <= self.room().slots + self.room().free_threads
+    }
+
     fn check_invariants(&self) {
         let (side, workers) = (&self.submit_side, &self.submit_side.workers);
         let is_over = self.worker_side.is_idle() && workers.are_all_gone() && side.helpers == 0;
         debug_assert!(!workers.needs_searcher() || self.worker_side.ready() == 0, "invariant 1");
-        debug_assert!(side.permits <= self.room().slots, "invariant 2");
         debug_assert!(self.are_blocked_submitters_served(), "invariant 3");
         debug_assert!(
             !(side.is_ending() && is_over) || side.state >= State::Tidying,

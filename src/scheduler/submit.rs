@@ -14,8 +14,9 @@
 use std::io;
 use std::task::{Poll, Waker};
 
-use super::batch::BatchWait;
 use super::blocked::{SubmitterId, Wants};
+use super::cycle::WaitForRoom;
+use super::flood::BatchWait;
 use super::room::Room;
 use super::state::{Locked, Scheduler, SubmitSide};
 use super::stats::State;
@@ -26,7 +27,7 @@ use crate::events::event;
 use crate::settings::{FullHandler, OnFull};
 use crate::sync::{Arc, Parker, SpinGuard, Time, drop_guarded};
 use crate::task::current::{self, Call, Frame};
-use crate::task::{CrossPoolWait, Job, Lane, Options, OwnerId, Priority, would_make_cycle};
+use crate::task::{Job, Lane, Options, OwnerId, Priority, WorkerWait};
 use crate::wait::{Deferred, Waiter, current_parker};
 
 /// How deep `CallerRuns` may nest. A chain of tasks that each submit the next has no other bound.
@@ -68,7 +69,7 @@ pub(crate) enum WaitMode {
     /// What the pool's `OnFull` says.
     Policy,
     /// As `Policy`, but `CallerRuns` waits for room. It is for a future, which must not run the task.
-    PolicyWithoutBlocking,
+    PolicyNeverOnCaller,
     /// As `OnFull::Block`.
     Block,
     /// Waits until then, even on one of the pool's own threads.
@@ -140,7 +141,8 @@ impl Scheduler {
             if give_up(parker) {
                 return Err(Refusal::Full);
             }
-            let until = deadline.min(request.expires);
+            let next_look = submit.worker_wait.as_ref().map_or(Time::NEVER, |wait| wait.next_look);
+            let until = deadline.min(request.expires).min(next_look);
             if submit.waits_for_batch {
                 batch.wait(parker, until);
             } else {
@@ -171,11 +173,13 @@ pub(crate) struct PendingSubmit<'a> {
     waits_for_batch: bool,
     /// Why the thread that it has just asked for did not start.
     failed_start: Option<Arc<io::Error>>,
-    /// `Some` while it waits on a worker of another pool.
-    cross_pool_wait: Option<CrossPoolWait>,
+    /// `Some` once it has had to wait, if it is on a worker.
+    worker_wait: Option<WaitForRoom>,
+    /// It has waited, and that may have been a deadlock.
+    must_not_wait: bool,
 }
 
-/// What [`PendingSubmit::choose`] has decided. All but the first are done after the unlock.
+/// What [`PendingSubmit::choose`] has decided. The submitter acts on it after the unlock.
 enum Step {
     /// The pool has the job. It is queued, or a policy has discarded it.
     Done,
@@ -188,7 +192,7 @@ enum Step {
 
 impl<'a> PendingSubmit<'a> {
     pub(crate) fn new(scheduler: &'a Scheduler, request: Request) -> Self {
-        let (id, parker, failed_start, cross_pool_wait) = Default::default();
+        let (id, parker, failed_start, worker_wait) = Default::default();
         Self {
             scheduler,
             request,
@@ -196,7 +200,8 @@ impl<'a> PendingSubmit<'a> {
             parker,
             waits_for_batch: false,
             failed_start,
-            cross_pool_wait,
+            worker_wait,
+            must_not_wait: false,
         }
     }
 
@@ -220,7 +225,6 @@ impl<'a> PendingSubmit<'a> {
     ) -> Poll<Result<(), Refusal>> {
         let scheduler = self.scheduler;
         self.failed_start = None;
-        self.cross_pool_wait = None;
         let answer = loop {
             // Cloned and dropped outside the locks, since a waker is user code.
             let mut waker_to_store = waker.cloned();
@@ -254,18 +258,25 @@ impl<'a> PendingSubmit<'a> {
                         Err(cause) => self.failed_start = Some(cause),
                     }
                 }
-                Step::Wait => {
-                    // A wait with a limit is not ended by a cycle, so it need not be woken for one.
-                    let waiter = || match mode {
-                        WaitMode::Until(_) => Waiter::Future(Waker::noop().clone()),
-                        _ => self.waiter(waker.cloned()),
-                    };
-                    self.cross_pool_wait = CrossPoolWait::begin(scheduler.id(), None, waiter);
-                    return Poll::Pending;
-                }
+                Step::Wait if self.would_deadlock(mode, waker) => self.must_not_wait = true,
+                Step::Wait => return Poll::Pending,
             }
         };
+        self.worker_wait = None;
         Poll::Ready(answer.inspect_err(|refusal| scheduler.report_refusal(refusal)))
+    }
+
+    /// Records the wait of a worker, and returns whether it must end because pools wait for each other.
+    fn would_deadlock(&mut self, mode: WaitMode, waker: Option<&Waker>) -> bool {
+        let scheduler = self.scheduler;
+        // A future may have a new waker, or be on another thread.
+        if self.worker_wait.is_none() || waker.is_some() {
+            let wait = WorkerWait::begin(scheduler.id(), None, || self.waiter(waker.cloned()));
+            self.worker_wait = wait.map(WaitForRoom::new);
+        }
+        let has_limit = matches!(mode, WaitMode::Until(_));
+        let must_end = |wait: &mut WaitForRoom| wait.must_end(scheduler, waker.is_some());
+        !has_limit && self.worker_wait.as_mut().is_some_and(must_end)
     }
 
     /// The four steps.
@@ -301,17 +312,16 @@ impl<'a> PendingSubmit<'a> {
             WaitMode::NoWait => self.refuse(pool),
             WaitMode::Until(_) => Step::Wait,
             WaitMode::Block => self.block(pool, make_job),
-            WaitMode::PolicyWithoutBlocking if runs_on_caller => self.block(pool, make_job),
-            WaitMode::Policy | WaitMode::PolicyWithoutBlocking => {
-                self.follow_policy(pool, make_job)
-            }
+            WaitMode::PolicyNeverOnCaller if runs_on_caller => self.block(pool, make_job),
+            WaitMode::Policy | WaitMode::PolicyNeverOnCaller => self.follow_policy(pool, make_job),
         }
     }
 
     /// The answer for a task that none of the steps can apply to.
     fn check_before_steps(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Option<Step> {
         if !self.is_accepted_in(pool) {
-            // Its parent runs on a submitter, so the pool has not waited for it. It finishes there.
+            // Shutdown does not wait for a task that runs under `CallerRuns`. So the subtasks of such
+            // a task run on its thread too.
             let parent_is_on_caller = self.request.is_subtask
                 && !self.scheduler.stop.is_raised()
                 && current::count(Frame::Call(self.scheduler.id(), Call::CallerRuns)) > 0;
@@ -367,10 +377,12 @@ impl<'a> PendingSubmit<'a> {
         let room = pool.room().after(claims).for_task(is_runnable, self.failed_start.is_none());
         // A job that no limit applies to may have taken the room that was reserved for this one.
         let is_overtaken = |id| pool.submit_side.blocked.is_reservation_overtaken(id);
-        if room.is_full()
-            && self.id.is_some_and(is_overtaken)
-            && pool.may_exceed_limits(is_runnable)
-        {
+        let is_overtaken_in_lane =
+            |id| pool.submit_side.blocked.reservation(id).is_some_and(|own| own.overtaken_in_lane);
+        let may_exceed_limits = |id| {
+            is_overtaken_in_lane(id) || (is_overtaken(id) && pool.may_exceed_limits(is_runnable))
+        };
+        if room.is_full() && self.id.is_some_and(may_exceed_limits) {
             return Room { slots: 1, ..NONE };
         }
         room
@@ -422,10 +434,11 @@ impl<'a> PendingSubmit<'a> {
     /// task is queued beyond the capacity.
     fn block(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Step {
         let id = self.scheduler.id();
-        if !current::is_inside(id) && !would_make_cycle(id) {
+        if !current::is_inside(id) && !self.must_not_wait {
             return Step::Wait;
         }
         pool.submit_side.blocked.record_overtaking();
+        pool.submit_side.blocked.record_overtaking_in(self.request.lane);
         pool.enqueue(make_job());
         Step::Done
     }
@@ -519,6 +532,13 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
         counts.ready + counts.waiting - counts.ready_without_slot - counts.waiting_without_slot;
     // One key that is over its limit must not push out the tasks of others.
     let full_lane = new.lane().filter(|&lane| pool.is_lane_full(Some(lane)));
+    let is_runnable = pool.worker_side.queue.has_free_turn(new.lane());
+    if full_lane.is_none()
+        && pool.room().after(pool.claims()).for_task(is_runnable, false).can_queue()
+    {
+        // There is room. The task was only kept behind a blocked submitter of its own lane.
+        return pool.enqueue(new);
+    }
     let oldest = match full_lane {
         Some(lane) => pool.worker_side.queue.evict_from(lane, new.priority()),
         None => pool.worker_side.queue.evict(new.priority()),

@@ -11,8 +11,8 @@ use super::state::{Locked, Scheduler, WaitingInside};
 use super::stats::State;
 use super::workers::Purpose;
 use crate::sync::{Arc, Parker, Time, drop_guarded};
-use crate::task::{CrossPoolWait, current};
-use crate::wait::{Deferred, Waiter, block_on, current_parker};
+use crate::task::{WorkerWait, current};
+use crate::wait::{Deferred, Waiter, current_parker};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Condition {
@@ -167,7 +167,7 @@ impl Scheduler {
 
     /// As [`Self::wait`], but it joins no thread.
     pub(crate) fn wait_until(&self, condition: Condition, deadline: Time) -> bool {
-        self.block(condition, Some(deadline))
+        self.block(condition, (deadline != Time::NEVER).then_some(deadline))
     }
 
     /// Joins the threads of a pool that has terminated, but waits for no destructor past the deadline.
@@ -175,8 +175,12 @@ impl Scheduler {
         // Nothing can wake a thread when another's last destructor has returned.
         const POLL: Duration = Duration::from_micros(100);
         let mut pause = POLL;
+        // Another waiter that holds `joining` has taken the threads, and may be waiting for them.
+        let have_exited = || {
+            self.submit_side.lock().workers.have_all_exited() && self.joining.try_lock().is_some()
+        };
         // Loom cannot tell whether a thread has returned.
-        while !cfg!(ebbpool_loom) && !self.submit_side.lock().workers.have_all_exited() {
+        while !cfg!(ebbpool_loom) && !have_exited() {
             if deadline.has_passed() {
                 return;
             }
@@ -189,9 +193,8 @@ impl Scheduler {
     fn block(&self, condition: Condition, deadline: Option<Time>) -> bool {
         let mut waiter = PoolWaiter::new(self, condition);
         waiter.may_work = deadline.is_none();
-        let _other_pool =
-            CrossPoolWait::begin(self.id(), None, || Waiter::Thread(current_parker()));
+        let wait = WorkerWait::begin(self.id(), None, || Waiter::Thread(current_parker()));
         let poll = |parker: &Arc<Parker>| waiter.poll(|| Waiter::Thread(Arc::clone(parker)));
-        block_on(deadline.unwrap_or(Time::NEVER), poll) == Some(true)
+        WorkerWait::block_on(wait, deadline, poll) == Some(true)
     }
 }

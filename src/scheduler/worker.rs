@@ -16,7 +16,8 @@
 //!    If it does not, it reports the event under both locks before it runs any user code. The same
 //!    holds when the end of a task takes the pool below the thread limit of `auto_size`.
 //!
-//! A wake-up that comes before the sleep is kept by the worker's `Parker`.
+//! A wake-up that comes before the sleep is kept by the worker's `Parker`. A searcher may be slow to
+//! look: it may stand by for a moment during a flood, or be running deferred work.
 //!
 //! No job is left without any thread either. A worker retires only under both locks, when it has just
 //! found no job or there are too many threads. If that leaves too few threads there are no permits
@@ -26,7 +27,7 @@ use std::any::Any;
 use std::time::Duration;
 
 use super::activity::Recorder;
-use super::batch::{POLL_GAP, Pace, STANDBY, run_batch};
+use super::flood::{POLL_GAP, Pace, STANDBY, run_batch};
 use super::hooks::Hooks;
 use super::limits::Limits;
 use super::state::{Events, Locked, Scheduler, WorkerSide};
@@ -95,7 +96,7 @@ enum Next {
     Run(Job),
     /// As a searcher, spin until the queue's tail has moved on from here.
     Spin(u64),
-    /// As a searcher, sleep for a moment. See `batch.rs`.
+    /// As a searcher, sleep for a moment. See `flood.rs`.
     StandBy,
     Sleep(Time),
     Retire,
@@ -284,7 +285,8 @@ pub(super) enum Then {
 /// Counts a task, resolves its handle, frees its thread and takes the next job, all under one lock.
 ///
 /// So whoever sees the handle resolved also sees the task counted and its thread free, and
-/// `wait_idle` cannot return before the handle has resolved.
+/// `wait_idle` cannot return before the handle has resolved. Only if the task has an `on_done`
+/// callback, or a result to drop, does it unlock in between to run that.
 #[inline(always)]
 pub(super) fn finish(
     scheduler: &Scheduler,

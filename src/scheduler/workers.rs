@@ -80,7 +80,7 @@ pub(super) struct Workers {
     searchers: usize,
     /// Oldest first. The newest is woken first, so that the others can reach their keep-alive.
     sleepers: VecDeque<Arc<Sleeper>>,
-    /// A searcher that is in a short sleep during a flood. See `batch.rs`.
+    /// A searcher that is in a short sleep during a flood. See `flood.rs`.
     standby: Option<Arc<Parker>>,
     all: BTreeMap<u64, (Arc<WorkerInfo>, Start)>,
     launched: usize,

@@ -16,9 +16,8 @@ const PRESENT: &str = "only methods that consume the guard take its handle";
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
-/// let poller = pool.submit(|| while ebbpool::sleep(std::time::Duration::from_secs(60)).is_ok() {})?;
-/// let guard = poller.cancel_on_drop();
-/// drop(guard); // Without this, dropping the pool would wait for ever.
+/// let download = pool.submit(|| ebbpool::sleep(std::time::Duration::from_secs(60)))?.cancel_on_drop();
+/// drop(download); // An early return would cancel it too.
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "dropping this cancels the task"]

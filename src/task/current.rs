@@ -257,6 +257,12 @@ pub(crate) fn worker() -> Option<Rc<WorkerState>> {
     STATE.with(|state| state.worker.borrow().clone())
 }
 
+/// As [`worker`], with no clone. `f` must run no user code.
+#[inline]
+pub(crate) fn with_worker<R>(f: impl FnOnce(&WorkerState) -> R) -> Option<R> {
+    STATE.with(|state| state.worker.borrow().as_deref().map(f))
+}
+
 pub(crate) fn worker_of(pool: PoolId) -> Option<Rc<WorkerState>> {
     worker().filter(|worker| worker.pool == pool)
 }

@@ -265,6 +265,15 @@ impl Header {
         self.state.fetch_or(AWAITED, AcqRel);
     }
 
+    /// Wakes the threads that wait for the task, so that they see its new owner.
+    pub(crate) fn wake_threads(&self, deferred: &mut Deferred) {
+        for waiter in self.rare.lock().iter().flat_map(|rare| &rare.waiters) {
+            if let Waiter::Thread(parker) = waiter {
+                deferred.unpark(Arc::clone(parker));
+            }
+        }
+    }
+
     /// Removes a thread whose wait has timed out.
     pub(super) fn remove_waiter(&self, parker: &Arc<Parker>) {
         if let Some(rare) = &mut *self.rare.lock() {

@@ -5,12 +5,12 @@ use std::task::Poll;
 use std::time::Duration;
 
 use super::cell::Task;
-use super::cross_pool::CrossPoolWait;
 use super::current;
+use super::deadlock::WorkerWait;
 use super::header::{DONE, RELEASED};
 use super::owner::{Help, WaitingFor};
 use crate::sync::{Arc, Parker, Spinner, Time, local};
-use crate::wait::{Deferred, Waiter, block_on, current_parker};
+use crate::wait::{Deferred, Waiter, current_parker};
 
 local! {
     static SPINNER: Cell<Spinner> = Cell::new(Spinner::new());
@@ -54,9 +54,9 @@ impl Task {
         }
     }
 
-    /// Records that this thread waits for the task, if it is a worker of another pool.
-    pub(crate) fn record_wait(&self) -> Option<CrossPoolWait> {
-        CrossPoolWait::begin(self.owner().pool()?, Some(self), || Waiter::Thread(current_parker()))
+    /// Records that this thread waits for the task, if it is a worker.
+    pub(crate) fn record_wait(&self) -> Option<WorkerWait> {
+        WorkerWait::begin(self.owner().pool()?, Some(self), || Waiter::Thread(current_parker()))
     }
 
     /// Waits until `goal` is set. With no timeout, a worker runs the task rather than wait for it.
@@ -80,19 +80,19 @@ impl Task {
         if self.has(goal) || spin_briefly(|| self.has(goal)) {
             return true;
         }
-        let other_pool = self.record_wait();
-        let help = || match &other_pool {
-            Some(wait) => wait.help(),
-            None => self.help(WaitingFor::ThisTask) == Help::Progress,
-        };
+        let help = || self.help(WaitingFor::ThisTask) == Help::Progress;
         let poll = |parker: &Arc<Parker>| {
-            while timeout.is_none() && !self.has(goal) && help() {}
-            if self.has(goal) {
-                return Poll::Ready(());
+            loop {
+                // It is listed before it offers to help, so it is woken if the task gets an owner later.
+                let waiter = Waiter::Thread(Arc::clone(parker));
+                let state = Deferred::after(|later| self.poll(goal, waiter, later));
+                if state.is_ready() || timeout.is_some() || !help() {
+                    return state;
+                }
             }
-            Deferred::after(|later| self.poll(goal, Waiter::Thread(Arc::clone(parker)), later))
         };
-        let reached = block_on(deadline, poll).is_some();
+        let reached =
+            WorkerWait::block_on(self.record_wait(), timeout.map(|_| deadline), poll).is_some();
         if !reached {
             self.remove_waiter(&current_parker());
         }
@@ -120,13 +120,4 @@ pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
 #[inline]
 pub(crate) fn count_ready_result() {
     READY_IN_A_ROW.with(|count| count.set(count.get().saturating_add(1)));
-}
-
-impl CrossPoolWait {
-    /// If this wait is part of a cycle, it runs a task that the others in the cycle wait for. It
-    /// returns whether that changed anything.
-    pub(crate) fn help(&self) -> bool {
-        let help = |task: &Task| task.help(WaitingFor::AnyOfSeveral) == Help::Progress;
-        self.tasks_in_cycle().iter().any(help)
-    }
 }

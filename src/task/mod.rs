@@ -14,9 +14,9 @@ mod cancel_on_drop;
 mod cell;
 #[allow(unsafe_code)]
 mod context;
-mod cross_pool;
 #[allow(unsafe_code)]
 pub(crate) mod current;
+mod deadlock;
 mod handle;
 mod header;
 mod job;
@@ -34,7 +34,7 @@ pub use cancel::{CancelGuard, is_cancelled, on_cancel, sleep};
 pub use cancel_on_drop::CancelOnDrop;
 pub(crate) use cell::{FollowUp, Runnable, Task};
 pub(crate) use context::{Context, Contexts, RunInfo, with_guard};
-pub(crate) use cross_pool::{CrossPoolWait, would_make_cycle};
+pub(crate) use deadlock::{Outlook, WorkerWait};
 pub use handle::TaskHandle;
 pub(crate) use header::{OwnerId, PoolId};
 pub use job::Job;

@@ -37,6 +37,12 @@ pub(crate) trait Owner: Send + Sync {
     fn help(&self, _task: &Task, _waiting_for: WaitingFor) -> Help {
         Help::NotThisThread
     }
+
+    /// How many workers have a task. It is `None` if a job is about to start or to be queued, so that
+    /// the pool goes on even if all of those wait.
+    fn workers_to_wait_for(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// What a worker that offers to help is waiting for.
@@ -46,6 +52,8 @@ pub(crate) enum WaitingFor {
     ThisTask,
     /// Another task may end first. If the worker ran a slow one, it would miss that result.
     AnyOfSeveral,
+    /// It waits for another pool, which waits for this task.
+    AnotherPool,
 }
 
 /// What became of an offer to run a task on the waiting thread.

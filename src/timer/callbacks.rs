@@ -10,9 +10,13 @@ use crate::sync::Arc;
 use crate::task::{Job, Lane, Options, current};
 use crate::wait::{Deferred, Stage};
 
-/// Each kind of call has threads of its own, so that slow calls delay only their own kind.
+/// Each kind of call has threads of its own, so that slow calls delay only their own kind. A thread starts
+/// only when the others of its kind are busy.
+///
+/// `on_cancel` has the most: a timeout often acts only through it, and it often calls a server. A waker
+/// should not block at all, and nobody waits for a cleanup.
 const THREADS: [(Stage, usize); 4] =
-    [(Stage::StartThreads, 1), (Stage::Wake, 3), (Stage::OnCancel, 4), (Stage::Cleanup, 8)];
+    [(Stage::StartThreads, 1), (Stage::Wake, 3), (Stage::OnCancel, 32), (Stage::Cleanup, 8)];
 
 pub(super) struct CallbackPool {
     pool: Arc<Scheduler>,

@@ -45,6 +45,7 @@ impl Drop for DelayedSlot {
     }
 }
 
+/// It frees the slot as the task starts.
 impl Context for Option<DelayedSlot> {
     fn around(&mut self, _: &RunInfo<'_>, run: &mut dyn FnMut()) {
         *self = None;
@@ -176,20 +177,22 @@ impl Timer {
 
     /// Begins to end the pool.
     pub(crate) fn end_pool(&self, how: Ending) -> Stopped {
+        Deferred::after(|deferred| self.end_pool_deferring(how, deferred))
+    }
+
+    /// As [`Self::end_pool`], but it leaves the callbacks to the caller.
+    pub(crate) fn end_pool_deferring(&self, how: Ending, deferred: &mut Deferred) -> Stopped {
         self.scheduler.report_ending(how);
-        Deferred::after(|deferred| {
-            let mut state = self.state.lock();
-            state.is_ending = true;
-            let now = Time::now();
-            let due: Vec<_> = std::iter::from_fn(|| state.delayed.pop_due(now)).collect();
-            if !due.is_empty() {
-                self.hand_over(due, deferred);
-            }
-            let given_up = state
-                .delayed
-                .take_all(|kind| how == Ending::ShutdownNow || kind != DelayKind::MustRun);
-            self.scheduler.end(how, given_up, deferred)
-        })
+        let mut state = self.state.lock();
+        state.is_ending = true;
+        let now = Time::now();
+        let due: Vec<_> = std::iter::from_fn(|| state.delayed.pop_due(now)).collect();
+        if !due.is_empty() {
+            self.hand_over(due, deferred);
+        }
+        let given_up =
+            state.delayed.take_all(|kind| how == Ending::ShutdownNow || kind != DelayKind::MustRun);
+        self.scheduler.end(how, given_up, deferred)
     }
 
     /// The pool's counts, the timer's among them.

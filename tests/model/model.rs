@@ -98,6 +98,8 @@ pub struct Model {
     blocked: BTreeMap<Id, Status>,
     /// How many tasks have passed the blocked submitters since room was last reserved.
     overtaken_by: usize,
+    /// The same for each blocked submitter, counting only the tasks of its own key.
+    overtaken_in_key: BTreeMap<Id, usize>,
     /// How many more threads may start for the tasks that are queued already.
     threads_to_start: usize,
     /// Idle threads that may sleep with no deadline, since the pool has grown only after they slept.
@@ -122,6 +124,7 @@ impl Model {
             not_due: Vec::new(),
             blocked: BTreeMap::new(),
             overtaken_by: 0,
+            overtaken_in_key: BTreeMap::new(),
             threads_to_start: 0,
             kept_threads: 0,
             totals: Counts::default(),
@@ -414,8 +417,21 @@ impl Model {
         self.has_turn(id) || behind_key.count() < self.settings.capacity
     }
 
+    /// A later task of its own key has left the queue before it got in.
+    fn is_overtaken_in_key(&self, id: Id) -> bool {
+        let queued = self.queue.iter().filter(|&&other| self.share_key(id, other)).count();
+        self.overtaken_in_key.get(&id).is_some_and(|&tasks| tasks > queued)
+    }
+
     /// Keeps room for the first submitter that can use it.
     fn reserve(&mut self) {
+        let passed = self.waiting().find(|&id| self.is_overtaken_in_key(id));
+        if let Some(id) = passed {
+            let has_turn = self.has_turn(id);
+            self.blocked.insert(id, Status::Reserved { has_turn, beyond_limits: true });
+            self.overtaken_by = 0;
+            return;
+        }
         // Threads go one by one, so that their tasks are queued in order. Futures need not.
         if self.reserved().any(|id| self.tasks[id].call == Call::Submit) {
             return;
@@ -499,7 +515,9 @@ impl Model {
             }
         }
         let is_overtaken = matches!(status, Some(Status::Reserved { beyond_limits: true, .. }));
-        if room.can_queue() || (is_overtaken && self.may_exceed_limits(id)) {
+        if room.can_queue()
+            || (is_overtaken && (self.may_exceed_limits(id) || self.is_overtaken_in_key(id)))
+        {
             self.enqueue(id);
         } else {
             self.overflow(id);
@@ -521,6 +539,9 @@ impl Model {
         match policy {
             Policy::Reject => self.refuse(id, SubmitErrorKind::Full),
             Policy::Discard => self.fail(id, JoinErrorKind::Discarded),
+            Policy::DiscardOldest if self.room(id, self.claims(id, true)).can_queue() => {
+                self.enqueue(id);
+            }
             Policy::DiscardOldest => {
                 let with_slot = self.queue.iter().copied().filter(|&id| !self.is_delayed(id));
                 let lowest = with_slot.min_by_key(|&id| self.tasks[id].priority);
@@ -639,6 +660,9 @@ impl Model {
             // It takes no slot, so it passes only those who wait for a thread.
             if self.ready().all(|id| self.is_delayed(id)) {
                 self.overtake();
+            }
+            if let Some(&first) = self.blocked.keys().find(|&&other| self.share_key(id, other)) {
+                *self.overtaken_in_key.entry(first).or_default() += 1;
             }
             self.enqueue(id);
             self.unblock();

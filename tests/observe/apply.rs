@@ -17,7 +17,8 @@ fn every_live_setting_changes_in_one_step() {
     let pool = sized(1, 2, Queue::HandOff).build().unwrap();
     let wanted = config(
         "name = 'ebbpool'\ncore_threads = 4\nmax_threads = 8\nkeep_alive = '5s'\ncore_timeout = true
-        queue = 'unbounded'\ngrowth = 'threads-first'\non_full = 'discard-oldest'\nmax_delayed = 3",
+        queue = 'unbounded'\ngrowth = 'threads-first'\non_full = 'discard-oldest'\nmax_delayed = 3
+        max_queued_per_key = 2\nauto_size = 'on'\nmax_wait = '1 min'",
     );
     pool.share().apply(&wanted).unwrap();
     assert_eq!(json!(pool.config()), json!(wanted));

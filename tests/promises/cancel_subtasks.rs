@@ -139,3 +139,20 @@ fn the_timeout_of_a_periodic_task_reaches_the_subtasks_of_each_run() {
         assert_eq!(seen.items()[..2], [Some(true); 2]);
     });
 }
+
+#[test]
+fn a_subtask_that_shutdown_now_hands_back_is_a_task_of_its_own() {
+    watched(|| {
+        let (pool, gate, seen) = (Pool::single().build().unwrap(), Gate::new(), Log::new());
+        let (shared, hold, look) = (pool.share(), gate.hold(), seen.recorder(is_cancelled));
+        pool.execute(move || {
+            let mut group = shared.group();
+            group.submit(look).unwrap();
+            hold();
+        })
+        .unwrap();
+        gate.reached_by(1);
+        pool.shutdown_now().into_iter().for_each(ebbpool::Job::run);
+        assert_eq!(seen.items(), [false]);
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use ebbpool::{Pool, Priority, Queue, SharedPool};
+use ebbpool::{Executor, Job, Pool, Priority, Queue, SharedPool};
 
 use crate::support::*;
 use crate::ways::Way;
@@ -160,5 +160,40 @@ fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
             }
         });
         until("the pool terminates", || observer.state() == ebbpool::State::Terminated);
+    });
+}
+
+#[test]
+fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
+    each_case(pairs(WAITS_FOR_ANY, ["on_idle", "on_thread_start"]), |(way, hook)| {
+        let (calls, results) = (Counter::new(), Log::new());
+        let log = results.clone();
+        let pool = OwnPool::build(|own| {
+            let wait = move || {
+                if calls.bump() == 1 {
+                    log.push(way.run(own.get(), || 7).unwrap());
+                }
+            };
+            match hook {
+                "on_idle" => Pool::single().on_idle(wait),
+                _ => Pool::single().on_thread_start(wait),
+            }
+        });
+        match hook {
+            "on_idle" => pool.execute(|| ()).unwrap(),
+            _ => _ = pool.prestart(),
+        }
+        until("the hook has its result", || results.items() == [7]);
+    });
+}
+
+#[test]
+fn a_worker_can_join_a_job_that_reaches_its_pool_later() {
+    watched(|| {
+        let (pool, (job, handle)) = (Pool::single().build().unwrap(), Job::with_handle(|| 7));
+        let joiner = pool.submit(move || handle.join().unwrap()).unwrap();
+        stays("the worker waits", || !joiner.is_finished());
+        pool.execute_job(job).unwrap();
+        assert_eq!(joiner.join().unwrap(), 7);
     });
 }

@@ -1,6 +1,6 @@
 //! Pools that submit to each other finish. A straight line of pools keeps its back-pressure.
 
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, Mutex};
 
 use ebbpool::{Builder, OnFull, Pool, Queue, SharedPool};
 
@@ -117,5 +117,115 @@ fn a_straight_line_of_pools_keeps_each_queue_within_its_capacity() {
         source.unwrap().join().unwrap();
         until("every task has run", || lengths.len() == 50);
         assert!(lengths.items().iter().all(|&length| length <= 2), "{:?}", lengths.items());
+    });
+}
+
+/// The pools form a cycle, but the task that `first` waits for is running. So `first` must go on waiting.
+#[test]
+fn a_waiting_worker_runs_no_other_task_unless_there_is_a_deadlock() {
+    each_case(pairs(Way::UNTIMED, [false, true]), |(way, has_key)| {
+        let (first, second) = (Pool::single().build().unwrap(), Pool::fixed(4).build().unwrap());
+        let (gate, lock, ran) = (Gate::new(), Arc::new(Mutex::new(())), Counter::new());
+        let in_first = move |pool: &SharedPool, task: Box<dyn FnOnce() + Send>| {
+            let builder = if has_key { pool.task().key("user") } else { pool.task() };
+            builder.submit(task).unwrap()
+        };
+        let (onward, hold, held) = (second.share(), gate.hold(), Arc::clone(&lock));
+        let waiter = in_first(
+            &first,
+            Box::new(move || {
+                let _held = held.lock().unwrap();
+                way.run(&onward, hold).unwrap();
+            }),
+        );
+        gate.reached_by(1);
+        let (back, run) = (first.share(), ran.bumper());
+        let call_back = move || in_first(&back, Box::new(move || _ = (run(), lock.lock()))).join();
+        let caller = second.submit(call_back).unwrap();
+        until("the second task is queued", || first.stats().queued == 1);
+        stays("it does not start", || ran.get() == 0);
+        gate.open();
+        waiter.join().unwrap();
+        caller.join().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_cycle_keeps_its_back_pressure_while_other_workers_go_on() {
+    watched(|| {
+        let (source, sink) = (Pool::single().build().unwrap(), sized(3, 3, Queue::Bounded(4)));
+        let sink = sink.build().unwrap();
+        let (to_source, to_sink) = (source.share(), sink.share());
+        let produce = move || {
+            let length_after_submit = |_| {
+                to_sink.execute(|| std::thread::sleep(BRIEF / 10)).unwrap();
+                to_sink.stats().queued
+            };
+            (0..200).map(length_after_submit).max().unwrap()
+        };
+        let longest = sink.submit(move || to_source.submit(produce).unwrap().join().unwrap());
+        // One more gets in each time that the machine stalls for 100 ms.
+        assert!(longest.unwrap().join().unwrap() < 50);
+    });
+}
+
+#[test]
+fn a_cycle_ends_once_the_other_workers_have_run_out_of_tasks() {
+    watched(|| {
+        let (first, second) = (Pool::single().build().unwrap(), Pool::fixed(2).build().unwrap());
+        let gate = occupy(&second, 1);
+        let (back, onward) = (first.share(), second.share());
+        let call_back = move || back.submit(|| 7).unwrap().join().unwrap();
+        let waiter = first.submit(move || onward.submit(call_back).unwrap().join().unwrap());
+        until("the last task is queued", || first.stats().queued == 1);
+        gate.open();
+        assert_eq!(waiter.unwrap().join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_cycle_goes_on_though_one_worker_waits_for_something_else() {
+    watched(|| {
+        let [first, second] = [2, 1].map(|size| sized(size, size, Queue::HandOff).build().unwrap());
+        let (_endless, ran) = (occupy(&first, 1), Counter::new());
+        let (back, onward, task) = (first.share(), second.share(), ran.bumper());
+        let submit_back = move || (0..2).for_each(|_| back.execute(task.clone()).unwrap());
+        first.execute(move || onward.submit(submit_back).unwrap().join().unwrap()).unwrap();
+        until("both tasks have run", || ran.get() == 2);
+    });
+}
+
+#[test]
+fn a_worker_that_joins_in_its_own_pool_counts_as_waiting() {
+    watched(|| {
+        let (first, second) = (Pool::fixed(2).build().unwrap(), Pool::single().build().unwrap());
+        let (back, onward, gate) = (first.share(), second.share(), Gate::new());
+        let call_back = move || back.submit(|| 7).unwrap().join().unwrap();
+        let inner =
+            first.submit(gate.then(move || onward.submit(call_back).unwrap().join().unwrap()));
+        gate.reached_by(1);
+        let outer = first.submit(gate.then(move || inner.unwrap().join().unwrap())).unwrap();
+        gate.reached_by(2);
+        gate.open();
+        assert_eq!(outer.join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_task_can_wait_for_a_whole_pool_whose_task_calls_back() {
+    each_case(["wait_idle", "drop"], |call| {
+        let outer = Pool::single().build().unwrap();
+        let (back, ran) = (outer.share(), Counter::new());
+        let run = ran.bumper();
+        let task = outer.submit(move || {
+            let inner = Pool::fixed(2).build().unwrap();
+            inner.execute(move || back.submit(run).unwrap().join().unwrap()).unwrap();
+            if call == "wait_idle" {
+                inner.wait_idle();
+            }
+            drop(inner);
+            ran.get()
+        });
+        assert_eq!(task.unwrap().join().unwrap(), 1);
     });
 }

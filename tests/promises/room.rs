@@ -111,3 +111,21 @@ fn a_free_thread_is_no_room_for_a_task_that_cannot_start() {
         assert_eq!((accepted, active_and_queued(&pool)), (3, (1, 3)));
     });
 }
+
+#[test]
+fn discard_oldest_drops_nothing_while_the_queue_has_room() {
+    watched(|| {
+        let pool = sized(1, 1, Queue::Bounded(4)).on_full(OnFull::DiscardOldest).build().unwrap();
+        let gate = occupy(&pool, 1);
+        (0..4).for_each(|_| pool.execute(|| ()).unwrap());
+        let _not_polled = Polled::pending(pool.task().key(1).submit_async(|| ()));
+        gate.open();
+        pool.wait_idle();
+
+        let gate = occupy(&pool, 1);
+        pool.execute(|| ()).unwrap();
+        pool.task().key(1).execute(|| ()).unwrap();
+        assert_eq!(pool.stats().discarded, 0);
+        gate.open();
+    });
+}

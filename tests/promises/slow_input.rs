@@ -60,6 +60,22 @@ fn a_map_over_a_slow_input_yields_each_result_after_a_few_items() {
 }
 
 #[test]
+fn an_input_that_fetches_short_pages_is_slow_too() {
+    each_case(pairs(MAPS, [2, 4]), |(way, page)| {
+        let (pool, read) = (Pool::fixed(THREADS).build().unwrap(), Counter::new());
+        let input = (0..).inspect(|&earlier| {
+            if earlier % page == 0 {
+                until("the earlier items finish", || pool.stats().completed >= earlier as u64);
+                thread::sleep(Duration::from_millis(30));
+            }
+            read.bump();
+        });
+        with_map(&pool, (way, None), input, drop, |results| results.next());
+        assert!(read.get() <= 2 * page, "the first result came after {} items", read.get());
+    });
+}
+
+#[test]
 fn a_map_over_a_quick_input_keeps_every_thread_busy() {
     each_case(pairs(MAPS, [0, 50]), |(way, quick_items)| {
         let (pool, gate) = (Pool::fixed(THREADS).build().unwrap(), Gate::new());

@@ -120,3 +120,17 @@ fn a_task_on_a_32_kib_stack_can_submit_a_closure() {
         submit_from_a_small_stack::<256>();
     });
 }
+
+#[test]
+fn a_task_with_a_large_frame_joins_on_its_own_thread() {
+    watched(|| {
+        let pool = Pool::single().stack_size(2 << 20).build().unwrap();
+        let shared = pool.share();
+        let task = pool.submit(move || {
+            let buffer = [0_u8; 800 << 10];
+            black_box(&buffer);
+            shared.submit(thread_id).unwrap().join().unwrap() == thread_id()
+        });
+        assert!(task.unwrap().join().unwrap());
+    });
+}

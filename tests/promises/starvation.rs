@@ -143,3 +143,53 @@ fn a_submitter_that_was_overtaken_gets_a_thread_even_if_all_have_retired() {
         until("the task has run", || handle.is_finished());
     });
 }
+
+#[test]
+fn a_submitter_gets_in_though_the_tasks_of_its_key_keep_submitting_their_successors() {
+    fn again(pool: SharedPool, work: impl Fn() + Send + 'static) {
+        work();
+        let next = pool.share();
+        _ = pool.task().key(1).execute(move || again(next, work));
+    }
+    let shapes = [
+        (Queue::HandOff, 1, usize::MAX),
+        (Queue::Bounded(4), 6, usize::MAX),
+        (Queue::Unbounded, 3, 1),
+    ];
+    each_case(pairs(shapes, [false, true]), |((queue, chains, per_key), is_periodic)| {
+        if is_periodic && queue == Queue::Bounded(4) {
+            // Periodic tasks take no slot, so they cannot fill this pool.
+            return;
+        }
+        let pool = sized(2, 2, queue).max_queued_per_key(per_key).build().unwrap();
+        let (start, end, runs) = (Gate::new(), Gate::new(), Counter::new());
+        let shared = pool.share();
+        let _shutdown = OnDrop::new(move || shared.shutdown());
+        let (wait_for_start, wait_for_end, shared) = (start.hold(), end.hold(), pool.share());
+        let work = move || {
+            wait_for_start();
+            thread::sleep(2 * RUN_TIME);
+            if runs.bump() > MOST_RUNS {
+                wait_for_end();
+            }
+        };
+        let fill = pool.submit(move || {
+            for work in vec![work; chains + usize::from(is_periodic)] {
+                let (task, next) = (shared.task().key(1), shared.share());
+                match is_periodic {
+                    true => drop(task.at_fixed_rate(RUN_TIME, work).unwrap()),
+                    false => task.execute(move || again(next, work)).unwrap(),
+                }
+            }
+        });
+        fill.unwrap().join().unwrap();
+        start.reached_by(1);
+        until("the key's tasks are due", || pool.stats().delayed == 0);
+        let shared = pool.share();
+        let outsider = thread::spawn(move || shared.task().key(1).execute(|| ()).is_ok());
+        until("the submitter waits", || pool.stats().blocked == 1);
+        start.open();
+        until("the submitter gets in", || outsider.is_finished());
+        assert!(outsider.join().unwrap());
+    });
+}

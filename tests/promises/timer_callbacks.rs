@@ -11,7 +11,7 @@ use ebbpool::{JoinErrorKind, Pool, Queue, TaskBuilder};
 use crate::support::*;
 use crate::ways::gets_signal;
 
-const MOST_CALLBACK_THREADS: usize = 16;
+const MOST_CALLBACK_THREADS: usize = 44;
 const SOON: Duration = Duration::from_millis(50);
 
 struct CallsOnWake(Box<dyn Fn() + Send + Sync>);
@@ -90,9 +90,9 @@ impl Setup {
         awaited
     }
 
-    /// Starts 40 tasks that time out, and whose `on_cancel` callbacks wait at the gate.
-    fn time_out_into(&self, gate: &Gate) {
-        for hold in vec![gate.hold(); 40] {
+    /// Starts tasks that time out, and whose `on_cancel` callbacks wait at the gate.
+    fn time_out_into(&self, gate: &Gate, tasks: usize) {
+        for hold in vec![gate.hold(); tasks] {
             let task = move || {
                 let (call, called) = mpsc::channel();
                 let hold = on_other_threads(hold);
@@ -162,7 +162,7 @@ fn give_time_to_start_threads(gate: &Gate) {
 }
 
 #[test]
-fn a_thousand_stuck_expiry_callbacks_use_16_threads_at_most() {
+fn a_thousand_stuck_expiry_callbacks_use_few_threads() {
     each_case(CALLBACKS, |callback| {
         let (setup, gate) = (Setup::new(), Gate::new());
         let _awaited = setup.expire(1000, callback, gate.hold());
@@ -174,10 +174,10 @@ fn a_thousand_stuck_expiry_callbacks_use_16_threads_at_most() {
 }
 
 #[test]
-fn stuck_expiry_and_timeout_callbacks_use_16_threads_at_most_together() {
+fn stuck_expiry_and_timeout_callbacks_use_few_threads_together() {
     watched(|| {
         let (setup, gate) = (Setup::new(), Gate::new());
-        setup.time_out_into(&gate);
+        setup.time_out_into(&gate, 60);
         let _awaited = setup.expire(40, Callback::OnDone, gate.hold());
         give_time_to_start_threads(&gate);
         assert_few_threads_at(&gate);
@@ -240,10 +240,20 @@ fn stuck_expiry_callbacks_delay_no_other_timer() {
 fn stuck_on_cancel_callbacks_delay_no_other_signal() {
     each_case([Event::IsCancelled, Event::Sleep], |event| {
         let (setup, gate) = (Setup::new(), Gate::new());
-        setup.time_out_into(&gate);
+        setup.time_out_into(&gate, 60);
         give_time_to_start_threads(&gate);
         setup.wait_for(event);
         assert_few_threads_at(&gate);
+    });
+}
+
+#[test]
+fn twenty_stuck_on_cancel_callbacks_delay_no_other_callback() {
+    watched(|| {
+        let (setup, gate) = (Setup::new(), Gate::new());
+        setup.time_out_into(&gate, 20);
+        give_time_to_start_threads(&gate);
+        setup.wait_for(Event::OnCancel);
     });
 }
 

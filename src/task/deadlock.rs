@@ -1,0 +1,228 @@
+//! Finding pools that wait for each other.
+//!
+//! Suppose that the workers of pool A wait for room in pool B, and those of B wait for room in A.
+//! Neither queue moves again. To prevent that, each worker that sleeps in a wait records it here, as an
+//! edge in a graph of pools.
+//!
+//! A cycle in that graph is not yet a deadlock, since other workers of those pools may be getting on
+//! with their tasks. So the waiters in a cycle look again every few milliseconds. It is a deadlock when
+//! every busy worker of those pools is waiting, and no job is about to start. Then:
+//!
+//! - A submitter stops waiting for room, and its task is queued beyond the capacity.
+//! - Any other waiter runs a task of its own pool that a worker of another pool waits for.
+//!
+//! A straight pipeline of pools has no cycle, so it keeps its back-pressure, and its waiters just sleep.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
+use std::time::Duration;
+
+use super::cell::Task;
+use super::current;
+use super::header::{OwnerId, PoolId};
+use super::owner::{Help, Owner, WaitingFor};
+use crate::sync::{Arc, Parker, Time, catch_panic};
+use crate::wait::{Deferred, Waiter, block_on, current_parker};
+
+/// A waiter in a cycle looks again after as long as it has waited, within these bounds.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+
+/// The pool whose worker waits, and the pool that it waits for.
+type Edge = (PoolId, PoolId);
+
+/// For each edge, its waits by number.
+type Graph = BTreeMap<Edge, BTreeMap<u64, Arc<Wait>>>;
+
+struct Wait {
+    edge: Edge,
+    /// The waiting worker's pool, and a number that tells it from the other workers.
+    owner: Arc<dyn Owner>,
+    worker: usize,
+    /// Woken when a cycle forms.
+    waiter: Waiter,
+    /// The task that it waits for, if it waits for one.
+    task: Option<Task>,
+    /// `false` while the worker runs a task inside this wait, and after the wait.
+    is_waiting: AtomicBool,
+}
+
+impl Wait {
+    /// Whether only a worker can end this wait.
+    fn is_stuck(&self) -> bool {
+        let ends_by_itself = |task: &Task| {
+            task.is_done() || (task.is_pending() && task.owner() == OwnerId::timer_of(self.edge.1))
+        };
+        self.is_waiting.load(SeqCst) && !self.task.as_ref().is_some_and(ends_by_itself)
+    }
+}
+
+fn graph() -> MutexGuard<'static, Graph> {
+    static GRAPH: Mutex<Graph> = Mutex::new(BTreeMap::new());
+    GRAPH.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Every edge that can be reached from `start`.
+fn edges_from(graph: &Graph, start: PoolId) -> BTreeSet<Edge> {
+    let mut found = BTreeSet::new();
+    let mut pools = vec![start];
+    while let Some(pool) = pools.pop() {
+        for (&edge, _) in graph.range((pool, PoolId(0))..=(pool, PoolId(u64::MAX))) {
+            if found.insert(edge) {
+                pools.push(edge.1);
+            }
+        }
+    }
+    found
+}
+
+/// Whether none of the pools that these waits are for can go on.
+fn is_deadlock(waits: &[Arc<Wait>]) -> bool {
+    let pools: BTreeSet<PoolId> = waits.iter().map(|wait| wait.edge.1).collect();
+    pools.into_iter().all(|pool| {
+        let of_pool = || waits.iter().filter(|wait| wait.edge.0 == pool);
+        // The count is read first. A wait that is stuck after that was stuck then too.
+        let Some(busy) = of_pool().next().and_then(|wait| wait.owner.workers_to_wait_for()) else {
+            return false;
+        };
+        let stuck: BTreeSet<usize> =
+            of_pool().filter(|wait| wait.is_stuck()).map(|wait| wait.worker).collect();
+        stuck.len() >= busy
+    })
+}
+
+/// What a wait finds when it looks at the graph.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outlook {
+    NoCycle,
+    Cycle,
+    Deadlock,
+}
+
+/// One wait of a worker, on its own pool or on another. Dropping it removes it from the graph.
+pub(crate) struct WorkerWait {
+    wait: Arc<Wait>,
+    number: u64,
+    began: Time,
+}
+
+impl WorkerWait {
+    /// Records a wait for `pool`, if this thread is a worker. If that makes a cycle of pools, the
+    /// other waiters that it depends on are woken.
+    pub(crate) fn begin(
+        pool: PoolId,
+        task: Option<&Task>,
+        waiter: impl FnOnce() -> Waiter,
+    ) -> Option<Self> {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let me = current::worker()?;
+        let wait = Arc::new(Wait {
+            edge: (me.pool, pool),
+            owner: Arc::clone(&me.owner),
+            worker: Rc::as_ptr(&me).addr(),
+            waiter: waiter(),
+            task: task.cloned(),
+            is_waiting: AtomicBool::new(true),
+        });
+        let number = NEXT.fetch_add(1, SeqCst);
+        graph().entry(wait.edge).or_default().insert(number, Arc::clone(&wait));
+
+        let recorded = Self { wait, number, began: Time::now() };
+        for other in recorded.waits_in_cycle() {
+            if other.edge.0 != other.edge.1 && !Arc::ptr_eq(&other, &recorded.wait) {
+                catch_panic(move || Deferred::after(|later| other.waiter.clone().wake(later)));
+            }
+        }
+        Some(recorded)
+    }
+
+    pub(crate) fn outlook(&self) -> Outlook {
+        match &self.waits_in_cycle()[..] {
+            [] => Outlook::NoCycle,
+            waits if is_deadlock(waits) => Outlook::Deadlock,
+            _ => Outlook::Cycle,
+        }
+    }
+
+    /// When to look again, since nothing wakes a waiter when a cycle turns into a deadlock.
+    pub(crate) fn next_look(&self, outlook: Outlook) -> Time {
+        // Loom has no other workers that could delay a deadlock, and cannot follow an endless loop.
+        if outlook == Outlook::NoCycle || cfg!(ebbpool_loom) {
+            return Time::NEVER;
+        }
+        Time::after(Time::now().since(self.began).clamp(SHORTEST_PAUSE, LONGEST_PAUSE))
+    }
+
+    /// As [`block_on`], for a thread that may have recorded its wait. With no deadline it ends deadlocks.
+    ///
+    /// In a wait on the worker's own pool, `poll` may run tasks.
+    pub(crate) fn block_on<R>(
+        wait: Option<Self>,
+        deadline: Option<Time>,
+        mut poll: impl FnMut(&Arc<Parker>) -> Poll<R>,
+    ) -> Option<R> {
+        let (Some(wait), None) = (&wait, deadline) else {
+            return block_on(deadline.unwrap_or(Time::NEVER), poll);
+        };
+        if wait.wait.edge.0 == wait.wait.edge.1 {
+            return block_on(Time::NEVER, |parker| wait.while_running(|| poll(parker)));
+        }
+        let parker = current_parker();
+        loop {
+            // In this order, a deadlock is believed only if this wait has not ended meanwhile.
+            let outlook = wait.outlook();
+            if let Poll::Ready(value) = poll(&parker) {
+                return Some(value);
+            }
+            if outlook != Outlook::Deadlock || !wait.while_running(|| wait.help_others()) {
+                parker.park_until(wait.next_look(outlook));
+            }
+        }
+    }
+
+    fn while_running<R>(&self, f: impl FnOnce() -> R) -> R {
+        self.wait.is_waiting.store(false, SeqCst);
+        let result = f();
+        self.wait.is_waiting.store(true, SeqCst);
+        result
+    }
+
+    /// Runs a task of this worker's pool that another pool waits for. It returns whether that changed
+    /// anything.
+    fn help_others(&self) -> bool {
+        let own_pool = self.wait.edge.0;
+        let waits = self.waits_in_cycle();
+        let on_own_pool = waits.iter().filter(|wait| wait.edge.1 == own_pool);
+        let mut tasks = on_own_pool.filter_map(|wait| wait.task.as_ref());
+        tasks.any(|task| task.help(WaitingFor::AnotherPool) == Help::Progress)
+    }
+
+    /// If this wait is part of a cycle of several pools: all the waits that it may depend on.
+    fn waits_in_cycle(&self) -> Vec<Arc<Wait>> {
+        let edge = self.wait.edge;
+        if edge.0 == edge.1 {
+            return Vec::new();
+        }
+        let graph = graph();
+        let edges = edges_from(&graph, edge.1);
+        if !edges.contains(&edge) {
+            return Vec::new();
+        }
+        edges.into_iter().flat_map(|edge| graph[&edge].values().cloned()).collect()
+    }
+}
+
+impl Drop for WorkerWait {
+    fn drop(&mut self) {
+        self.wait.is_waiting.store(false, SeqCst);
+        let mut graph = graph();
+        let Some(waits) = graph.get_mut(&self.wait.edge) else { return };
+        waits.remove(&self.number);
+        if waits.is_empty() {
+            graph.remove(&self.wait.edge);
+        }
+    }
+}
