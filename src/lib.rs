@@ -1,12 +1,13 @@
 //! A thread pool for blocking work, which grows under load and ebbs when idle.
 //!
 //! ```
-//! use ebbpool::{OnFull, Pool, Queue};
+//! use ebbpool::{Growth, OnFull, Pool, Queue};
 //!
 //! let pool = Pool::builder()
 //!     .name("mail")
 //!     .core_threads(4)
 //!     .max_threads(32)
+//!     .growth(Growth::ThreadsFirst) // start a thread whenever none is free
 //!     .queue(Queue::Bounded(100))
 //!     .on_full(OnFull::Reject)
 //!     .build()?;
@@ -20,13 +21,25 @@
 //!
 //! Build a [`Pool`] with a [`Builder`]. Its methods are listed under [`SharedPool`].
 //!
+//! | To | Use |
+//! |---|---|
+//! | call blocking code from async code | [`run`](SharedPool::run) |
+//! | give each worker a connection | [`WorkerLocal`] |
+//! | process many items | [`map`](SharedPool::map), [`try_map`](SharedPool::try_map), [`group`](SharedPool::group) |
+//! | borrow from the stack | [`scope`](SharedPool::scope) |
+//! | set a priority, a key, a delay, a period or a timeout | [`task`](SharedPool::task) |
+//! | stop a task | [`TaskHandle::cancel`], [`on_cancel`] |
+//! | end a pool within a time limit | [`close`](SharedPool::close) |
+//!
+//! The package's `docs` folder has a guide, recipes, and pages for people who come from other pools.
+//!
 //! # Promises
 //!
 //! 1. **No task is lost.** It runs once, or comes back to you, or is dropped because you asked for
 //!    that, and is counted.
 //! 2. **Every [`TaskHandle`] resolves**, whatever becomes of its task.
-//! 3. **Limits are exact.** There are never more threads or queued tasks than you set, but just
-//!    after you lower a limit, and for the subtasks described under [`OnFull::Block`].
+//! 3. **Limits hold.** There are never more workers or queued tasks than you set, except just after
+//!    you lower a limit, and for the tasks listed under [`Builder::queue`].
 //! 4. **Your code cannot break the pool.** Tasks, hooks, wakers and destructors may panic, block or
 //!    call the pool. None runs under one of its locks.
 //! 5. **No setting panics.** A bad one is a [`ConfigError`], and any `Duration` works.
@@ -47,9 +60,20 @@
 #![warn(missing_docs)]
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/guide.md")]
-mod manual {}
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+
+    #[doc = include_str!("../docs/recipes.md")]
+    struct Recipes;
+
+    #[cfg(all(feature = "metrics", feature = "serde", feature = "timings", feature = "tracing"))]
+    #[doc = include_str!("../docs/operating.md")]
+    struct Operating;
+}
 
 mod compose;
 mod config;
@@ -94,13 +118,3 @@ pub use task::{
     sleep,
 };
 pub use worker_local::WorkerLocal;
-
-#[cfg(all(
-    doctest,
-    feature = "metrics",
-    feature = "serde",
-    feature = "timings",
-    feature = "tracing"
-))]
-#[doc = include_str!("../docs/operating.md")]
-struct OperatingGuide;

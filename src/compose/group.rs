@@ -17,6 +17,8 @@ use crate::task::{BoxedOptions, Job, Lane};
 /// The iterator ends when no task is left, and goes on if more are added. Dropping the group
 /// cancels the rest, without waiting for those that are running.
 ///
+/// Inside a task, its tasks are subtasks, as in a [`Scope`](crate::Scope), and may exceed the queue's capacity.
+///
 /// ```
 /// let pool = ebbpool::Pool::new();
 /// let mut downloads = pool.group().limit(2);

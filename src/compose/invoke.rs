@@ -69,6 +69,9 @@ impl<E> Error for AllFailed<E> {}
 /// These wait for room whatever the pool's policy, so the set may be longer than the queue. A task
 /// that the pool refuses, as after a shutdown, shows as a [`JoinError`].
 ///
+/// Inside a task, the tasks are subtasks, as in a [`Scope`](crate::Scope). With no timeout they may
+/// exceed the queue's capacity.
+///
 /// A worker in one of the calls with a timeout never runs a task itself. So on a pool with no other
 /// free thread, such a call waits for its whole timeout.
 impl SharedPool {

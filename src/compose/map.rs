@@ -33,6 +33,8 @@ type Feed<'a, I, T> = Box<dyn FnMut(&mut Input<I>, GiveUp<'_>) -> Option<Member<
 /// It reads the input on the thread that asks for a result. So while the input itself waits, as a
 /// channel does, finished results wait with it; a [`Group`](crate::Group) suits such input better.
 ///
+/// Inside a task, its tasks are subtasks, as in a [`Scope`](crate::Scope), and may exceed the queue's capacity.
+///
 /// ```
 /// let pool = ebbpool::Pool::new();
 /// let squares = pool.map(1u64.., |n| n * n).take(4);

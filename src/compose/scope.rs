@@ -22,6 +22,10 @@ use crate::task::{
 ///
 /// `'scope` is how long the tasks may run, and `'env` is how long what they borrow lives, as in
 /// [`std::thread::Scope`]. Its submits wait for room, whatever the pool's policy.
+///
+/// Inside a task of the same pool they do not wait: they are queued beyond the capacity. Tasks that a
+/// task starts here are part of it: they get its cancel signal, and its own pool accepts them after
+/// [`shutdown`](SharedPool::shutdown). The same holds for maps, groups and invokes.
 pub struct Scope<'scope, 'env: 'scope> {
     pool: SharedPool,
     /// The signal of the task that opened the scope, if a task did.
@@ -47,7 +51,8 @@ impl SharedPool {
     /// Runs `body` with a [`Scope`], whose tasks may borrow from the stack, and waits for all of them.
     ///
     /// It waits even if `body` panics, a handle is forgotten, or the pool is shut down. Scopes may
-    /// nest, and a worker runs its scope's queued tasks itself, so one thread is enough.
+    /// nest, and a worker runs its scope's queued tasks itself, so one thread is enough. Those tasks
+    /// share its thread-locals, as under [`TaskHandle::join`].
     ///
     /// # Panics
     /// Once every task has ended, it panics if `body` did, or if a task failed and no handle showed

@@ -21,12 +21,13 @@ const DEFAULT_AUTO_MAX: usize = 512;
 /// A hook may panic, block or call the pool. A panic is caught, and goes to [`on_panic`](Self::on_panic).
 ///
 /// ```
-/// use ebbpool::{OnFull, Pool, Queue};
+/// use ebbpool::{Growth, OnFull, Pool, Queue};
 ///
 /// let pool = Pool::builder()
 ///     .name("mail")
 ///     .core_threads(4)
 ///     .max_threads(32)
+///     .growth(Growth::ThreadsFirst)
 ///     .queue(Queue::Bounded(100))
 ///     .on_full(OnFull::Reject)
 ///     .keep_alive(std::time::Duration::from_secs(30))
@@ -52,6 +53,9 @@ impl Builder {
     /// The threads that stay when the pool is idle. They start on demand.
     ///
     /// The default is [`max_threads`](Self::max_threads) if that is set, and otherwise the CPUs available.
+    ///
+    /// A new thread inherits the CPU affinity and the niceness of the thread that starts it, which is
+    /// usually a submitter. [`prestart`](SharedPool::prestart) avoids that for the core threads.
     pub fn core_threads(mut self, threads: usize) -> Self {
         self.core = Some(threads);
         self
@@ -60,7 +64,8 @@ impl Builder {
     /// The most threads. The default is [`core_threads`](Self::core_threads), and at least 1.
     ///
     /// With more than the core, also choose when to start them: set [`growth`](Self::growth) or
-    /// [`queue`](Self::queue).
+    /// [`queue`](Self::queue). Without [`Growth::ThreadsFirst`], the pool stays at its core until the
+    /// queue is full.
     pub fn max_threads(mut self, threads: usize) -> Self {
         self.max = Some(threads);
         self
@@ -79,6 +84,13 @@ impl Builder {
     }
 
     /// How many tasks may wait. The default is `Queue::Bounded(1024)`.
+    ///
+    /// A task that a thread is free for does not count. These are queued beyond the capacity:
+    ///
+    /// - What a task starts in its own pool through a scope, a map, a group or an invoke with no
+    ///   timeout, under every policy.
+    /// - The other tasks that cannot wait for room, as described under [`OnFull::Block`].
+    /// - [Delayed](crate::TaskBuilder::delay) and periodic tasks that fall due.
     pub fn queue(mut self, queue: Queue) -> Self {
         self.settings.queue = Some(queue);
         self
@@ -102,8 +114,8 @@ impl Builder {
     /// ```
     /// let pool = ebbpool::Pool::builder().max_delayed(1).build()?;
     /// let in_an_hour = || pool.task().delay(std::time::Duration::from_secs(3600));
-    /// assert!(in_an_hour().execute(|| ()).is_ok());
-    /// assert!(in_an_hour().execute(|| ()).is_err());
+    /// assert!(in_an_hour().submit(|| ()).is_ok());
+    /// assert!(in_an_hour().submit(|| ()).is_err());
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn max_delayed(mut self, tasks: usize) -> Self {
@@ -143,6 +155,10 @@ impl Builder {
     }
 
     /// Starts each thread in place of [`std::thread`]. The new thread must call [`Worker::run`].
+    ///
+    /// It makes only workers: not the timer's threads, nor the temporary thread of a deep
+    /// [`join`](crate::TaskHandle::join). Set [`stack_size`](Self::stack_size) to the size that the
+    /// factory gives, or such a join moves to that thread after 64 KiB of stack.
     ///
     /// ```
     /// let pool = ebbpool::Pool::builder()

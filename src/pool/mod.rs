@@ -36,9 +36,9 @@ use crate::timer::Timer;
 ///
 /// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
 /// subtasks that those submit, and joins the threads. That includes tasks from `execute` that are
-/// [delayed](TaskBuilder::delay). On one of the pool's own threads the drop
-/// returns at once, and the rest follows without it. To set a limit on the wait, call
-/// [`close`](SharedPool::close) first.
+/// [delayed](TaskBuilder::delay). It signals no task, so one that never ends makes it wait for ever.
+/// To set a limit on the wait, call [`close`](SharedPool::close) first. On one of the pool's own
+/// threads the drop returns at once, and the rest follows without it.
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
@@ -46,6 +46,14 @@ use crate::timer::Timer;
 /// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # The process and the platform
+///
+/// - A pool in a static is never dropped. Call `close` before `main` returns.
+/// - A pool does not survive `fork`. The child must not use it or drop it.
+/// - On Windows, timed waits are coarse: any of them may last a timer tick of about 15.6 ms.
+/// - On Windows, a thread-local's destructor must not drop a pool or wait for one, since it runs
+///   under the loader lock.
 pub struct Pool(SharedPool);
 
 /// A handle to a [`Pool`] that can be cloned and sent anywhere. It does not keep the pool running.

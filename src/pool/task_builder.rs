@@ -69,12 +69,13 @@ impl TaskBuilder<'_> {
     }
 
     /// Tasks with equal keys run one at a time, in the order in which they were accepted, whatever
-    /// their priorities. A key goes at the highest priority among its waiting tasks. A delayed task takes its place in that order when it falls due.
+    /// their priorities. A key goes at the highest priority among its waiting tasks. A delayed task
+    /// takes its place in that order when it falls due.
     ///
     /// A task that waits for its key holds a slot in the queue, but no thread;
-    /// [`max_queued_per_key`](crate::Builder::max_queued_per_key) bounds how many slots one key holds. Keys of different
-    /// types are different, except that a `&str` equals a `String`. The key's `Eq` must not
-    /// itself submit a task with that key.
+    /// [`max_queued_per_key`](crate::Builder::max_queued_per_key) bounds how many slots one key holds.
+    /// Keys of different types are different, except that a `&str` equals a `String`. The key's `Eq`
+    /// must not itself submit a task with that key.
     ///
     /// A worker that joins such a task first runs those of the same key that are queued before it.
     /// A task cannot join a later one with its own key: that join panics, where it would hang.
@@ -97,7 +98,7 @@ impl TaskBuilder<'_> {
 
     /// It does not start until `delay` after the submit.
     ///
-    /// Delayed tasks take no place in the queue. They count against
+    /// Delayed tasks do not count against the queue's capacity. They count against
     /// [`max_delayed`](crate::Builder::max_delayed), and beyond that a submit fails at once with
     /// [`Full`](crate::SubmitErrorKind::Full), whatever the policy.
     ///
@@ -105,7 +106,8 @@ impl TaskBuilder<'_> {
     /// it. Use [`submit`](Self::submit) for one that may be abandoned. Nothing waits for that until it
     /// is due, and if the pool ends first its handle says [`Shutdown`](crate::JoinErrorKind::Shutdown).
     ///
-    /// Time in which the machine is suspended may not count.
+    /// The delay follows [`Instant`](std::time::Instant), which on Linux does not count time in
+    /// suspend. On Windows it may end a timer tick late, which is about 15.6 ms.
     ///
     /// ```
     /// use std::time::{Duration, Instant};
@@ -239,7 +241,8 @@ impl TaskBuilder<'_> {
     /// Runs `f` every `period`, first after the [`delay`](Self::delay) if there is one, and otherwise at once.
     ///
     /// A run never overlaps the one before. A tick that comes during a run starts when that run ends,
-    /// and further ticks that were missed are skipped. A panic goes to [`on_panic`](crate::Builder::on_panic), and the schedule goes on.
+    /// and further ticks that were missed are skipped. A panic goes to
+    /// [`on_panic`](crate::Builder::on_panic), and the schedule goes on.
     ///
     /// The handle is unfinished for as long as the schedule goes on, and then resolves to the reason
     /// that it ended. Cancel through it; dropping it lets the schedule run on.

@@ -14,15 +14,17 @@ use crate::wait::{block_on, current_parker};
 /// Whether the task on this thread has been asked to stop. Outside a task it is `false`.
 ///
 /// The signal comes from [`TaskHandle::cancel`](crate::TaskHandle::cancel), from a
-/// [`timeout`](crate::TaskBuilder::timeout) or from [`shutdown_now`](crate::SharedPool::shutdown_now).
+/// [`timeout`](crate::TaskBuilder::timeout) or from [`shutdown_now`](crate::SharedPool::shutdown_now),
+/// and from [`close`](crate::SharedPool::close) at its limit. Dropping the pool sends none.
 /// A task that was started through a scope, a map, a group or an invoke also gets the signal of the
 /// task that started it. Rust cannot kill a thread, so a long task should look now and then.
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
-/// let search = pool.submit(|| (0u64..).find(|_| ebbpool::is_cancelled()))?;
+/// let search = pool.submit(|| {
+///     (0..1_000_000_u64).take_while(|_| !ebbpool::is_cancelled()).find(|n| n * n % 1000 == 376)
+/// })?;
 /// search.cancel();
-/// pool.wait_idle();
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn is_cancelled() -> bool {
@@ -32,15 +34,18 @@ pub fn is_cancelled() -> bool {
 /// Sleeps for `duration`, or until the task on this thread is asked to stop.
 ///
 /// # Errors
-/// [`Cancelled`], as soon as the signal comes.
+/// [`Cancelled`], as soon as the signal comes. Dropping the pool sends no signal, so for work that
+/// repeats use a [periodic task](crate::TaskBuilder::with_fixed_delay), not a loop round this.
 ///
 /// ```
 /// use std::time::Duration;
 ///
 /// let pool = ebbpool::Pool::new();
-/// pool.execute(|| while ebbpool::sleep(Duration::from_secs(60)).is_ok() { /* poll a mailbox */ })?;
-/// pool.shutdown_now();
-/// pool.wait_terminated();
+/// let download = pool.task().timeout(Duration::from_millis(5)).submit(|| {
+///     ebbpool::sleep(Duration::from_secs(30))?; // The server has asked us to wait.
+///     Ok("downloaded")
+/// })?;
+/// assert_eq!(download.join()?, Err(ebbpool::Cancelled));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn sleep(duration: Duration) -> Result<(), Cancelled> {

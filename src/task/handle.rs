@@ -20,7 +20,8 @@ const TAKEN: &str = "the result of this task was already taken by awaiting its h
 /// number of threads may wait on one handle, through `&` or an `Arc`.
 ///
 /// It is also a [`Future`], on any runtime. Awaiting `&mut handle` takes the result, so the handle
-/// panics if it is asked for it again.
+/// panics if it is asked for it again. Awaiting never runs the task. So a worker that calls `block_on`
+/// on a task of its own pool waits for ever if no other thread comes free; use [`join`](Self::join) there.
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
@@ -50,7 +51,11 @@ impl<T> TaskHandle<T> {
     /// Waits for the task to end, and takes its result.
     ///
     /// A worker that joins a task still queued in its own pool runs that task itself, so a task
-    /// may join its subtasks on a pool of any size. The two then share that thread's thread-locals.
+    /// may join its subtasks on a pool of any size. The two then share that thread's thread-locals,
+    /// borrowed ones too, so do not hold a `RefCell` borrow across a join.
+    ///
+    /// No depth of joins overflows the stack. A deep chain goes on in a temporary thread named
+    /// `<pool>-nested`, on which the thread hooks run, while the worker waits.
     ///
     /// # Errors
     /// The task panicked, or never ran. [`JoinError::kind`] tells which.
@@ -79,7 +84,8 @@ impl<T> TaskHandle<T> {
 
     /// As [`wait`](Self::wait), but gives `None` if the task has not ended within `timeout`.
     ///
-    /// It never runs the task itself, and the task goes on after a timeout.
+    /// It never runs the task itself, and the task goes on after a timeout. So a worker that waits
+    /// here for a task of its own pool, with no other thread free, waits for the whole timeout.
     ///
     /// ```
     /// use std::time::Duration;
