@@ -62,7 +62,7 @@ fn a_newcomer_does_not_take_the_room_of_a_future() {
         let first = set_up(|| beside(&pool, |pool| block_on(pool.submit_async(|| ())).unwrap()));
         gate.open();
         assert_eq!(answer(pool.try_execute(|| ())), Err(SubmitErrorKind::Full));
-        first.join().unwrap();
+        drop(first.join().unwrap());
         wind_up();
         next.open();
     });

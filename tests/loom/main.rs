@@ -21,6 +21,7 @@ mod lock;
 mod ordering;
 mod reservations;
 mod scopes;
+mod server;
 mod shutdown;
 mod starting;
 mod subtasks;

@@ -59,17 +59,41 @@ macro_rules! types {
 ///     Pool, SharedPool, Builder, TaskBuilder, Scope, Worker, Inline, CancelGuard, FullHandler,
 ///     OnFull, Queue, Growth, Priority, State, Stats, TaskInfo, CancelOutcome,
 ///     Snapshot, ThreadSnapshot, RunningTask, SlowTask,
-///     Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitErrorKind
+///     Cancelled, ConfigError, JoinError, JoinErrorKind, SubmitErrorKind,
+///     Config, RunError, RunErrorKind, Unfinished
 /// );
 /// #[cfg(feature = "timings")]
 /// check::<(Timings, Percentiles)>();
-/// #[cfg(feature = "serde")]
-/// check::<Config>();
+/// ```
+///
+/// So may a `WorkerLocal`, whatever its value is.
+///
+/// ```
+/// fn check<T: Clone + Send + Sync>() {}
+/// check::<ebbpool::WorkerLocal<std::rc::Rc<u8>, std::rc::Rc<u8>>>();
+/// ```
+///
+/// The futures may move between threads, even if the closure and the result are not `Sync`.
+///
+/// ```
+/// fn check(_: impl Future + Send) {}
+/// let (pool, cell) = (ebbpool::Pool::new(), std::cell::Cell::new(0));
+/// let (task, mut group) = (move || cell, pool.group());
+/// check(pool.run(task.clone()));
+/// check(pool.task().run(task.clone()));
+/// check(pool.submit_async(task.clone()));
+/// check(pool.task().submit_async(task.clone()));
+/// check(group.submit_async(task.clone()));
+/// check(group.next_async());
+/// check(pool.submit(task).unwrap().cancel_on_drop());
+/// check(pool.close_async(std::time::Duration::ZERO));
 /// ```
 mod auto_traits {
     types! {
         a_handle_is_send_only_if_its_result_is: Send, TaskHandle<Rc<u8>>, TaskHandle<Cell<u8>>;
         a_handle_is_sync_only_if_its_result_is: Sync, TaskHandle<Cell<u8>>, TaskHandle<u8>;
+        a_guard_is_send_only_if_its_result_is: Send, CancelOnDrop<Rc<u8>>, CancelOnDrop<Cell<u8>>;
+        a_guard_is_sync_only_if_its_result_is: Sync, CancelOnDrop<Cell<u8>>, CancelOnDrop<u8>;
         a_group_is_send_only_if_its_results_are: Send, Group<Rc<u8>>, Group<Cell<u8>>;
         a_group_is_sync_only_if_its_results_are: Sync, Group<Cell<u8>>, Group<u8>;
         a_map_is_send_only_if_its_input_is: Send,
@@ -77,6 +101,8 @@ mod auto_traits {
         a_map_is_send_only_if_its_results_are: Send,
             Map<std::iter::Once<u8>, Rc<u8>>, Map<std::iter::Once<u8>, Cell<u8>>;
         a_map_is_not_sync: Sync, Map<std::iter::Once<u8>, u8>, Mutex<Map<std::iter::Once<u8>, u8>>;
+        a_try_map_is_send_only_if_its_errors_are: Send,
+            TryMap<std::iter::Once<u8>, u8, Rc<u8>>, TryMap<std::iter::Once<u8>, u8, Cell<u8>>;
         a_job_is_not_sync: Sync, Job, Mutex<Job>;
         a_refusal_is_send_only_if_its_closure_is: Send, SubmitError<Rc<u8>>, SubmitError<Cell<u8>>;
         a_refusal_is_sync_only_if_its_closure_is_send: Sync,
@@ -95,6 +121,10 @@ calls! {
     execute: pool.execute(move || drop(value));
     submit: pool.submit(move || drop(value));
     submit_async: pool.submit_async(move || drop(value));
+    run: pool.run(move || drop(value));
+    task_run: pool.task().run(move || drop(value));
+    group_async: pool.group().submit_async(move || drop(value));
+    worker_local: WorkerLocal::<(), ()>::new({ let value = Mutex::new(value); move || Ok(_ = black_box(&value)) });
     periodic: pool.task().at_fixed_rate(time, move || _ = black_box(&value));
     job: Job::new(move || drop(value));
     job_with_handle: Job::with_handle(move || drop(value));
@@ -108,7 +138,10 @@ calls! {
     a_result_is_send: || Rc::new(0), || Cell::new(0);
     submit: pool.submit(value);
     job_with_handle: Job::with_handle(value);
+    run: pool.run(value);
     group: pool.group().submit(value);
+    group_async: pool.group().submit_async(value);
+    scoped_try_map: pool.scope(|scope| scope.try_map(0..1, |_| std::io::Result::Ok(value())).count());
     scoped_submit: pool.scope(|scope| scope.submit(value).is_ok());
     scoped_map: pool.scope(|scope| scope.map(0..1, |_| value()).count());
 }
@@ -117,6 +150,8 @@ calls! {
     what_threads_share_is_sync: Cell::new(0), Mutex::new(0);
     scoped_borrow: pool.scope(|scope| scope.execute(|| _ = black_box(&value)).is_ok());
     map: pool.map(0..1, move |_| _ = black_box(&value));
+    try_map: pool.try_map(0..1, move |_| std::io::Result::Ok(_ = black_box(&value)));
+    worker_local: WorkerLocal::<(), ()>::new(move || Ok(_ = black_box(&value)));
     scoped_map: pool.scope(|scope| scope.map(0..1, move |_| _ = black_box(&value)).count());
 }
 
@@ -128,7 +163,10 @@ calls! {
     periodic: pool.task().at_fixed_rate(time, move || _ = black_box(value));
     job: Job::new(move || _ = black_box(value));
     job_with_handle: Job::with_handle(move || *value);
+    run: pool.run(move || *value);
     group: pool.group().submit(move || *value);
+    group_async: pool.group().submit_async(move || *value);
+    try_map: pool.try_map([value], |item| std::io::Result::Ok(*item));
     map: pool.map([value], |item| *item);
     on_done: Job::with_handle(|| ()).1.on_done(move |_| _ = black_box(value));
 }
@@ -142,6 +180,14 @@ twins!(a_lent_result_does_not_outlive_its_handle {
 } right {
     black_box(text);
     drop(handle);
+});
+
+twins!(a_lent_value_does_not_leave_its_worker_local {
+    let local = WorkerLocal::<u8, ()>::new(|| Ok(0));
+} wrong {
+    _ = local.with(|value| Ok(value));
+} right {
+    _ = local.with(|value| Ok(*value));
 });
 
 mod scope {
@@ -210,6 +256,22 @@ mod scope {
         _ = pool.scope(|scope| scope.map(0..1, drop));
     } right {
         _ = pool.scope(|scope| scope.map(0..1, drop).count());
+    });
+
+    twins!(a_try_map_does_not_leave_its_scope {} wrong {
+        _ = pool.scope(|scope| scope.try_map(0..1, std::io::Result::Ok));
+    } right {
+        _ = pool.scope(|scope| scope.try_map(0..1, std::io::Result::Ok).count());
+    });
+
+    twins!(a_guard_does_not_outlive_what_its_result_borrows {
+        let text = String::new();
+        let guard = pool.scope(|scope| scope.submit(|| &text).unwrap().cancel_on_drop());
+    } wrong {
+        drop(text);
+    } right {
+        drop(guard);
+        drop(text);
     });
 
     twins!(a_handle_does_not_outlive_what_its_result_borrows {

@@ -14,7 +14,7 @@ use crate::ticket::{Receipt, Record, Script, Ticket, Work};
 const MOST_HELD: usize = 1500;
 
 /// The number of an actor that is a task.
-const INSIDE: usize = usize::MAX;
+pub const INSIDE: usize = usize::MAX;
 
 pub type Held = (TaskHandle<Receipt>, Arc<Record>);
 
@@ -83,6 +83,8 @@ impl<'a> Actor<'a> {
             Move::Group => self.group(),
             Move::Invoke => self.invoke(),
             Move::Async => self.submit_async(),
+            Move::Run => self.run(),
+            Move::SetKeyLimit => self.set_key_limit(),
             Move::Prioritise | Move::Key | Move::Delay | Move::Expire | Move::TimeOut => {
                 (0..some(3)).for_each(|_| self.schedule(chosen));
             }
@@ -173,12 +175,17 @@ impl<'a> Actor<'a> {
                     rig.misbehave();
                 });
             }
+            5 => record.resolved(handle.cancel_on_drop().join()),
             _ => record.resolved(handle.join()),
         }
     }
 
     pub fn cancel(&mut self, (handle, record): Held) {
         record.expect_cancel();
+        if one_in(5) {
+            self.rig.ledger.maybe_removed.add(1);
+            return drop(handle.cancel_on_drop());
+        }
         match handle.cancel() {
             CancelOutcome::Removed => {
                 self.rig.ledger.removed.add(1);

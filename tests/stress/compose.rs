@@ -1,13 +1,14 @@
 //! The moves that are built on plain tasks: scopes, maps, groups, invokes and async submits.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use std::{iter, thread};
 
-use ebbpool::{JoinError, Map, Scope};
+use ebbpool::{JoinError, Scope};
 
-use crate::actor::Actor;
+use crate::actor::{Actor, INSIDE};
 use crate::ledger::Count;
 use crate::plan::{moment, one_in, some};
 use crate::rig::{Fault, Rig, maybe_panic};
@@ -47,7 +48,7 @@ impl Members {
     }
 }
 
-struct FaultyWaker(Arc<Rig>);
+pub struct FaultyWaker(pub Arc<Rig>);
 
 impl Wake for FaultyWaker {
     fn wake(self: Arc<Self>) {
@@ -80,8 +81,18 @@ impl Actor<'_> {
     pub fn map(&self) {
         let (rig, members, count) = (self.rig, Members::default(), some(6));
         let tickets = members.tickets(rig, count);
-        if one_in(2) {
-            return self.consume(rig.pool().map(tickets, Ticket::run), &members, count);
+        let (window, is_ordered) = (some(4), one_in(2));
+        macro_rules! consume {
+            ($map:expr) => {{
+                let map = $map.window(window);
+                let map = if is_ordered { map } else { map.unordered() };
+                self.consume(map, window, is_ordered, &members, count)
+            }};
+        }
+        match fastrand::u8(..6) {
+            0 => return consume!(rig.pool().try_map(tickets, |ticket| Ok(ticket.run()))),
+            1 | 2 => return consume!(rig.pool().map(tickets, Ticket::run)),
+            _ => {}
         }
         let calls = Box::new(Count::default());
         let call = |ticket: Ticket| {
@@ -90,7 +101,10 @@ impl Actor<'_> {
         };
         // It panics if the map is dropped with a failure that nobody saw.
         _ = catch_unwind(AssertUnwindSafe(|| {
-            rig.pool().scope(|scope| self.consume(scope.map(tickets, call), &members, count));
+            rig.pool().scope(|scope| match one_in(3) {
+                true => consume!(scope.try_map(tickets, |ticket| Ok(call(ticket)))),
+                false => consume!(scope.map(tickets, call)),
+            });
         }));
         let records = members.0.into_inner().unwrap();
         assert!(records.iter().all(|record| record.is_dropped()), "an item outlived its scope");
@@ -100,9 +114,14 @@ impl Actor<'_> {
         );
     }
 
-    fn consume(&self, map: Map<'_, impl Iterator, Receipt>, members: &Members, count: usize) {
-        let (window, is_ordered) = (some(4), one_in(2));
-        let mut map = if is_ordered { map.window(window) } else { map.window(window).unordered() };
+    fn consume(
+        &self,
+        mut map: impl Iterator<Item = Result<Receipt, JoinError>>,
+        window: usize,
+        is_ordered: bool,
+        members: &Members,
+        count: usize,
+    ) {
         let wanted = if one_in(4) { fastrand::usize(..count) } else { count };
         for index in 0..wanted {
             let result = map.next().expect("a map lost an item");
@@ -129,7 +148,7 @@ impl Actor<'_> {
         let mut accepted = 0;
         for _ in 0..some(5) {
             let ((ticket, record), running) = (members.add(self.rig, true), Arc::clone(&running));
-            let answer = group.submit(move || {
+            let task = move || {
                 // A job that `shutdown_now` has handed out runs where the pool has no say.
                 let counted = usize::from(std::thread::current().name().is_some());
                 assert!(
@@ -138,13 +157,29 @@ impl Actor<'_> {
                 );
                 let _leaves = crate::support::OnDrop::new(move || running.sub(counted));
                 ticket.run()
-            });
+            };
+            let answer = match one_in(3) {
+                true => futures_executor::block_on(group.submit_async(task)),
+                false => group.submit(task),
+            };
             accepted += record.accepted(answer).iter().count();
         }
-        match fastrand::u8(..6) {
+        match fastrand::u8(..8) {
             0 => return,
             1 => group.cancel_all(),
             2 => accepted -= group.next_timeout(moment()).iter().count(),
+            // A worker that awaits does not run the task itself, so it could wait for ever.
+            3 if self.number != INSIDE => {
+                while let Some(result) = futures_executor::block_on(group.next_async()) {
+                    members.check_unordered(result);
+                    accepted -= 1;
+                }
+            }
+            4 => {
+                let waker = Waker::from(Arc::new(FaultyWaker(Arc::clone(self.rig))));
+                let next = pin!(group.next_async()).poll(&mut Context::from_waker(&waker));
+                accepted -= usize::from(matches!(next, Poll::Ready(Some(_))));
+            }
             _ => {}
         }
         assert_eq!(group.map(|result| members.check_unordered(result)).count(), accepted);

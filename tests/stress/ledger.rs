@@ -49,7 +49,7 @@ pub struct Ledger {
     pub refused: Count,
     /// Jobs that went to the custom handler.
     pub handed_over: Count,
-    /// Jobs that came from `shutdown_now`.
+    /// Jobs that came from `shutdown_now` or `close`.
     pub returned: Count,
     /// Cancels that answered `Removed`.
     pub removed: Count,
@@ -58,8 +58,12 @@ pub struct Ledger {
     pub withdrawn: Count,
     /// Tasks of maps, groups and invokes, which may be cancelled or refused out of sight.
     pub batched: Count,
-    /// Items that a map or an invoke may have read, and dropped without offering them to the pool.
+    /// Tasks that a map, an invoke or a `run` may have dropped before the pool had accepted them.
     pub maybe_unoffered: Count,
+    /// Calls of `run` whose error does not tell a refusal from a task that was accepted and then failed.
+    pub maybe_refused: Count,
+    /// Tasks that were cancelled by a drop, which does not tell whether they had started.
+    pub maybe_removed: Count,
     /// Periodic tasks. Each run that no thread could start for counts as discarded.
     pub periodic: Count,
     /// Tasks that may be queued beyond the capacity: delayed ones, and those from inside a task.
@@ -160,8 +164,8 @@ impl Ledger {
 
         within("tasks accounted for", ended, fates.submitted - unoffered, unoffered + failed_runs);
         within("runs", since(|stats| stats.completed + stats.ran_on_caller), runs, 0);
-        within("rejected", rejected, turned_away, batched);
-        within("cancelled", cancelled, self.removed.take(), batched);
+        within("rejected", rejected, turned_away, batched + self.maybe_refused.take());
+        within("cancelled", cancelled, self.removed.take(), batched + self.maybe_removed.take());
         within("panicked", since(|stats| stats.panicked), fates.panics, 0);
         let late_runs = self.late_runs.take();
         let hook_calls = |hook: &str, calls: &Count, most: u64| {

@@ -20,6 +20,7 @@ mod progress;
 mod rig;
 mod round;
 mod schedule;
+mod server;
 #[path = "../support/mod.rs"]
 mod support;
 mod ticket;

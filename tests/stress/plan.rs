@@ -54,6 +54,8 @@ pub enum Move {
     Group,
     Invoke,
     Async,
+    Run,
+    SetKeyLimit,
     Prioritise,
     Key,
     Delay,
@@ -64,12 +66,12 @@ pub enum Move {
 }
 
 #[rustfmt::skip]
-const MOVES: [Move; 26] = {
+const MOVES: [Move; 28] = {
     use Move::*;
     [
         Execute, Submit, Collect, Cancel, Interrupt, Nest, Inspect, WaitIdle, Linger, Resize,
-        SetQueue, SetPolicy, SetKeepAlive, Prestart, Scope, Map, Group, Invoke, Async, Prioritise,
-        Key, Delay, Expire, TimeOut, Repeat, Pause,
+        SetQueue, SetPolicy, SetKeepAlive, Prestart, Scope, Map, Group, Invoke, Async, Run,
+        SetKeyLimit, Prioritise, Key, Delay, Expire, TimeOut, Repeat, Pause,
     ]
 };
 
@@ -114,6 +116,10 @@ pub fn random_queue() -> (Queue, usize) {
     }
 }
 
+pub fn random_key_limit() -> usize {
+    pick(&[0, 1, 3, usize::MAX])
+}
+
 pub fn random_keep_alive() -> Duration {
     pick(&[Duration::ZERO, moment(), moment(), Duration::MAX])
 }
@@ -135,6 +141,8 @@ pub struct Plan {
     pub keep_alive: Duration,
     pub core_timeout: bool,
     pub max_delayed: usize,
+    pub max_queued_per_key: Option<usize>,
+    pub worker_locals: bool,
     pub task_hooks: bool,
     pub instruments: bool,
     pub faults: Faults,
@@ -157,6 +165,8 @@ impl Plan {
             keep_alive: random_keep_alive(),
             core_timeout: one_in(3),
             max_delayed: pick(&[3, 1000]),
+            max_queued_per_key: one_in(3).then(random_key_limit),
+            worker_locals: one_in(3),
             task_hooks: one_in(2),
             instruments: one_in(6),
             faults: Faults {
@@ -170,7 +180,7 @@ impl Plan {
 
     pub fn with_every_move() -> Plan {
         let faults = Faults { tasks: 2, hooks: 2, starts: 10 };
-        Plan { faults, moves: MOVES.to_vec(), ..Plan::random() }
+        Plan { faults, worker_locals: true, moves: MOVES.to_vec(), ..Plan::random() }
     }
 
     pub fn has_any(&self, moves: &[Move]) -> bool {

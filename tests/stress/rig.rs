@@ -14,6 +14,7 @@ use crate::ledger::{Count, Ledger};
 use crate::plan::{Move, Plan, Policy, give_way, one_in, percent};
 use crate::round::MOST_ACTORS;
 use crate::schedule::KeyWatch;
+use crate::server::Locals;
 use crate::support::sized;
 use crate::ticket::{TaskPanic, run_or_drop};
 
@@ -32,6 +33,7 @@ pub struct Rig {
     pub plan: Plan,
     pub ledger: Ledger,
     pub signs: Signs,
+    pub locals: Locals,
     pub owner: Mutex<Option<Pool>>,
     pool: OnceLock<SharedPool>,
 }
@@ -61,16 +63,19 @@ impl Rig {
             queue_ceiling: plan.queue.1.into(),
             ..Signs::default()
         };
-        let (ledger, owner, pool) = Default::default();
-        let rig = Arc::new(Rig { plan, ledger, signs, owner, pool });
+        let (ledger, locals, owner, pool) = Default::default();
+        let rig = Arc::new(Rig { plan, ledger, signs, locals, owner, pool });
         let plan = &rig.plan;
-        let builder = sized(plan.size.0, plan.size.1, plan.queue.0)
+        let mut builder = sized(plan.size.0, plan.size.1, plan.queue.0)
             .name(name)
             .growth(plan.growth)
             .on_full(rig.on_full(plan.policy))
             .keep_alive(plan.keep_alive)
             .core_timeout(plan.core_timeout)
             .max_delayed(plan.max_delayed);
+        if let Some(tasks) = plan.max_queued_per_key {
+            builder = builder.max_queued_per_key(tasks);
+        }
         let pool = rig.add_hooks(builder).build().unwrap();
         rig.pool.set(pool.share()).unwrap();
         *rig.owner.lock().unwrap() = Some(pool);
@@ -140,6 +145,7 @@ impl Rig {
             }))
             .on_thread_stop(self.hook(|rig| {
                 assert!(IS_WORKER.replace(false));
+                Locals::check_none_is_left();
                 rig.signs.workers.sub(1);
             }))
             .on_panic(move |payload| {
@@ -227,6 +233,9 @@ impl Rig {
         self.pool().wait_terminated();
         assert_eq!(self.pool().state(), State::Terminated);
         assert_eq!(self.signs.terminations.get(), 1, "calls of on_terminated");
+        // Nothing joins the thread of `close_async`.
+        let closer = format!("{}-close", self.pool().name());
+        crate::support::until("its closer has exited", || threads_named(&closer) == 0);
         assert_eq!((self.pool().stats().threads, threads_named(self.pool().name())), (0, 0));
         crate::support::until("nothing holds the hooks", || Arc::strong_count(&self) == 1);
     }

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use crate::actor::Actor;
 use crate::ledger::Fates;
-use crate::plan::{Move, few_of, one_in, pick, some};
+use crate::plan::{Move, few_of, moment, one_in, pick, some};
 use crate::rig::Rig;
-use crate::support::{race, until};
+use crate::support::{HOUR, race, until};
 use crate::ticket::{Script, Ticket, Work, run_or_drop};
-use crate::watchdog;
+use crate::{server, watchdog};
 
 pub const MOST_ACTORS: usize = 6;
 
@@ -21,12 +21,15 @@ pub enum Ending {
     ShutdownNow,
     Drop,
     DropInATask,
+    Close,
+    /// `close`, with a limit so short that it may pass.
+    CloseSoon,
 }
 
 impl Ending {
     pub fn random() -> Ending {
         use Ending::*;
-        pick(&[Rest, Rest, Shutdown, ShutdownNow, ShutdownNow, Drop, DropInATask])
+        pick(&[Rest, Rest, Shutdown, ShutdownNow, ShutdownNow, Drop, DropInATask, Close, CloseSoon])
     }
 }
 
@@ -96,6 +99,12 @@ fn end(rig: &Arc<Rig>, ending: Ending) {
             let jobs = pool.shutdown_now();
             rig.ledger.returned.add(jobs.len());
             jobs.into_iter().for_each(run_or_drop);
+        }
+        // A wait with a limit does not run the tasks that no thread could start for.
+        Ending::Close if rig.plan.faults.starts == 0 => server::close(rig, HOUR),
+        Ending::Close | Ending::CloseSoon => {
+            rig.signs.stopping.store(true, Relaxed);
+            server::close(rig, moment());
         }
         Ending::Drop => drop(take_owner()),
         Ending::DropInATask => {

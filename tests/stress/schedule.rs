@@ -49,7 +49,7 @@ impl Turn {
 
 impl<'a> Actor<'a> {
     /// A task with the `main` option, and perhaps with others that the plan has.
-    fn describe_task(&self, main: Move) -> (TaskBuilder<'a>, Script) {
+    pub fn describe_task(&self, main: Move) -> (TaskBuilder<'a>, Script) {
         let rig = self.rig;
         let has = |option| option == main || (one_in(3) && rig.plan.has_any(&[option]));
         let (mut task, mut script) = (rig.pool().task(), Script::default());

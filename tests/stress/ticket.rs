@@ -155,7 +155,10 @@ impl Ticket {
                 .late_runs
                 .add(usize::from(may_be_late && rig.pool().state() >= State::Tidying));
             record.check_start();
-            record.work();
+            match rig.plan.worker_locals {
+                true => rig.locals.around(|| record.work()),
+                false => record.work(),
+            }
         }
         record.state.fetch_and(!RUNNING, Relaxed);
         if record.panics {
