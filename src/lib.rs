@@ -1,16 +1,8 @@
 //! A thread pool for blocking work, which grows under load and ebbs when idle.
 //!
 //! ```
-//! use ebbpool::{Growth, OnFull, Pool, Queue};
-//!
-//! let pool = Pool::builder()
-//!     .name("mail")
-//!     .core_threads(4)
-//!     .max_threads(32)
-//!     .growth(Growth::ThreadsFirst) // start a thread whenever none is free
-//!     .queue(Queue::Bounded(100))
-//!     .on_full(OnFull::Reject)
-//!     .build()?;
+//! // It finds the right number of threads by itself, up to 256.
+//! let pool = ebbpool::Pool::auto(256).name("mail").build()?;
 //!
 //! pool.execute(|| println!("sent"))?; // fire and forget
 //! let size = pool.submit(|| "a report".len())?; // with a result
@@ -24,6 +16,8 @@
 //! | To | Use |
 //! |---|---|
 //! | call blocking code from async code | [`run`](SharedPool::run) |
+//! | choose the size yourself | [`Pool::fixed`], [`Builder::max_threads`] |
+//! | refuse work that would start too late | [`Builder::max_wait`] |
 //! | give each worker a connection | [`WorkerLocal`] |
 //! | process many items | [`map`](SharedPool::map), [`try_map`](SharedPool::try_map), [`group`](SharedPool::group) |
 //! | borrow from the stack | [`scope`](SharedPool::scope) |
@@ -65,6 +59,7 @@ mod manual {
     struct Readme;
 
     #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/design.md")]
     struct Guide;
 
     #[doc = include_str!("../docs/recipes.md")]

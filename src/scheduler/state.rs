@@ -612,7 +612,7 @@ impl Locked<'_> {
 
     /// It is checked before a decision, since submitters and workers have gone on since the last count.
     fn are_permits_safe(&self) -> bool {
-        self.submit_side.permits <= self.room().slots + self.room().free_threads
+        self.submit_side.permits <= self.room().slots
     }
 
     fn check_invariants(&self) {
