@@ -36,6 +36,9 @@ struct Options {
     /// How long the shutdown may take
     #[arg(long, default_value_t = 5000)]
     shutdown_ms: u64,
+    /// Tokio's limit for the whole runtime, which `tokio::fs` and name look-ups share
+    #[arg(long, default_value_t = 512)]
+    max_blocking_threads: usize,
 }
 
 struct App {
@@ -181,8 +184,12 @@ async fn serve(options: Options) -> anyhow::Result<()> {
 }
 
 fn main() -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(serve(Options::parse()));
+    let options = Options::parse();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(options.max_blocking_threads)
+        .build()?;
+    let result = runtime.block_on(serve(options));
     // Dropping the runtime would wait for a stuck query.
     runtime.shutdown_background();
     result
