@@ -99,7 +99,8 @@ impl<'de> Visitor<'de> for ConfigVisitor {
                 None => break,
             }
         }
-        if length < SHORTEST_LIST {
+        // RON gives `Config()` as an empty list.
+        if length > 0 && length < SHORTEST_LIST {
             return Err(Error::invalid_length(length, &self));
         }
         Ok(config)

@@ -11,9 +11,9 @@ use crate::sync::{Arc, Time, thread};
 use crate::task::{Job, Name, TaskHandle, current};
 use crate::wait::Deferred;
 
-/// How long past its limit a close waits for the callbacks of the tasks that it has signalled. The
-/// process may be about to exit, and a quick `on_cancel` should have run by then.
-const TIME_FOR_CALLBACKS: Duration = Duration::from_millis(50);
+/// How long past its limit a close waits for what should be quick: the `on_cancel` callbacks of the tasks
+/// that it has signalled, or the threads of a pool that has no task left.
+const EXTRA_TIME: Duration = Duration::from_millis(50);
 
 /// A pool did not end within the limit of [`close`](SharedPool::close).
 ///
@@ -52,12 +52,11 @@ impl SharedPool {
     /// [`Pool`](crate::Pool) does not wait beyond that limit either. So a stuck task cannot keep the
     /// process from exiting. This also ends a pool in a static, which is never dropped.
     ///
-    /// It gives the `on_cancel` callbacks of those tasks 50 ms more, at most. A task that closes
-    /// its own pool waits only as [`wait_idle`](Self::wait_idle) would.
+    /// It may take 50 ms more, for `on_cancel` callbacks or for threads that are just ending. A task that
+    /// closes its own pool waits only as [`wait_idle`](Self::wait_idle) would.
     ///
     /// # Errors
-    /// Tasks were left at the limit. The error holds those that never started. If only the threads
-    /// were still ending, as in a slow hook, that is no error.
+    /// The limit came first. The error holds the tasks that never started.
     ///
     /// ```
     /// use std::time::Duration;
@@ -128,7 +127,7 @@ impl SharedPool {
     fn stop(&self) -> Stopped {
         let mut callbacks = Deferred::default();
         let stopped = self.0.timer.end_pool_deferring(Ending::ShutdownNow, &mut callbacks);
-        self.run_callbacks(callbacks, Time::after(TIME_FOR_CALLBACKS));
+        self.run_callbacks(callbacks, Time::after(EXTRA_TIME));
         stopped
     }
 
@@ -174,7 +173,8 @@ impl Close {
         }
 
         let Stopped { had_tasks, jobs, running, names } = stopped;
-        if !had_tasks {
+        let has_ended = || scheduler.wait_until(goal, Time::after(EXTRA_TIME));
+        if is_in_time || (!had_tasks && has_ended()) {
             return Ok(());
         }
         Err(Unfinished { limit, running, names, unstarted: jobs.len(), jobs: jobs.into() })
@@ -213,7 +213,11 @@ impl fmt::Display for Unfinished {
             }
             write!(f, " ({})", names.join(", "))?;
         }
-        write!(f, ", {} not started", self.unstarted)
+        write!(f, ", {} not started", self.unstarted)?;
+        if self.running + self.unstarted == 0 {
+            f.write_str("; a thread is still in a hook, a callback or a destructor")?;
+        }
+        Ok(())
     }
 }
 

@@ -9,10 +9,11 @@ impl SharedPool {
     /// Runs `f` on the pool, and gives its result. It is all that a request handler needs.
     ///
     /// It follows the pool's [`OnFull`](crate::OnFull) without blocking the thread: under `Block` and
-    /// `CallerRuns` it waits for room, and under `Reject` it fails at once.
+    /// `CallerRuns` it waits for room, and under `Reject` it fails at once. A task that a policy drops is
+    /// `Discarded`. A custom handler is called on the polling thread, so it must not block.
     ///
     /// Dropping the future [cancels](crate::TaskHandle::cancel) the task, whether that is queued or
-    /// running. A server drops it when the client leaves.
+    /// running. A server drops it when the client leaves. For a deadline, put your runtime's timeout round it.
     ///
     /// # Errors
     /// The task was refused, never ran or panicked. [`RunError::kind`] tells which.
