@@ -59,7 +59,7 @@ mod manual {
     struct Readme;
 
     #[doc = include_str!("../docs/guide.md")]
-#[doc = include_str!("../docs/design.md")]
+    #[doc = include_str!("../docs/design.md")]
     struct Guide;
 
     #[doc = include_str!("../docs/recipes.md")]

@@ -98,7 +98,7 @@ impl BlockedSubmitters {
     /// The room that a newcomer must leave. If lanes have a limit, those behind others of their
     /// lane may be waiting only for that, so they claim nothing.
     #[inline]
-    pub(super) fn claims(&self, lanes_have_limit: bool) -> KeptRoom {
+    pub(super) fn kept_room(&self, lanes_have_limit: bool) -> KeptRoom {
         let KeptRoom { runnable, not_runnable } = self.reserved;
         let all =
             if lanes_have_limit { self.next.len() + runnable + not_runnable } else { self.len() };

@@ -133,7 +133,7 @@ impl Scheduler {
 
 fn stats(pool: &Locked<'_>, delayed: usize) -> Stats {
     let (workers, side) = (&pool.submit_side.workers, &pool.worker_side);
-    let about_to_start = side.ready().min(pool.free_threads());
+    let about_to_start = side.startable().min(pool.free_threads());
     Stats {
         threads: workers.launched(),
         largest_threads: workers.largest(),

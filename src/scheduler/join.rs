@@ -78,7 +78,7 @@ impl Owner for Scheduler {
     fn workers_to_wait_for(&self) -> Option<usize> {
         self.lock(|pool| {
             let has_thread = pool.free_threads() > 0 || pool.is_short_of_threads();
-            let goes_on = (pool.worker_side.ready() > 0 && has_thread)
+            let goes_on = (pool.worker_side.startable() > 0 && has_thread)
                 || pool.submit_side.workers.promised() > 0
                 || pool.submit_side.blocked.has_woken_thread();
             (!goes_on).then(|| pool.worker_side.busy())

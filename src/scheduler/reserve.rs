@@ -75,7 +75,7 @@ impl Locked<'_> {
 
     /// Whether a submitter that was overtaken may come in. If its lane is busy it still needs a slot,
     /// or the progress of other lanes would let its own grow without end.
-    pub(super) fn may_exceed_limits(&self, is_runnable: bool) -> bool {
+    fn may_exceed_limits(&self, is_runnable: bool) -> bool {
         let counts = self.worker_side.queue.counts();
         let waiting_in_slots = counts.waiting - counts.waiting_without_slot;
         is_runnable || waiting_in_slots < self.submit_side.settings.capacity()
@@ -83,9 +83,35 @@ impl Locked<'_> {
 
     /// The room that a newcomer must leave for the blocked submitters.
     #[inline]
-    pub(super) fn claims(&self) -> KeptRoom {
+    pub(super) fn kept_room(&self) -> KeptRoom {
         let lanes_have_limit = self.submit_side.settings.max_queued_per_key.is_some();
-        self.submit_side.blocked.claims(lanes_have_limit)
+        self.submit_side.blocked.kept_room(lanes_have_limit)
+    }
+
+    /// As [`Self::kept_room`]. It is `None` if the newcomer must wait for its lane, whatever room there is.
+    pub(super) fn kept_from_newcomer(&self, lane: Option<Lane>) -> Option<KeptRoom> {
+        let is_behind = lane.is_some_and(|lane| self.submit_side.blocked.first_in(lane).is_some());
+        (!is_behind && !self.is_lane_full(lane)).then(|| self.kept_room())
+    }
+
+    /// The room that a blocked submitter must leave for the others. It is `None` until its turn has come.
+    pub(super) fn kept_from_blocked(&mut self, id: SubmitterId) -> Option<KeptRoom> {
+        self.reserve_room_for_blocked();
+        let blocked = &self.submit_side.blocked;
+        let mut kept = blocked.reserved();
+        match blocked.reservation(id) {
+            Some(own) => *kept.of_kind(own.is_runnable) -= 1,
+            None if blocked.is_starting_thread(id) => {}
+            None => return None,
+        }
+        Some(kept)
+    }
+
+    /// Whether a submitter comes in though the pool is full, because later jobs have taken its room.
+    pub(super) fn is_owed_a_slot(&self, id: SubmitterId, is_runnable: bool) -> bool {
+        let blocked = &self.submit_side.blocked;
+        blocked.reservation(id).is_some_and(|own| own.overtaken_in_lane)
+            || (blocked.is_reservation_overtaken(id) && self.may_exceed_limits(is_runnable))
     }
 
     /// Whether a new job of this lane would pass `max_queued_per_key`.

@@ -39,6 +39,8 @@ pub(super) fn slots_in_use(queue: Counts, free: usize) -> usize {
 }
 
 impl Room {
+    pub(super) const NONE: Self = Self { free_threads: 0, slots: 0, new_threads: 0 };
+
     pub(super) fn new(queue: Counts, capacity: usize, free: usize, new_threads: usize) -> Self {
         Self {
             free_threads: free.saturating_sub(queue.ready),
@@ -47,10 +49,10 @@ impl Room {
         }
     }
 
-    /// What is left once the claims are met, in the order in which those submitters would use it.
-    pub(super) fn after(mut self, claims: KeptRoom) -> Self {
-        self.slots = self.slots.saturating_sub(claims.not_runnable);
-        let mut needed = claims.runnable;
+    /// What is left once the kept room is taken, in the order in which those submitters would use it.
+    pub(super) fn after(mut self, kept: KeptRoom) -> Self {
+        self.slots = self.slots.saturating_sub(kept.not_runnable);
+        let mut needed = kept.runnable;
         for available in [&mut self.free_threads, &mut self.slots, &mut self.new_threads] {
             let used = needed.min(*available);
             *available -= used;

@@ -6,15 +6,18 @@
 //! - A *lane* is how the scheduler sees a key or a limited group. It has a number of *turns*: one for a
 //!   key. Only a job that has a turn may run.
 //! - A queued job is *ready* if it needs only a thread. A new task is *runnable* if it would be ready.
+//!   A ready job is *startable* unless the pool is paused, or at the thread limit of `auto_size`.
 //! - A *slot* is one unit of the queue's capacity. *Room* is a slot, a free thread, or a thread that may
 //!   be started.
+//! - A *blocked* submitter waits for room. It is *overtaken* when a later job is queued beyond the
+//!   capacity. `reserve.rs` sees to it that it still gets in.
 //!
 //! # Two locks
 //!
 //! A submitter takes the [`SubmitSide`], and pushes to the queue's tail. A worker takes the
 //! [`WorkerSide`], and pops from its head. So in a flood the two share no lock.
 //!
-//! Every other decision needs both sides, and goes through [`Scheduler::lock`]. That takes both
+//! A decision that needs both sides goes through [`Scheduler::lock`]. That takes both
 //! locks, runs the decision, and calls [`Locked::restore_invariants`]. So a decision only has to
 //! make its own change, and say in [`Events`] what kind of change it was. It need not work out who must
 //! be woken. After a change of the settings or the state, it calls [`Locked::wake_everyone`].
@@ -26,7 +29,7 @@
 //!
 //! # Invariants
 //!
-//! 1. **No wake-up is lost.** If a job is ready and a worker sleeps, there is a *searcher*: a worker
+//! 1. **No wake-up is lost.** If a job is startable and a worker sleeps, there is a *searcher*: a worker
 //!    with no task that will look at the queue before it sleeps. `worker.rs` has the argument.
 //! 2. **Permits are safe.** Each *permit* lets a submitter queue one job without looking at the worker
 //!    side. There are never more permits than free slots, and none if a submit should start a thread.
@@ -372,7 +375,7 @@ impl WorkerSide {
     }
 
     /// Jobs that free threads could take now.
-    pub(super) fn ready(&self) -> usize {
+    pub(super) fn startable(&self) -> usize {
         let allowed = if self.paused { 0 } else { self.thread_limit.saturating_sub(self.busy()) };
         self.queue.ready().min(allowed)
     }
@@ -417,7 +420,7 @@ impl Locked<'_> {
 
     /// The ready jobs that are left once each free thread has taken one.
     pub(super) fn jobs_without_thread(&self) -> usize {
-        self.worker_side.ready().saturating_sub(self.free_threads())
+        self.worker_side.startable().saturating_sub(self.free_threads())
     }
 
     /// The room for new tasks, before any is set aside for blocked submitters.
@@ -446,7 +449,7 @@ impl Locked<'_> {
 
     /// Whether jobs are ready, and there is no thread at all to run them.
     pub(super) fn has_no_thread_for_jobs(&self) -> bool {
-        self.threads() == 0 && self.worker_side.ready() > 0
+        self.threads() == 0 && self.worker_side.startable() > 0
     }
 
     pub(super) fn is_accepting(&self) -> bool {
@@ -559,7 +562,7 @@ impl Locked<'_> {
     /// Invariant 1.
     fn ensure_searcher(&mut self) {
         if self.submit_side.workers.needs_searcher()
-            && self.worker_side.ready() > 0
+            && self.worker_side.startable() > 0
             && let Some(parker) = self.submit_side.workers.promote_sleeper()
         {
             self.deferred.unpark(parker);
@@ -573,7 +576,7 @@ impl Locked<'_> {
             && !self.worker_side.paused
             && !self.has_load_watcher()
             && side.workers.len() >= side.settings.eager_threads().min(side.limits.threads);
-        let permits = if only_queues { self.room().after(self.claims()).slots } else { 0 };
+        let permits = if only_queues { self.room().after(self.kept_room()).slots } else { 0 };
         // With a permit, a job could overtake a blocked submitter of its own lane, or pass the lane's limit.
         let checks_lanes = side.blocked.has_lanes() || side.settings.max_queued_per_key.is_some();
         let inbox_permits = if checks_lanes { 0 } else { MAX_INBOX };
@@ -618,7 +621,10 @@ impl Locked<'_> {
     fn check_invariants(&self) {
         let (side, workers) = (&self.submit_side, &self.submit_side.workers);
         let is_over = self.worker_side.is_idle() && workers.are_all_gone() && side.helpers == 0;
-        debug_assert!(!workers.needs_searcher() || self.worker_side.ready() == 0, "invariant 1");
+        debug_assert!(
+            !workers.needs_searcher() || self.worker_side.startable() == 0,
+            "invariant 1"
+        );
         debug_assert!(self.are_blocked_submitters_served(), "invariant 3");
         debug_assert!(
             !(side.is_ending() && is_over) || side.state >= State::Tidying,

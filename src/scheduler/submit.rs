@@ -1,6 +1,6 @@
 //! How a task is admitted.
 //!
-//! The submitter keeps its closure until the pool has accepted the task. Only then is it asked to
+//! The submitter keeps its closure until the pool takes it. Only then is it asked to
 //! make the [`Job`]. So a refusal hands the closure back with its type, and nothing has to be undone.
 //!
 //! Most submits find a [`Permit`], and only push the job. The others take the four steps of
@@ -9,7 +9,11 @@
 //! 1. The pool prefers a new thread to a queued task: start a thread with the task.
 //! 2. A thread is free, or the queue has a slot: queue the task.
 //! 3. The pool is below its maximum: start a thread with the task.
-//! 4. The pool is full: wait, refuse, or do what its policy says.
+//! 4. The pool is full: wait, refuse, or do what its policy says. A submitter that the pool itself is
+//!    waiting for, such as one of its workers, does not wait. Its task is queued beyond the capacity.
+//!
+//! `Ok` means that the pool has taken the closure. It was queued or given to a new thread, or else it had
+//! expired already, or a policy has run it, discarded it or given it to a handler.
 
 use std::io;
 use std::task::{Poll, Waker};
@@ -120,7 +124,7 @@ impl Scheduler {
     /// The slow path, which may block. It calls `make_job` if and only if it returns `Ok`.
     ///
     /// `give_up` is asked before each sleep, and may arrange for the parker to be woken. It must run
-    /// no user code. Giving up counts as `Full`.
+    /// no user code. Giving up returns `Full`. That was the caller's choice, so it is not counted as a refusal.
     pub(crate) fn submit(
         &self,
         request: Request,
@@ -353,37 +357,16 @@ impl<'a> PendingSubmit<'a> {
 
     /// The room that this task may use. Those who came earlier have their share first.
     fn room(&self, pool: &mut Locked<'_>) -> Room {
-        const NONE: Room = Room { free_threads: 0, slots: 0, new_threads: 0 };
         let lane = self.request.lane;
-        let claims = match self.id {
-            None if lane.is_some_and(|lane| pool.submit_side.blocked.first_in(lane).is_some()) => {
-                return NONE;
-            }
-            None if pool.is_lane_full(lane) => return NONE,
-            None => pool.claims(),
-            Some(id) => {
-                pool.reserve_room_for_blocked();
-                let blocked = &pool.submit_side.blocked;
-                let mut others = blocked.reserved();
-                match blocked.reservation(id) {
-                    Some(own) => *others.of_kind(own.is_runnable) -= 1,
-                    None if blocked.is_starting_thread(id) => {}
-                    None => return NONE,
-                }
-                others
-            }
+        let kept_for_others = match self.id {
+            None => pool.kept_from_newcomer(lane),
+            Some(id) => pool.kept_from_blocked(id),
         };
+        let Some(kept) = kept_for_others else { return Room::NONE };
         let is_runnable = pool.worker_side.queue.has_free_turn(lane);
-        let room = pool.room().after(claims).for_task(is_runnable, self.failed_start.is_none());
-        // A job that no limit applies to may have taken the room that was reserved for this one.
-        let is_overtaken = |id| pool.submit_side.blocked.is_reservation_overtaken(id);
-        let is_overtaken_in_lane =
-            |id| pool.submit_side.blocked.reservation(id).is_some_and(|own| own.overtaken_in_lane);
-        let may_exceed_limits = |id| {
-            is_overtaken_in_lane(id) || (is_overtaken(id) && pool.may_exceed_limits(is_runnable))
-        };
-        if room.is_full() && self.id.is_some_and(may_exceed_limits) {
-            return Room { slots: 1, ..NONE };
+        let room = pool.room().after(kept).for_task(is_runnable, self.failed_start.is_none());
+        if room.is_full() && self.id.is_some_and(|id| pool.is_owed_a_slot(id, is_runnable)) {
+            return Room { slots: 1, ..Room::NONE };
         }
         room
     }
@@ -534,7 +517,7 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
     let full_lane = new.lane().filter(|&lane| pool.is_lane_full(Some(lane)));
     let is_runnable = pool.worker_side.queue.has_free_turn(new.lane());
     if full_lane.is_none()
-        && pool.room().after(pool.claims()).for_task(is_runnable, false).can_queue()
+        && pool.room().after(pool.kept_room()).for_task(is_runnable, false).can_queue()
     {
         // There is room. The task was only kept behind a blocked submitter of its own lane.
         return pool.enqueue(new);

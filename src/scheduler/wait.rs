@@ -140,7 +140,7 @@ fn has_been_idle(pool: &mut Locked<'_>, arrival: Arrival) -> bool {
     let has_other_worker = pool.submit_side.workers.launched() > inside.workers;
     let is_alone = side.running == inside.tasks
         && side.expected == 0
-        && !(side.ready() > 0 && has_other_worker);
+        && !(side.startable() > 0 && has_other_worker);
     if is_alone {
         side.waiting_inside.times_alone += 1;
         side.pool_waiters.wake_all(pool.deferred);

@@ -2,11 +2,12 @@
 //!
 //! # Why no wake-up is lost
 //!
-//! Invariant 1 in `state.rs` says: if a job is ready and a worker sleeps, there is a searcher. The
-//! sleepers and the count of searchers are under the submit side's lock. Four things could break it:
+//! Invariant 1 in `state.rs` says: if a job is startable and a worker sleeps, there is a searcher. The
+//! sleepers and the count of searchers are under the submit side's lock. These things could break it:
 //!
 //! 1. **A job is pushed.** The submitter holds that lock. If a worker sleeps and none is searching,
-//!    it makes one a searcher before it unlocks, and then wakes it.
+//!    it makes one a searcher before it unlocks, and then wakes it. (At the thread limit
+//!    the job is not startable, so it wakes nobody.)
 //! 2. **A worker goes to sleep.** It does so under both locks, in the same step in which it found no
 //!    job, or found another searcher. So no push can come between its look and its sleep.
 //! 3. **A searcher stops searching**, to run a job or to retire. That is under both locks too, and
@@ -15,12 +16,15 @@
 //!    side alone. If the worker takes a job in the same step, as many jobs are ready as before.
 //!    If it does not, it reports the event under both locks before it runs any user code. The same
 //!    holds when the end of a task takes the pool below the thread limit of `auto_size`.
+//! 5. **Anything else makes a job startable**: a resume, a higher limit, a delayed job that falls due, a
+//!    cancel in a lane. Each is under both locks, so `restore_invariants` makes a searcher. It also starts
+//!    threads, if the job has none.
 //!
 //! A wake-up that comes before the sleep is kept by the worker's `Parker`. A searcher may be slow to
 //! look: it may stand by for a moment during a flood, or be running deferred work.
 //!
 //! No job is left without any thread either. A worker retires only under both locks, when it has just
-//! found no job or there are too many threads. If that leaves too few threads there are no permits
+//! found no startable job or there are too many threads. If that leaves too few threads there are no permits
 //! (invariant 2), so the next submit takes the four steps, and starts one.
 
 use std::any::Any;
@@ -410,7 +414,7 @@ impl Locked<'_> {
     /// Wakes sleepers until there are `wanted` searchers, or one for each ready job.
     fn add_searchers(&mut self, wanted: usize) {
         let workers = &mut self.submit_side.workers;
-        while workers.searchers() < wanted.min(self.worker_side.ready())
+        while workers.searchers() < wanted.min(self.worker_side.startable())
             && let Some(parker) = workers.promote_sleeper()
         {
             self.deferred.unpark(parker);

@@ -228,8 +228,11 @@ fn config(tasks: usize) -> Config {
 fn it_is_a_config_key_and_shows_in_the_snapshot() {
     watched(|| {
         let (plain, pool) = (Pool::new(), config(3).build().unwrap());
-        assert_eq!([&plain, &pool].map(|pool| pool.config().max_queued_per_key), [Some(usize::MAX), Some(3)]);
-        assert_eq!([&plain, &pool].map(|pool| pool.snapshot().max_queued_per_key), [Some(usize::MAX), Some(3)]);
+        assert_eq!(
+            [&plain, &pool].map(|pool| pool.config().max_queued_per_key),
+            [Some(usize::MAX), Some(3)]
+        );
+        assert_eq!([&plain, &pool].map(|pool| pool.snapshot().max_queued_per_key), [None, Some(3)]);
         assert!(pool.snapshot().to_string().contains("max queued per key 3"));
         assert!(!plain.snapshot().to_string().contains("per key"));
         pool.apply(&Config::default()).unwrap();
