@@ -5,22 +5,11 @@
 
 use std::mem;
 
+use super::room::Limits;
 use super::state::{Locked, Scheduler};
 use crate::settings::SizingSettings;
 use crate::sync::{Arc, Parker};
 use crate::wait::Deferred;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Limits {
-    /// No job starts while this many threads have a task, and no thread starts while this many exist.
-    pub(crate) threads: usize,
-    /// The pool is full when this many jobs wait. It never removes a job.
-    pub(crate) queue: usize,
-}
-
-impl Limits {
-    pub(crate) const NONE: Self = Self { threads: usize::MAX, queue: usize::MAX };
-}
 
 /// How busy the pool is at one instant.
 #[derive(Clone, Copy)]

@@ -2,6 +2,19 @@
 
 use crate::queue::Counts;
 
+/// Limits that are tighter than the settings. See `limits.rs`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Limits {
+    /// No job starts while this many threads have a task, and no thread starts while this many exist.
+    pub(crate) threads: usize,
+    /// The pool is full when this many jobs wait. It never removes a job.
+    pub(crate) queue: usize,
+}
+
+impl Limits {
+    pub(crate) const NONE: Self = Self { threads: usize::MAX, queue: usize::MAX };
+}
+
 /// Room for new tasks. A task uses one of the three.
 ///
 /// A task is *runnable* if it needs only a thread. One whose lane is busy can use only a slot.

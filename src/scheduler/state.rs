@@ -55,8 +55,7 @@ use std::mem;
 
 use super::blocked::BlockedSubmitters;
 use super::hooks::Hooks;
-use super::limits::Limits;
-use super::room::Room;
+use super::room::{Limits, Room};
 use super::stats::{State, Stats};
 use super::workers::{Purpose, Workers};
 use crate::error::{JoinError, Refusal};

@@ -33,7 +33,7 @@ use std::time::Duration;
 use super::activity::Recorder;
 use super::flood::{POLL_GAP, Pace, STANDBY, run_batch};
 use super::hooks::Hooks;
-use super::limits::Limits;
+use super::room::Limits;
 use super::state::{Events, Locked, Scheduler, WorkerSide};
 use super::stats::State;
 use super::workers::{Purpose, Sleeper, WorkerInfo};
