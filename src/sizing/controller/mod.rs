@@ -1,22 +1,61 @@
-//! Decides how many tasks may run at once.
+//! Decides how many tasks may run at once. It sees the pool only through ticks, and reads no clock.
+//!
+//! The controller measures the pool at the *accepted* limit, which gives the *baseline*. Then it
+//! runs a *trial* of a higher or lower limit, and accepts that limit or goes back. What decides is
+//! the *gain*, the relative change in throughput over the relative change in threads. It is 1 if
+//! each added thread does as much as the others, and 0 if the added threads do nothing.
+//!
+//! | module | its question |
+//! |---|---|
+//! | `measurement` | How fast are tasks at the present limit? |
+//! | `history` | How exact is that figure, and how fast were they at their best? |
+//! | `search` | Which limit should be tried next? |
+//! | `trial` | Is that limit better? |
+//! | `stall` | Does no task finish at all, so that there is nothing to measure? |
+//! | `overload` | Is the limit too high to wait for trials? |
+//!
+//! Times are in seconds. Limits and speeds are compared by *log ratio*, `ln(a / b)`: 0.1 is about
+//! 10% more, 0.7 is double, and -0.7 is half.
 
+mod history;
+mod measurement;
+mod overload;
 mod reason;
 mod sample;
+mod search;
+#[cfg(test)]
+mod simulation;
+mod stall;
+#[cfg(test)]
+mod tests;
+mod trial;
 
 use std::time::Duration;
 
+use self::history::History;
+use self::measurement::Measurement;
 pub use self::reason::SizingReason;
 use self::sample::Sample;
+use self::search::Search;
+use self::stall::Stall;
+use self::trial::{Trial, Verdict};
+
+/// The first limit is the number of cores, up to this. Doubling soon reaches a large machine's
+/// size, and a small server is not flooded at the start.
+const MAX_FIRST_LIMIT: usize = 4;
+
+/// After this long without ticks, the next tasks may be of another kind than the last.
+const LONG_GAP: Duration = Duration::from_secs(1);
 
 /// What the pool did since the last tick.
 pub(crate) struct Tick {
-    /// The time since the last tick, about 5 ms.
+    /// The time since the last tick, about 5 ms. It leaves out any time when ticks were stopped.
     pub(crate) elapsed: Duration,
-    /// The time since the Unix epoch.
+    /// The time since the Unix epoch. A jump in it costs a few trials at most.
     pub(crate) wall_clock: Duration,
     /// How many tasks ended since the last tick.
     pub(crate) completed: u64,
-    /// How many tasks are running.
+    /// How many tasks are running. It can be above a limit that was just lowered.
     pub(crate) busy: usize,
     /// Whether a task is queued, or was refused since the last tick.
     pub(crate) has_backlog: bool,
@@ -25,243 +64,198 @@ pub(crate) struct Tick {
 pub(crate) struct Controller {
     min: usize,
     max: usize,
+    /// It differs from `accepted` exactly during a trial. Both are within the bounds.
     limit: usize,
+    accepted: usize,
     reason: SizingReason,
-    kept: usize,
+    /// The last measurement at the accepted limit. There is always one during a trial.
+    baseline: Option<Sample>,
+    /// The sum of the ticks' times.
     now: f64,
-    round: Sample,
-    since: Sample,
-    sum: Sample,
-    rounds: f64,
-    base: Option<(Sample, f64)>,
-    previous: Option<f64>,
-    settling: bool,
-    noise: f64,
-    best: f64,
-    up: bool,
-    step: f64,
-    not_before: [f64; 2],
-    stall_after: f64,
-    stalled: f64,
-    before_drop: Option<usize>,
+    last_wall_clock: Duration,
+    measurement: Measurement,
+    history: History,
+    search: Search,
+    stall: Stall,
 }
 
 impl Controller {
     pub(crate) fn new(min: usize, max: usize, cores: usize) -> Self {
-        let mut this = Self {
-            min: min.max(1),
-            max: max.max(min).max(1),
-            limit: 0,
+        let (min, max) = valid_bounds(min, max);
+        let limit = cores.min(MAX_FIRST_LIMIT).clamp(min, max);
+        Self {
+            min,
+            max,
+            limit,
+            accepted: limit,
             reason: SizingReason::Start,
-            kept: 0,
+            baseline: None,
             now: 0.0,
-            round: Sample::default(),
-            since: Sample::default(),
-            sum: Sample::default(),
-            rounds: 0.0,
-            base: None,
-            previous: None,
-            settling: true,
-            noise: 0.7,
-            best: f64::NEG_INFINITY,
-            up: true,
-            step: 0.7,
-            not_before: [0.0; 2],
-            stall_after: 0.05,
-            stalled: 0.0,
-            before_drop: None,
-        };
-        this.restart(cores.min(4), SizingReason::Start);
-        this
-    }
-
-    pub(crate) fn set_bounds(&mut self, min: usize, max: usize) {
-        self.min = min.max(1);
-        self.max = max.max(self.min);
-        let bounds = self.min..=self.max;
-        if !bounds.contains(&self.limit) || !bounds.contains(&self.kept) {
-            self.restart(self.limit, SizingReason::Settings);
+            last_wall_clock: Duration::ZERO,
+            measurement: Measurement::default(),
+            history: History::new(),
+            search: Search::new(),
+            stall: Stall::new(),
         }
     }
 
+    /// The limit is within the new bounds when this returns.
+    pub(crate) fn set_bounds(&mut self, min: usize, max: usize) {
+        (self.min, self.max) = valid_bounds(min, max);
+        let bounds = self.min..=self.max;
+        if !bounds.contains(&self.limit) || !bounds.contains(&self.accepted) {
+            self.restart(self.accepted, Search::new(), SizingReason::Settings);
+        }
+    }
+
+    /// How many tasks may run at once.
     pub(crate) fn limit(&self) -> usize {
         self.limit
     }
 
+    /// Why the limit last changed.
     pub(crate) fn reason(&self) -> SizingReason {
         self.reason
     }
 
-    fn go(&mut self, limit: usize, reason: SizingReason) {
+    /// `cpus_are_full` tells whether a worker is runnable for each core. That is expensive to
+    /// find out, so it is called only in a stall.
+    pub(crate) fn tick(&mut self, tick: &Tick, cpus_are_full: impl FnOnce() -> bool) {
+        self.advance_time(tick);
+        self.measurement.add(&Sample::of(tick), tick.busy > self.limit);
+
+        // Each step that changes the limit starts a new measurement, which has no round yet.
+        self.undo_failing_trial();
+        self.handle_stall(tick, cpus_are_full);
+        self.handle_overload(tick);
+        if let Some(round) = self.measurement.end_round(self.limit, &mut self.history) {
+            self.stall.round_ended(&round);
+            match self.trial() {
+                Some(trial) => self.judge(&trial),
+                None if self.measurement.is_enough_for(self.search.step(), &self.history) => {
+                    self.accept_and_try_next();
+                }
+                None => {}
+            }
+        }
+    }
+
+    fn advance_time(&mut self, tick: &Tick) {
+        self.now += tick.elapsed.as_secs_f64();
+        let gap = tick.wall_clock.saturating_sub(self.last_wall_clock).saturating_sub(tick.elapsed);
+        self.last_wall_clock = tick.wall_clock;
+        if gap > LONG_GAP {
+            // The baseline stays, to show an overload if the old limit is too high for new tasks.
+            self.stall = Stall::new();
+            self.search = Search::new();
+            self.set_limit(self.accepted, SizingReason::TrialUndone);
+        }
+    }
+
+    fn handle_stall(&mut self, tick: &Tick, cpus_are_full: impl FnOnce() -> bool) {
+        if let Some(limit) = self.stall.observe(tick, self.now)
+            && limit < self.accepted
+        {
+            self.restart(limit, Search::nearby(), SizingReason::AfterStall);
+        }
+        // A trial that stalls fails first. Only then is it known that the accepted limit stalls.
+        let is_held_by_limit = tick.busy >= self.limit && self.limit < self.max;
+        if !self.stall.has_timed_out() || !is_held_by_limit || self.trial().is_some() {
+            return;
+        }
+        if cpus_are_full() {
+            // The tasks are long computations, so the best limit is near.
+            self.search.use_smallest_step();
+            self.stall.wait_longer();
+        } else {
+            self.stall.raising_limit(self.limit, self.now);
+            self.restart(self.limit.saturating_mul(2), Search::new(), SizingReason::Stall);
+        }
+    }
+
+    fn handle_overload(&mut self, tick: &Tick) {
+        let Some(baseline) = self.baseline else { return };
+        if let Some(limit) =
+            overload::to_remeasure(self.accepted, &baseline, &self.history, tick.wall_clock)
+        {
+            let search = Search::starting_at(self.now + overload::CLOCK_TOLERANCE);
+            return self.restart(limit, search, SizingReason::Remeasuring);
+        }
+        // While no task finishes this may be the start of a stall, which needs more threads.
+        if tick.completed > 0
+            && self.trial().is_none()
+            && let Some(round) = self.measurement.round()
+            && let Some(limit) = overload::after_sudden_slowdown(self.limit, &baseline, &round)
+        {
+            self.restart(limit, Search::new(), SizingReason::Overload);
+        }
+    }
+
+    fn trial(&self) -> Option<Trial> {
+        let trial = Trial { accepted: self.accepted, tried: self.limit, baseline: self.baseline? };
+        (trial.tried != trial.accepted).then_some(trial)
+    }
+
+    fn undo_failing_trial(&mut self) {
+        if let Some(trial) = self.trial()
+            && trial.is_failing(self.measurement.all_ticks(), &self.history)
+        {
+            self.undo(&trial);
+        }
+    }
+
+    fn judge(&mut self, trial: &Trial) {
+        match trial.judge(&self.measurement, &self.history) {
+            Verdict::Undecided => {}
+            Verdict::Worse => self.undo(trial),
+            Verdict::Better { gain } => {
+                self.search.trial_succeeded(gain);
+                self.accept_and_try_next();
+            }
+        }
+    }
+
+    fn undo(&mut self, trial: &Trial) {
+        let ticks = self.measurement.all_ticks();
+        let lost = trial.lost_seconds(ticks);
+        self.search.trial_failed(&trial.baseline, ticks.seconds, lost, self.now);
+        self.set_limit(self.accepted, SizingReason::TrialUndone);
+    }
+
+    /// Accepts the present limit, with its measurement as the baseline, and starts any next trial.
+    fn accept_and_try_next(&mut self) {
+        let Some(baseline) = self.measurement.total() else { return };
+        self.accepted = self.limit;
+        self.baseline = Some(baseline);
+        let round_error = self.history.noise() / self.measurement.tasks_per_round().sqrt();
+        let bounds = self.min..=self.max;
+        match self.search.next_limit(self.limit, bounds, &baseline, round_error, self.now) {
+            Some(limit) if limit > self.limit => self.set_limit(limit, SizingReason::TryingMore),
+            Some(limit) => self.set_limit(limit, SizingReason::TryingFewer),
+            None => self.measurement.clear_total(),
+        }
+    }
+
+    /// Accepts a limit without a trial, and forgets the speeds that were measured before.
+    fn restart(&mut self, limit: usize, search: Search, reason: SizingReason) {
+        self.accepted = limit.clamp(self.min, self.max);
+        self.baseline = None;
+        self.history.forget_best_speed();
+        self.search = search;
+        self.set_limit(self.accepted, reason);
+    }
+
+    fn set_limit(&mut self, limit: usize, reason: SizingReason) {
         if limit != self.limit {
+            self.limit = limit;
             self.reason = reason;
         }
-        self.limit = limit;
-        self.round = Sample::default();
-        self.since = Sample::default();
-        self.sum = Sample::default();
-        self.rounds = 0.0;
-        self.previous = None;
-        self.settling = true;
+        self.measurement = Measurement::default();
     }
+}
 
-    fn restart(&mut self, limit: usize, reason: SizingReason) {
-        self.kept = limit.clamp(self.min, self.max);
-        self.best = f64::NEG_INFINITY;
-        self.base = None;
-        self.not_before = [0.0; 2];
-        self.up = true;
-        self.step = 0.7;
-        self.go(self.kept, reason);
-    }
-
-    fn slowdown(&self, sample: &Sample) -> f64 {
-        (self.best - sample.speed().ln() - self.noise / sample.completed.sqrt() - 0.1).max(0.0)
-    }
-
-    fn start_trial(&mut self) {
-        let base = self.sum;
-        let per_round = base.completed / self.rounds;
-        self.base = Some((base, self.rounds));
-        let allowed = [
-            self.kept > self.min && base.backlog() > 0.9 && self.now >= self.not_before[0],
-            self.kept < self.max && base.backlog() > 0.5 && self.now >= self.not_before[1],
-        ];
-        if allowed == [false; 2] {
-            self.sum = Sample::default();
-            self.rounds = 0.0;
-            return;
-        }
-        if !allowed[usize::from(self.up)] {
-            self.up = !self.up;
-            self.step = 0.0;
-        }
-        if base.backlog() <= 0.9 {
-            self.step = 0.0;
-        }
-        self.step = self.step.max((2.0 * self.noise / (5.0 * per_round).sqrt()).clamp(0.15, 0.7));
-        let kept = self.kept as f64;
-        if self.up {
-            let limit = (kept * self.step.min(0.7).exp()).round() as usize;
-            self.go(limit.clamp(self.kept + 1, self.max), SizingReason::TryingMore);
-        } else {
-            let limit = (kept * (-self.step).exp()).round() as usize;
-            self.go(limit.clamp(self.min, self.kept - 1), SizingReason::TryingFewer);
-        }
-    }
-
-    fn undo(&mut self, base: &Sample) {
-        let lost = self.since.seconds - self.since.completed / base.throughput();
-        self.not_before[usize::from(self.up)] = self.now + (30.0 * lost).max(self.since.seconds);
-        self.up = !self.up;
-        self.step /= 2.0;
-        self.go(self.kept, SizingReason::TrialUndone);
-    }
-
-    pub(crate) fn tick(&mut self, tick: &Tick, cpus_are_full: impl FnOnce() -> bool) {
-        let sample = Sample::of(tick);
-        self.now += sample.seconds;
-        if sample.seconds == 0.0 || (tick.busy == 0 && tick.completed == 0 && !tick.has_backlog) {
-            return;
-        }
-        self.round.add(&sample);
-        self.since.add(&sample);
-        let ratio = (self.limit as f64 / self.kept as f64).ln();
-        let in_trial = self.limit != self.kept;
-        if tick.completed > 0 || !tick.has_backlog {
-            self.stalled = 0.0;
-        } else {
-            self.stalled += sample.seconds;
-        }
-        if let Some((base, _)) = self.base {
-            let period = (100.0 / self.best.exp()).max(4.0).log2().ceil().exp2();
-            if tick.wall_clock.as_secs_f64() % period < 0.1
-                && base.backlog() > 0.9
-                && self.slowdown(&base) >= 0.2
-            {
-                self.before_drop = Some(self.kept);
-                self.restart(self.kept.div_ceil(4), SizingReason::Remeasuring);
-                self.not_before = [self.now + 0.1; 2];
-                return;
-            }
-            let due = base.throughput() * self.since.seconds * (0.2 * ratio).min(0.0).exp();
-            if in_trial
-                && self.since.completed + self.kept as f64 + 3.0 * self.noise * due.sqrt()
-                    < 0.7 * due
-            {
-                return self.undo(&base);
-            }
-        }
-        if !in_trial && self.stalled >= self.stall_after {
-            self.stalled = 0.0;
-            if self.limit < self.max && tick.busy >= self.limit && !cpus_are_full() {
-                self.stall_after *= 1.5;
-                let limit = self.before_drop.take().unwrap_or(self.kept.saturating_mul(2));
-                return self.restart(limit, SizingReason::Stall);
-            }
-        }
-        if self.settling && tick.busy > self.limit {
-            self.round = Sample::default();
-            return;
-        }
-        let round = self.round;
-        if round.seconds < 0.02 || round.completed < 4.0 {
-            return;
-        }
-        if let Some((base, _)) = self.base
-            && !in_trial
-            && round.busy_seconds * base.speed() > 4.0 * (round.completed + self.limit as f64)
-        {
-            let limit = (self.kept as f64 * round.speed() / base.speed()).ceil() as usize;
-            return self.restart(limit, SizingReason::Overload);
-        }
-        if round.completed < (self.limit as f64).min(2.0 * round.mean_busy()) {
-            return;
-        }
-        self.round = Sample::default();
-        self.stall_after = (2.0 * round.seconds).max(0.05);
-        if std::mem::take(&mut self.settling) {
-            return;
-        }
-        self.before_drop = None;
-        if let Some(previous) = self.previous.replace(round.speed()) {
-            let seen = (round.speed() / previous).ln().abs() * round.completed.sqrt();
-            self.noise += 0.1 * (seen.min(3.0 * self.noise + 0.1) - self.noise);
-        }
-        self.sum.add(&round);
-        self.rounds += 1.0;
-        let sum = self.sum;
-        self.best = self.best.max(sum.speed().ln() - 2.0 * self.noise / sum.completed.sqrt());
-        let (rounds, noise) = (self.rounds, self.noise);
-        let enough = |x: f64| rounds >= 5.0 || sum.completed >= (4.0 * noise / x).powi(2);
-        let Some((base, _)) = self.base else {
-            if enough(self.step.max(0.15)) {
-                self.start_trial();
-            }
-            return;
-        };
-        let change = (sum.speed() / base.speed()).ln();
-        let error = noise * (1.0 / sum.completed + 1.0 / base.completed).sqrt();
-        if !in_trial {
-            if change.abs() > 0.3 + 2.0 * error {
-                self.not_before = [0.0; 2];
-                self.up = change > 0.0;
-                self.step = change.abs();
-            } else if !enough(self.step.max(0.15)) {
-                return;
-            }
-            return self.start_trial();
-        }
-        let price = (0.2 + self.slowdown(&base) + self.slowdown(&sum)).min(0.8);
-        let score = change + (1.0 - price) * ratio;
-        if score.abs() < 2.0 * error && !enough(ratio) {
-            return;
-        }
-        if score <= 0.0 {
-            return self.undo(&base);
-        }
-        self.kept = self.limit;
-        self.step = (2.0 * self.step).min(if self.up { 0.7 } else { 1.4 });
-        self.start_trial();
-    }
+/// At least one task may run, and the maximum wins over the minimum.
+fn valid_bounds(min: usize, max: usize) -> (usize, usize) {
+    let max = max.max(1);
+    (min.clamp(1, max), max)
 }

@@ -18,6 +18,9 @@ pub enum SizingReason {
     TrialUndone,
     /// Tasks were waiting and none finished, so the pool raised the limit.
     Stall,
+    /// Tasks finish again after a stall, and too few to need all the added threads, so the pool
+    /// lowered the limit.
+    AfterStall,
     /// Tasks became several times slower, so the pool lowered the limit. Something that they use,
     /// such as a server, may be overloaded.
     Overload,
@@ -30,12 +33,13 @@ pub enum SizingReason {
 
 impl SizingReason {
     /// Every reason.
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Start,
         Self::TryingMore,
         Self::TryingFewer,
         Self::TrialUndone,
         Self::Stall,
+        Self::AfterStall,
         Self::Overload,
         Self::Remeasuring,
         Self::Settings,
@@ -49,6 +53,7 @@ impl SizingReason {
             Self::TryingFewer => "trying-fewer",
             Self::TrialUndone => "trial-undone",
             Self::Stall => "stall",
+            Self::AfterStall => "after-stall",
             Self::Overload => "overload",
             Self::Remeasuring => "remeasuring",
             Self::Settings => "settings",

@@ -2,6 +2,9 @@
 
 use super::Tick;
 
+/// A pool is saturated if tasks wait for a thread for more than this share of the time.
+const SATURATED_BACKLOG: f64 = 0.9;
+
 /// What the pool did over a span of ticks.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sample {
@@ -10,7 +13,7 @@ pub(super) struct Sample {
     /// The time spent in tasks, summed over the threads.
     pub(super) busy_seconds: f64,
     /// The time during which tasks were waiting for a thread.
-    pub(super) backlog_seconds: f64,
+    backlog_seconds: f64,
 }
 
 impl Sample {
@@ -50,5 +53,9 @@ impl Sample {
     /// The share of the time during which tasks were waiting, from 0 to 1.
     pub(super) fn backlog(&self) -> f64 {
         self.backlog_seconds / self.seconds
+    }
+
+    pub(super) fn is_saturated(&self) -> bool {
+        self.backlog() > SATURATED_BACKLOG
     }
 }
