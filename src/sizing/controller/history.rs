@@ -3,7 +3,7 @@
 use super::sample::Sample;
 
 /// Assume widely varying task times until some have been measured.
-const INITIAL_NOISE: f64 = 0.7;
+const INITIAL_NOISE: f64 = 1.0;
 
 /// The weight of the newest round in the moving average of the noise.
 const NOISE_WEIGHT: f64 = 0.1;
