@@ -34,7 +34,7 @@ impl Builder {
     /// that compute, grows for tasks that wait, and shrinks again when a server slows down under the load.
     /// A thread that is not needed ends after [`keep_alive`](Self::keep_alive).
     ///
-    /// For a moment, a trial may use several times the best number. So put a hard limit, such as a quota
+    /// For a moment, a trial may use twice the best number. So put a hard limit, such as a quota
     /// of connections, in `max_threads`.
     ///
     /// ```
