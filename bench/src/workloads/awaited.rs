@@ -1,9 +1,12 @@
 //! Tasks that a task of a tokio runtime submits and awaits.
 
 use std::fmt::Debug;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use ebbpool::Group;
 use tokio::runtime::Builder;
+use tokio::task::JoinSet;
 
 use crate::machine::workers;
 use crate::pools::{Ebbpool, Pool, Tokio};
@@ -34,6 +37,12 @@ pub fn workloads() -> Vec<Workload> {
         enter(batch, Builder::new_current_thread, BATCH, |times| {
             vec![nanos_per_item(&times, BATCH)]
         }),
+        Workload::per_task("await-group", "an async group of 1,000, read as they end")
+            .entry(EBBPOOL, || {
+                let Ebbpool(pool) = default_pool();
+                in_batches(move |ids| sum_of_group(pool.group(), ids))
+            })
+            .entry("tokio-join-set", || in_batches(sum_of_join_set)),
     ]
 }
 
@@ -67,7 +76,7 @@ impl Submit for SpawnBlocking {
     }
 }
 
-fn on_runtime(
+pub fn on_runtime(
     mut builder: Builder,
     measure: impl Future<Output = Vec<Duration>> + Send + 'static,
 ) -> Vec<Duration> {
@@ -97,4 +106,49 @@ async fn passes(pool: impl Submit, tasks: u64) -> Vec<Duration> {
         }
     }
     times
+}
+
+/// The mean time for a task, where `sum` runs a task for each id and adds up the results.
+fn in_batches<F>(sum: impl Fn(Range<u64>) -> F + Send + 'static) -> Sample
+where
+    F: Future<Output = u64> + Send,
+{
+    let times = on_runtime(Builder::new_current_thread(), async move {
+        let mut times = Vec::new();
+        // The first period only warms up.
+        for period in [SAMPLE_TIME / 10, SAMPLE_TIME] {
+            times.clear();
+            let end = Instant::now() + period;
+            while times.is_empty() || Instant::now() < end {
+                let (ids, start) = (tally::new_ids(BATCH), Instant::now());
+                assert_eq!(sum(ids.clone()).await, ids.sum());
+                times.push(start.elapsed());
+            }
+        }
+        times
+    });
+    vec![nanos_per_item(&times, BATCH)]
+}
+
+async fn sum_of_group(mut group: Group<u64>, ids: Range<u64>) -> u64 {
+    for id in ids {
+        group.submit_async(tiny_with_result(id)).await.expect("the pool is running");
+    }
+    let mut sum = 0;
+    while let Some(result) = group.next_async().await {
+        sum += result.expect("the task runs");
+    }
+    sum
+}
+
+async fn sum_of_join_set(ids: Range<u64>) -> u64 {
+    let mut set = JoinSet::new();
+    for id in ids {
+        set.spawn_blocking(tiny_with_result(id));
+    }
+    let mut sum = 0;
+    while let Some(result) = set.join_next().await {
+        sum += result.expect("the task runs");
+    }
+    sum
 }

@@ -14,7 +14,7 @@ use crate::steps::timing::cost_per_task;
 use crate::workload::{EBBPOOL, Sample, Workload};
 
 pub fn workloads() -> Vec<Workload> {
-    [
+    let mut workloads: Vec<_> = [
         ("map-ordered-trivial", Map { ordered: true, micros: 0 }),
         ("map-ordered-1us", Map { ordered: true, micros: 1 }),
         ("map-ordered-10us", Map { ordered: true, micros: 10 }),
@@ -28,8 +28,19 @@ pub fn workloads() -> Vec<Workload> {
             .entry("rayon-par-bridge", move || map.par_bridge())
             .entry("pariter", move || map.pariter())
     })
-    .into()
+    .into();
+    let map = Map { ordered: true, micros: 1 };
+    workloads.push(
+        Workload::new("map-fallible", "`try_map`, in order, items of 1 µs", &["ns an item"])
+            .entry(EBBPOOL, move || map.try_map())
+            .entry("rayon-par-bridge", move || map.try_par_bridge())
+            .entry("pariter", move || map.try_pariter()),
+    );
+    workloads
 }
+
+/// The result of a function that can fail. None does.
+type Fallible = std::io::Result<u64>;
 
 #[derive(Clone, Copy)]
 struct Map {
@@ -86,6 +97,32 @@ impl Map {
             let results =
                 ids.clone().parallel_map_custom(|map| map.threads(threads), move |id| work.run(id));
             self.check(results, ids);
+        })
+    }
+
+    fn try_map(self) -> Sample {
+        let Ebbpool(pool) = default_pool();
+        self.measure(|ids, work| {
+            let results = pool.try_map(ids.clone(), move |id| Fallible::Ok(work.run(id)));
+            self.check(results.map(|result| result.expect("no item fails")), ids);
+        })
+    }
+
+    fn try_par_bridge(self) -> Sample {
+        let Rayon(pool) = usual_pool();
+        self.measure(|ids, work| {
+            let results = ids.clone().par_bridge().map(|id| Fallible::Ok(work.run(id)));
+            let sum: Fallible = pool.install(|| results.sum());
+            assert_eq!(sum.expect("no item fails"), ids.sum());
+        })
+    }
+
+    fn try_pariter(self) -> Sample {
+        let threads = workers();
+        self.measure(|ids, work| {
+            let run = move |id| Fallible::Ok(work.run(id));
+            let results = ids.clone().parallel_map_custom(|map| map.threads(threads), run);
+            self.check(results.map(|result| result.expect("no item fails")), ids);
         })
     }
 }

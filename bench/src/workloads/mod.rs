@@ -7,8 +7,10 @@ mod building;
 mod features;
 mod flood;
 mod full;
+mod handlers;
 mod keys;
 mod latency;
+mod local;
 mod map;
 mod memory;
 mod mixed;
@@ -37,6 +39,8 @@ pub fn all() -> Vec<Workload> {
         scope::workloads,
         subtasks::workloads,
         awaited::workloads,
+        handlers::workloads,
+        local::workloads,
         timers::workloads,
         full::workloads,
         building::workloads,
