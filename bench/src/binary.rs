@@ -80,7 +80,7 @@ impl Binary {
     }
 }
 
-fn output_of(program: &Path, args: &[&str]) -> Result<String> {
+pub fn output_of(program: &Path, args: &[&str]) -> Result<String> {
     let output = Command::new(program).args(args).stderr(Stdio::inherit()).output();
     let output = output.with_context(|| format!("cannot start {}", program.display()))?;
     ensure!(output.status.success(), "{} ended with {}", program.display(), output.status);

@@ -12,9 +12,11 @@ mod report;
 mod runner;
 mod sample;
 mod selection;
+mod sizing;
 mod steps;
 mod tally;
 mod workload;
 mod workloads;
 
 pub use command::run;
+pub use sizing::run_sizing;

@@ -1,7 +1,7 @@
 //! Turns samples into rows, and rows into tables, a chart and the pages that show them.
 
 mod chart;
-mod numbers;
+pub mod numbers;
 pub mod pages;
 pub mod row;
 mod shortlists;

@@ -90,7 +90,7 @@ impl Pages {
     }
 }
 
-fn replace_between_markers(text: &str, marker: &str, content: &str) -> Result<String> {
+pub fn replace_between_markers(text: &str, marker: &str, content: &str) -> Result<String> {
     let [begin, end] = ["begin", "end"].map(|edge| format!("<!-- {marker}: {edge} -->"));
     let missing = || format!("it needs `{begin}`, and after it `{end}`");
     let (before, rest) = text.split_once(&begin).with_context(missing)?;

@@ -88,7 +88,7 @@ fn comparison(row: &Row, label: &str, base: &str) -> [String; 5] {
     [label.into(), row.unit.clone(), with, without, ratio(ours, base)]
 }
 
-fn markdown<'a>(header: impl IntoIterator<Item = &'a str>) -> Table {
+pub fn markdown<'a>(header: impl IntoIterator<Item = &'a str>) -> Table {
     let mut table = Table::new();
     table.load_style(ASCII_MARKDOWN);
     table.set_header(header);

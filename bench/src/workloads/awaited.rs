@@ -121,7 +121,7 @@ where
             let end = Instant::now() + period;
             while times.is_empty() || Instant::now() < end {
                 let (ids, start) = (tally::new_ids(BATCH), Instant::now());
-                assert_eq!(sum(ids.clone()).await, ids.sum());
+                assert_eq!(sum(ids.clone()).await, ids.sum::<u64>());
                 times.push(start.elapsed());
             }
         }

@@ -79,7 +79,10 @@ fn group(settings: fn(Group<u64>) -> Group<u64>) -> Sample {
         for id in ids.clone() {
             group.submit(tiny_with_result(id)).expect("the pool is running");
         }
-        assert_eq!(group.map(|result| result.expect("the task runs")).sum::<u64>(), ids.sum());
+        assert_eq!(
+            group.map(|result| result.expect("the task runs")).sum::<u64>(),
+            ids.sum::<u64>()
+        );
     })
 }
 
@@ -91,7 +94,7 @@ fn result_channel() -> Sample {
             let (sender, task) = (sender.clone(), tiny_with_result(id));
             pool.execute(move || sender.send(task()).expect("the caller waits"));
         }
-        assert_eq!(results.iter().take(MANY as usize).sum::<u64>(), ids.sum());
+        assert_eq!(results.iter().take(MANY as usize).sum::<u64>(), ids.sum::<u64>());
     })
 }
 

@@ -68,7 +68,7 @@ impl Map {
         if self.ordered {
             assert!(results.eq(ids));
         } else {
-            assert_eq!(results.sum::<u64>(), ids.sum());
+            assert_eq!(results.sum::<u64>(), ids.sum::<u64>());
         }
     }
 
@@ -86,7 +86,7 @@ impl Map {
         let Rayon(pool) = usual_pool();
         self.measure(|ids, work| {
             let sum: u64 = pool.install(|| ids.clone().par_bridge().map(|id| work.run(id)).sum());
-            assert_eq!(sum, ids.sum());
+            assert_eq!(sum, ids.sum::<u64>());
         })
     }
 
@@ -113,7 +113,7 @@ impl Map {
         self.measure(|ids, work| {
             let results = ids.clone().par_bridge().map(|id| Fallible::Ok(work.run(id)));
             let sum: Fallible = pool.install(|| results.sum());
-            assert_eq!(sum.expect("no item fails"), ids.sum());
+            assert_eq!(sum.expect("no item fails"), ids.sum::<u64>());
         })
     }
 

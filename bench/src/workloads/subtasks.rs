@@ -34,14 +34,14 @@ pub fn workloads() -> Vec<Workload> {
 fn in_ebbpool(sum: fn(&SharedPool, Range<u64>) -> u64) -> Sample {
     let pool = default_pool();
     cost_per_task(TASKS, |ids| {
-        let (shared, expected) = (pool.0.share(), ids.clone().sum());
+        let (shared, expected) = (pool.0.share(), ids.clone().sum::<u64>());
         assert_eq!(pool.call(move || sum(&shared, ids)), expected);
     })
 }
 
 fn in_rayon(sum: fn(Range<u64>) -> u64) -> Sample {
     let Rayon(pool) = usual_pool();
-    cost_per_task(TASKS, |ids| assert_eq!(pool.install(|| sum(ids.clone())), ids.sum()))
+    cost_per_task(TASKS, |ids| assert_eq!(pool.install(|| sum(ids.clone())), ids.sum::<u64>()))
 }
 
 fn flat(pool: &SharedPool, ids: Range<u64>) -> u64 {

@@ -1,0 +1,5 @@
+//! The sizing benchmark.
+
+fn main() -> anyhow::Result<()> {
+    ebbpool_bench::run_sizing()
+}
