@@ -6,6 +6,7 @@ use std::{env, fs, panic, process};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
+use super::load::Load;
 use super::outcome::{Outcome, Sweep};
 use super::record::Record;
 use super::scenario::{Scenario, Trial};
@@ -111,9 +112,14 @@ fn measure(scenario: &Scenario, only_auto: bool) -> Result<Outcome> {
 fn run_in_child(trial: &Trial) -> Result<Record> {
     let output = output_of(&env::current_exe()?, &["--trial", &serde_json::to_string(trial)?])?;
     let record: Record = serde_json::from_str(&output)?;
-    let (name, pool) = (&trial.scenario.name, trial.contender);
-    let (throughput, threads) = (record.throughput(), record.mean_threads());
-    eprintln!("{name}, {pool}: {throughput:.1} tasks a second on {threads:.1} threads");
+    let result = match trial.scenario.load {
+        Load::Once(tasks) => tables::time_for_all(&record, tasks),
+        _ => {
+            let (throughput, threads) = (record.throughput(), record.mean_threads());
+            format!("{throughput:.1} tasks a second on {threads:.1} threads")
+        }
+    };
+    eprintln!("{}, {}: {result}", trial.scenario.name, trial.contender);
     Ok(record)
 }
 

@@ -54,6 +54,7 @@ fn throughput(outcomes: &[Outcome], purpose: Purpose) -> Table {
         "knee",
         "auto's limit",
         "auto's threads",
+        "limit/knee",
         "threads/knee",
         "tokio's threads",
     ]);
@@ -63,14 +64,16 @@ fn throughput(outcomes: &[Outcome], purpose: Purpose) -> Table {
         pools.map(|pool| outcome.share(pool))
     };
     for outcome in &outcomes {
-        let (sweeps, threads) = (&outcome.sweeps, outcome.auto.mean_threads());
+        let sweeps = &outcome.sweeps;
+        let (limit, threads) = (outcome.auto.mean_limit(), outcome.auto.mean_threads());
         let knee = outcome.mean_of_phases(|phase| Some(sweeps[phase].knee() as f64));
         let tokio = outcome
             .mean_of_phases(|phase| sweeps[phase].of(Contender::Tokio).map(Record::mean_threads));
         let mut row = vec![label(&outcome.scenario)];
         row.extend(shares(outcome).map(percent));
-        row.extend([knee, Some(outcome.auto.mean_limit()), Some(threads)].map(number));
-        row.extend([times(knee.map(|knee| threads / knee)), number(tokio)]);
+        row.extend([knee, Some(limit), Some(threads)].map(number));
+        row.extend([limit, threads].map(|mean| times(knee.map(|knee| mean / knee))));
+        row.push(number(tokio));
         table.add_row(row);
     }
     if outcomes.len() > 1 {
@@ -154,7 +157,7 @@ fn extremes(outcomes: &[Outcome]) -> Table {
     table
 }
 
-fn time_for_all(record: &Record, tasks: usize) -> String {
+pub fn time_for_all(record: &Record, tasks: usize) -> String {
     let done: u64 = record.ticks.iter().map(|tick| tick.done).sum();
     match record.calls.latency {
         Some(latency) if done == tasks as u64 => format!("all done in {:.2} s", latency.last_end),
