@@ -32,7 +32,8 @@ impl Builder {
     /// While tasks are waiting, the pool tries more or fewer threads, and keeps a change only if the
     /// throughput justifies it. If no task ends at all, it adds threads. So it stays small for tasks
     /// that compute, grows for tasks that wait, and shrinks again when a server slows down under the load.
-    /// A thread that is not needed ends after [`keep_alive`](Self::keep_alive).
+    /// A thread above the chosen number ends after a second, and any other idle one after
+    /// [`keep_alive`](Self::keep_alive).
     ///
     /// For a moment, a trial may use twice the best number. So put a hard limit, such as a quota
     /// of connections, in `max_threads`.

@@ -44,6 +44,10 @@ use crate::task::current::{self, Frame, WorkerState};
 use crate::task::{Finished, FollowUp, Job, Name, Observer, Status};
 use crate::wait::{Deferred, current_parker};
 
+/// A thread above the limit of `auto_size` may take no job. It stays for a moment only, since the next
+/// trial may want it.
+const KEEP_ALIVE_ABOVE_LIMIT: Duration = Duration::from_secs(1);
+
 /// Makes the current thread a worker, until it retires.
 pub(super) fn work(scheduler: &Scheduler, info: &WorkerInfo, first_job: Option<Job>) {
     ThreadExit::of_this_thread();
@@ -269,7 +273,9 @@ fn keep_alive_ends(pool: &Locked<'_>, idle: &mut Idle) -> Time {
     let settings = &pool.submit_side.settings;
     // A thread sleeps with no deadline only if it finds the pool within its core. So at most `core`
     // threads do, and a pool that has grown always shrinks again.
-    if settings.core_timeout || pool.threads() > settings.core {
+    if pool.threads() > pool.thread_limit() {
+        since.plus(settings.keep_alive.min(KEEP_ALIVE_ABOVE_LIMIT))
+    } else if settings.core_timeout || pool.threads() > settings.core {
         since.plus(settings.keep_alive)
     } else {
         Time::NEVER

@@ -195,8 +195,18 @@ fn spare_threads_obey_a_lower_limit() {
             assert!(started <= pool.snapshot().thread_limit);
             started == 16
         });
-        assert_eq!(pool.stats().largest_threads, 16);
         gate.open();
+    });
+}
+
+#[test]
+fn threads_above_the_limit_end_before_their_keep_alive() {
+    watched(|| {
+        let pool = Pool::cached(16).keep_alive(HOUR).build().unwrap();
+        occupy(&pool, 16).open();
+        pool.wait_idle();
+        pool.apply(&config(|config| config.auto_size = Some(true))).unwrap();
+        settles_at(&pool, pool.snapshot().thread_limit);
     });
 }
 

@@ -33,6 +33,7 @@ pub enum SizingReason {
 
 impl SizingReason {
     /// Every reason.
+    #[cfg(any(test, feature = "metrics"))]
     pub(crate) const ALL: [Self; 9] = [
         Self::Start,
         Self::TryingMore,
