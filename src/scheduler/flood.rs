@@ -3,7 +3,7 @@
 //! A tiny task takes less time than a cache line takes to move between two CPUs. So a flood goes
 //! fastest when each thread handles many tasks in a row, and looks at the other side seldom:
 //!
-//! - One worker takes the jobs in batches, well behind the submitter ([`Pace`], [`run_batch`]).
+//! - One worker runs many jobs in a row, well behind the submitter ([`Pace`], [`run_plain_jobs`]).
 //! - The other workers stand by, since they would only slow it down ([`Pace::others_keep_up`]).
 //! - A blocked submitter waits for many free slots, and not for one ([`BatchWait`]).
 
@@ -93,7 +93,7 @@ impl Pace {
 /// Call it after such a job has returned. It stops at anything unusual, and gives the last job that
 /// ran, which the caller must finish as usual.
 #[inline(never)]
-pub(super) fn run_batch(
+pub(super) fn run_plain_jobs(
     side: &SpinLock<WorkerSide>,
     pace: &mut Pace,
     recorder: &Recorder<'_>,

@@ -9,6 +9,7 @@
 //!   A ready job is *startable* unless the pool is paused, or at the thread limit of `auto_size`.
 //! - A *slot* is one unit of the queue's capacity. *Room* is a slot, a free thread, or a thread that may
 //!   be started.
+//! - A *flood* is a long run of tiny tasks. `flood.rs` has the few things that make it fast.
 //! - A *blocked* submitter waits for room. It is *overtaken* when a later job is queued beyond the
 //!   capacity. `reserve.rs` sees to it that it still gets in.
 //!

@@ -10,7 +10,8 @@
 //! 2. A thread is free, or the queue has a slot: queue the task.
 //! 3. The pool is below its maximum: start a thread with the task.
 //! 4. The pool is full: wait, refuse, or do what its policy says. A submitter that the pool itself is
-//!    waiting for, such as one of its workers, does not wait. Its task is queued beyond the capacity.
+//!    waiting for, such as one of its workers, must not wait without a time limit. Where it would, its
+//!    task is queued beyond the capacity.
 //!
 //! `Ok` means that the pool has taken the closure. It was queued or given to a new thread, or else it had
 //! expired already, or a policy has run it, discarded it or given it to a handler.

@@ -14,8 +14,9 @@
 //!    `restore_invariants` then makes a new searcher if a job is still ready.
 //! 4. **A task ends, and the next job of its lane becomes ready.** This happens under the worker
 //!    side alone. If the worker takes a job in the same step, as many jobs are ready as before.
-//!    If it does not, it reports the event under both locks before it runs any user code. The same
-//!    holds when the end of a task takes the pool below the thread limit of `auto_size`.
+//!    If it does not, it reports the event under both locks before it runs any user code.
+//!    The end of a task may also take the pool below the thread limit of `auto_size`. That worker looks
+//!    for a job next, as a searcher would. If it must run user code first, it reports the event.
 //! 5. **Anything else makes a job startable**: a resume, a higher limit, a delayed job that falls due, a
 //!    cancel in a lane. Each is under both locks, so `restore_invariants` makes a searcher. It also starts
 //!    threads, if the job has none.
@@ -25,13 +26,15 @@
 //!
 //! No job is left without any thread either. A worker retires only under both locks, when it has just
 //! found no startable job or there are too many threads. If that leaves too few threads there are no permits
-//! (invariant 2), so the next submit takes the four steps, and starts one.
+//! (invariant 2), so the next submit takes the four steps, and starts one. If no thread can be started at
+//! all, queued tasks that have a handle fail. The others stay, and as a last resort a thread that waits
+//! for the pool to be idle or to end becomes a worker and runs them.
 
 use std::any::Any;
 use std::time::Duration;
 
 use super::activity::Recorder;
-use super::flood::{POLL_GAP, Pace, STANDBY, run_batch};
+use super::flood::{POLL_GAP, Pace, STANDBY, run_plain_jobs};
 use super::hooks::Hooks;
 use super::room::Limits;
 use super::state::{Events, Locked, Scheduler, WorkerSide};
@@ -149,8 +152,9 @@ impl<'a> WorkerThread<'a> {
             let TaskObserver { recorder, hooks } = &self.observer;
             let has_returned = finished.status == Status::Returned;
             if self.pace.is_flood() && is_closure && has_returned && !hooks.has_task_hooks() {
+                // A shorter loop, which still takes one job at a time.
                 let side = &self.scheduler.worker_side;
-                finished = run_batch(side, &mut self.pace, recorder, &self.observer);
+                finished = run_plain_jobs(side, &mut self.pace, recorder, &self.observer);
             }
 
             let then = if self.pace.is_flood() { Then::TakeIfCheap } else { Then::Take };
@@ -296,7 +300,8 @@ pub(super) enum Then {
 ///
 /// So whoever sees the handle resolved also sees the task counted and its thread free, and
 /// `wait_idle` cannot return before the handle has resolved. Only if the task has an `on_done`
-/// callback, or a result to drop, does it unlock in between to run that.
+/// callback, or a result to drop, does it unlock in between to run that. The thread and the lane's
+/// turn then stay taken until that code has returned.
 #[inline(always)]
 pub(super) fn finish(
     scheduler: &Scheduler,
