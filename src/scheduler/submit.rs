@@ -22,6 +22,7 @@ use std::task::{Poll, Waker};
 use super::blocked::{SubmitterId, Wants};
 use super::cycle::WaitForRoom;
 use super::flood::BatchWait;
+use super::hooks::Hooks;
 use super::room::Room;
 use super::state::{Locked, Scheduler, SubmitSide};
 use super::stats::State;
@@ -189,10 +190,18 @@ enum Step {
     /// The pool has the job. It is queued, or a policy has discarded it.
     Done,
     StartThread(Arc<WorkerInfo>),
-    RunOnCaller,
+    /// With the hooks, if any go round a task. The pool may terminate and drop its own meanwhile.
+    RunOnCaller(Option<Arc<Hooks>>),
     GiveTo(FullHandler),
     Refuse(Refusal),
     Wait,
+}
+
+impl Step {
+    fn run_on_caller(pool: &Locked<'_>) -> Self {
+        let hooks = &pool.submit_side.hooks;
+        Self::RunOnCaller(hooks.has_task_hooks().then(|| Arc::clone(hooks)))
+    }
 }
 
 impl<'a> PendingSubmit<'a> {
@@ -247,8 +256,8 @@ impl<'a> PendingSubmit<'a> {
             match step {
                 Step::Done => break Ok(()),
                 Step::Refuse(refusal) => break Err(refusal),
-                Step::RunOnCaller => {
-                    run_on_caller(scheduler, make_job());
+                Step::RunOnCaller(hooks) => {
+                    run_on_caller(scheduler, hooks, make_job());
                     break Ok(());
                 }
                 Step::GiveTo(handler) => {
@@ -331,7 +340,7 @@ impl<'a> PendingSubmit<'a> {
                 && !self.scheduler.stop.is_raised()
                 && current::count(Frame::Call(self.scheduler.id(), Call::CallerRuns)) > 0;
             return Some(if parent_is_on_caller {
-                Step::RunOnCaller
+                Step::run_on_caller(pool)
             } else {
                 Step::Refuse(pool.submit_side.refusal_at_end())
             });
@@ -386,7 +395,7 @@ impl<'a> PendingSubmit<'a> {
                 if has_lane || pool.worker_side.paused || is_too_deep {
                     return self.block(pool, make_job);
                 }
-                Step::RunOnCaller
+                Step::run_on_caller(pool)
             }
             OnFull::Discard => {
                 pool.discard(make_job(), JoinErrorKind::Discarded);
@@ -543,9 +552,12 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
     }
 }
 
-fn run_on_caller(scheduler: &Scheduler, job: Job) {
+fn run_on_caller(scheduler: &Scheduler, hooks: Option<Arc<Hooks>>, job: Job) {
     let frame = current::enter(Frame::Call(scheduler.id(), Call::CallerRuns));
-    let finished = job.run_observed(scheduler);
+    let finished = match hooks {
+        Some(hooks) => job.run_observed(&*hooks),
+        None => job.run_observed(scheduler),
+    };
     drop(frame);
     let mut side = scheduler.worker_side.lock();
     if side.count_status(finished.status) {

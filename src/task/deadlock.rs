@@ -24,7 +24,7 @@ use super::cell::Task;
 use super::current;
 use super::header::{OwnerId, PoolId};
 use super::owner::{Help, Owner, WaitingFor};
-use crate::sync::{Arc, Parker, Time, catch_panic};
+use crate::sync::{self, Arc, Parker, Time, catch_panic};
 use crate::wait::{Deferred, Waiter, block_on, current_parker};
 
 /// A waiter in a cycle looks again after as long as it has waited, within these bounds.
@@ -44,8 +44,8 @@ struct Wait {
     worker: usize,
     /// Woken when a cycle forms.
     waiter: Waiter,
-    /// The task that it waits for, if it waits for one.
-    task: Option<Task>,
+    /// The task that it waits for, if it waits for one. The waiter takes it back when the wait ends.
+    task: sync::Mutex<Option<Task>>,
     /// `false` while the worker runs a task inside this wait, and after the wait.
     is_waiting: AtomicBool,
 }
@@ -56,7 +56,7 @@ impl Wait {
         let ends_by_itself = |task: &Task| {
             task.is_done() || (task.is_pending() && task.owner() == OwnerId::timer_of(self.edge.1))
         };
-        self.is_waiting.load(SeqCst) && !self.task.as_ref().is_some_and(ends_by_itself)
+        self.is_waiting.load(SeqCst) && !self.task.lock().as_ref().is_some_and(ends_by_itself)
     }
 }
 
@@ -124,7 +124,7 @@ impl WorkerWait {
             owner: Arc::clone(&me.owner),
             worker: Rc::as_ptr(&me).addr(),
             waiter: waiter(),
-            task: task.cloned(),
+            task: sync::Mutex::new(task.cloned()),
             is_waiting: AtomicBool::new(true),
         });
         let number = NEXT.fetch_add(1, SeqCst);
@@ -196,7 +196,7 @@ impl WorkerWait {
         let own_pool = self.wait.edge.0;
         let waits = self.waits_in_cycle();
         let on_own_pool = waits.iter().filter(|wait| wait.edge.1 == own_pool);
-        let mut tasks = on_own_pool.filter_map(|wait| wait.task.as_ref());
+        let mut tasks = on_own_pool.filter_map(|wait| wait.task.lock().clone());
         tasks.any(|task| task.help(WaitingFor::AnotherPool) == Help::Progress)
     }
 
@@ -218,6 +218,7 @@ impl WorkerWait {
 impl Drop for WorkerWait {
     fn drop(&mut self) {
         self.wait.is_waiting.store(false, SeqCst);
+        let _task = self.wait.task.lock().take();
         let mut graph = graph();
         let Some(waits) = graph.get_mut(&self.wait.edge) else { return };
         waits.remove(&self.number);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use ebbpool::{CancelOutcome, Executor, Job, JoinError, State, TaskHandle};
+use ebbpool::{CancelOutcome, Config, Executor, Job, JoinError, State, TaskHandle};
 
 use crate::plan::{self, Move, Policy, moment, one_in, pick, some};
 use crate::rig::Rig;
@@ -85,6 +85,13 @@ impl<'a> Actor<'a> {
             Move::Async => self.submit_async(),
             Move::Run => self.run(),
             Move::SetKeyLimit => self.set_key_limit(),
+            Move::SetSizing => {
+                let (mut config, (auto_size, max_wait)) =
+                    (Config::default(), plan::random_sizing());
+                (config.auto_size, config.max_wait) = (Some(auto_size), Some(max_wait));
+                // Turning it off is an error where the pool could then never grow.
+                _ = pool.apply(&config);
+            }
             Move::Prioritise | Move::Key | Move::Delay | Move::Expire | Move::TimeOut => {
                 (0..some(3)).for_each(|_| self.schedule(chosen));
             }
@@ -214,6 +221,8 @@ impl<'a> Actor<'a> {
         self.rig.check_limits();
         let snapshot = self.rig.pool().snapshot();
         assert_eq!(snapshot.threads.len(), snapshot.stats.threads);
+        let bounds = snapshot.core_threads.max(1)..=snapshot.max_threads;
+        assert!(bounds.contains(&snapshot.thread_limit), "{snapshot}");
         assert!(snapshot.state >= self.state, "from {:?} back to {:?}", self.state, snapshot.state);
         self.state = snapshot.state;
     }

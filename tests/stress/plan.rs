@@ -56,6 +56,7 @@ pub enum Move {
     Async,
     Run,
     SetKeyLimit,
+    SetSizing,
     Prioritise,
     Key,
     Delay,
@@ -66,12 +67,12 @@ pub enum Move {
 }
 
 #[rustfmt::skip]
-const MOVES: [Move; 28] = {
+const MOVES: [Move; 29] = {
     use Move::*;
     [
         Execute, Submit, Collect, Cancel, Interrupt, Nest, Inspect, WaitIdle, Linger, Resize,
         SetQueue, SetPolicy, SetKeepAlive, Prestart, Scope, Map, Group, Invoke, Async, Run,
-        SetKeyLimit, Prioritise, Key, Delay, Expire, TimeOut, Repeat, Pause,
+        SetKeyLimit, SetSizing, Prioritise, Key, Delay, Expire, TimeOut, Repeat, Pause,
     ]
 };
 
@@ -120,6 +121,11 @@ pub fn random_key_limit() -> usize {
     pick(&[0, 1, 3, usize::MAX])
 }
 
+/// `auto_size` and `max_wait`.
+pub fn random_sizing() -> (bool, Duration) {
+    (fastrand::bool(), pick(&[Duration::ZERO, moment(), 10 * moment(), Duration::MAX]))
+}
+
 pub fn random_keep_alive() -> Duration {
     pick(&[Duration::ZERO, moment(), moment(), Duration::MAX])
 }
@@ -142,6 +148,7 @@ pub struct Plan {
     pub core_timeout: bool,
     pub max_delayed: usize,
     pub max_queued_per_key: Option<usize>,
+    pub sizing: Option<(bool, Duration)>,
     pub worker_locals: bool,
     pub task_hooks: bool,
     pub instruments: bool,
@@ -166,6 +173,7 @@ impl Plan {
             core_timeout: one_in(3),
             max_delayed: pick(&[3, 1000]),
             max_queued_per_key: one_in(3).then(random_key_limit),
+            sizing: one_in(4).then(random_sizing),
             worker_locals: one_in(3),
             task_hooks: one_in(2),
             instruments: one_in(6),

@@ -76,6 +76,9 @@ impl Rig {
         if let Some(tasks) = plan.max_queued_per_key {
             builder = builder.max_queued_per_key(tasks);
         }
+        if let Some((auto_size, max_wait)) = plan.sizing {
+            builder = builder.auto_size(auto_size).max_wait(max_wait);
+        }
         let pool = rig.add_hooks(builder).build().unwrap();
         rig.pool.set(pool.share()).unwrap();
         *rig.owner.lock().unwrap() = Some(pool);
@@ -211,15 +214,18 @@ impl Rig {
             false => passed.min((2 * passed).isqrt() + MOST_ACTORS as u64 + threads),
         };
         // These take away the free thread for which a task was accepted.
-        let loses_threads =
-            plan.has_any(&[Move::Resize, Move::Pause]) || ledger.failed_starts.get() > 0;
+        let loses_threads = plan.has_any(&[Move::Resize, Move::Pause, Move::SetSizing])
+            || plan.sizing.is_some()
+            || ledger.failed_starts.get() > 0;
         // `DiscardOldest` may put a task with a busy key in place of one that a thread was free for,
         // and it queues one task even if all the slots are reserved. Those submitters still come in.
         let discards_oldest =
             plan.policy == Policy::DiscardOldest || plan.has_any(&[Move::SetPolicy]);
         let loses_threads = loses_threads || (discards_oldest && plan.has_any(&[Move::Key]));
         let lost_threads = if loses_threads { threads } else { 0 };
-        unlimited - gone
+        // An audit may reset the counts while a hook is here. Then they give no bound.
+        let Some(outstanding) = unlimited.checked_sub(gone) else { return u64::MAX };
+        outstanding
             + let_in
             + lost_threads
             + ledger.false_starts.get()
