@@ -177,7 +177,7 @@ impl WorkerWait {
             if let Poll::Ready(value) = poll(&parker) {
                 return Some(value);
             }
-            if outlook != Outlook::Deadlock || !wait.while_running(|| wait.help_others()) {
+            if outlook != Outlook::Deadlock || !wait.help_others() {
                 parker.park_until(wait.next_look(outlook));
             }
         }
@@ -197,7 +197,8 @@ impl WorkerWait {
         let waits = self.waits_in_cycle();
         let on_own_pool = waits.iter().filter(|wait| wait.edge.1 == own_pool);
         let mut tasks = on_own_pool.filter_map(|wait| wait.task.lock().clone());
-        tasks.any(|task| task.help(WaitingFor::AnotherPool) == Help::Progress)
+        let help = |task: &Task| self.while_running(|| task.help(WaitingFor::AnotherPool));
+        tasks.any(|task| task.is_pending() && help(&task) == Help::Progress)
     }
 
     /// If this wait is part of a cycle of several pools: all the waits that it may depend on.
