@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::extract::{FromRequest, Request, State};
+use axum::Router;
+use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
 use ebbpool::SubmitErrorKind;
-use lettre::Message;
 use tokio::task;
 
 use crate::exporter::Exporter;
-use crate::mail::Draft;
 use crate::outbox::Outbox;
+use crate::request::ValidMail;
 
 /// `/pool` shows who is being mailed, so a real service keeps it from the public.
 pub fn routes(exporter: Exporter) -> Router<Arc<Outbox>> {
@@ -29,8 +28,12 @@ pub fn inline_route() -> Router<Arc<Outbox>> {
     Router::new().route("/inline", post(send_inline))
 }
 
-async fn post_mail(State(outbox): State<Arc<Outbox>>, ValidMail(mail): ValidMail) -> Response {
-    let reason = match outbox.post(mail) {
+async fn post_mail(
+    State(outbox): State<Arc<Outbox>>,
+    ValidMail(mail, message): ValidMail,
+) -> Response {
+    // The name shows in `GET /pool`, and in every warning and error about this mail.
+    let reason = match outbox.post(format!("mail to {}", mail.draft.to), message) {
         Ok(()) => return (StatusCode::ACCEPTED, "accepted\n").into_response(),
         Err(SubmitErrorKind::Full) => "too much mail is waiting; try again shortly\n",
         Err(SubmitErrorKind::Shutdown) => "the service is shutting down\n",
@@ -45,27 +48,11 @@ async fn show_pool(State(outbox): State<Arc<Outbox>>) -> String {
 
 async fn send_inline(
     State(outbox): State<Arc<Outbox>>,
-    ValidMail(mail): ValidMail,
+    ValidMail(_, message): ValidMail,
 ) -> (StatusCode, String) {
-    match task::spawn_blocking(move || outbox.send_inline(&mail)).await {
+    match task::spawn_blocking(move || outbox.send_inline(&message)).await {
         Ok(Ok(())) => (StatusCode::OK, "sent\n".to_owned()),
         Ok(Err(error)) => (StatusCode::BAD_GATEWAY, format!("{error}\n")),
         Err(panic) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{panic}\n")),
-    }
-}
-
-/// A request that holds a mail fit to send. Any other gets a 400 that says why.
-struct ValidMail(Message);
-
-impl<S: Send + Sync> FromRequest<S> for ValidMail {
-    type Rejection = (StatusCode, String);
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, Self::Rejection> {
-        let bad_request = |reason: String| (StatusCode::BAD_REQUEST, reason + "\n");
-        let Json(draft) = Json::<Draft>::from_request(request, state)
-            .await
-            .map_err(|rejection| bad_request(rejection.body_text()))?;
-        let mail = draft.into_message().map_err(|error| bad_request(error.to_string()))?;
-        Ok(Self(mail))
     }
 }

@@ -4,10 +4,12 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::{mem, thread};
 
-use mailin::{Action, Handler, Response, SessionBuilder, response};
+use mailin::{Action, Handler, Response, SessionBuilder};
 
-/// Serves until the process ends. The sender of each mail is kept waiting while `on_mail` runs.
-pub fn start(on_mail: impl Fn(Vec<u8>) + Clone + Send + 'static) -> io::Result<SocketAddr> {
+/// Serves until the process ends. The sender of each mail waits for the reply that `on_mail` gives.
+pub fn start(
+    on_mail: impl Fn(Vec<u8>) -> Response + Clone + Send + 'static,
+) -> io::Result<SocketAddr> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let address = listener.local_addr()?;
     thread::spawn(move || {
@@ -41,13 +43,12 @@ struct Inbox<F> {
     on_mail: F,
 }
 
-impl<F: Fn(Vec<u8>)> Handler for Inbox<F> {
+impl<F: Fn(Vec<u8>) -> Response> Handler for Inbox<F> {
     fn data(&mut self, line: &[u8]) -> io::Result<()> {
         self.mail.write_all(line)
     }
 
     fn data_end(&mut self) -> Response {
-        (self.on_mail)(mem::take(&mut self.mail));
-        response::OK
+        (self.on_mail)(mem::take(&mut self.mail))
     }
 }

@@ -5,6 +5,7 @@ use lettre::Message;
 use lettre::message::Mailbox;
 use lettre::message::header::ContentType;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 const SENDER: &str = "Mailer <mailer@example.com>";
 /// A header is folded only at its spaces, and SMTP allows a line 998 bytes.
@@ -19,22 +20,36 @@ pub struct Draft {
     pub body: String,
 }
 
-impl Draft {
+/// A draft with its `Message-ID`. Every try sends the same ID, so a receiver can drop a second copy.
+#[derive(Deserialize, Serialize)]
+pub struct Mail {
+    pub id: String,
+    pub draft: Draft,
+}
+
+impl Mail {
+    pub fn new(draft: Draft) -> Self {
+        Self { id: format!("<{}@example.com>", Uuid::new_v4()), draft }
+    }
+
     /// Done before the pool sees the mail, while there is still a client to tell what is wrong.
-    pub fn into_message(self) -> anyhow::Result<Message> {
-        check_header("to", &self.to)?;
-        check_header("subject", &self.subject)?;
+    pub fn to_message(&self) -> anyhow::Result<Message> {
+        let Draft { to, subject, body } = &self.draft;
+        check_header("id", &self.id)?;
+        check_header("to", to)?;
+        check_header("subject", subject)?;
         // Not every mail server takes an address beyond ASCII. The name before it may be any text.
-        let to = self.to.parse::<Mailbox>().ok().filter(|to| to.email.to_string().is_ascii());
-        let Some(to) = to else {
-            bail!("`to` must be one ASCII address, such as ada@example.com, not {:?}", self.to);
+        let mailbox = to.parse::<Mailbox>().ok().filter(|to| to.email.to_string().is_ascii());
+        let Some(mailbox) = mailbox else {
+            bail!("`to` must be one ASCII address, such as ada@example.com, not {to:?}");
         };
         Ok(Message::builder()
+            .message_id(Some(self.id.clone()))
             .from(SENDER.parse()?)
-            .to(to)
-            .subject(self.subject)
+            .to(mailbox)
+            .subject(subject)
             .header(ContentType::TEXT_PLAIN)
-            .body(self.body)?)
+            .body(body.clone())?)
     }
 }
 

@@ -3,7 +3,7 @@
 //! ```text
 //! cargo run --release --example mailer                            a burst, to its own slow mail server
 //! cargo run --release --example mailer -- --smtp localhost:2525   the same burst, to another server
-//! cargo run --release --example mailer -- --serve                 serve until Ctrl-C
+//! cargo run --release --example mailer -- --serve                 serve until Ctrl-C or SIGTERM
 //! ```
 //!
 //! `GET /pool` shows what each thread is doing. `GET /metrics` needs the feature `metrics`, and
@@ -13,12 +13,15 @@
 //! cargo run --release --example mailer --features metrics,serde -- --serve --config examples/mailer/pool.toml
 //! ```
 //!
-//! To use the pool in a service of your own, copy [`pool_builder`], [`Outbox::post`] and the end of
+//! To use the pool in a service of your own, copy [`pool_builder`], [`Outbox`] and the end of
 //! [`serve`]. The `burst`, `monitor` and `local_smtp` modules are only there for the show.
+//!
+//! The mail is in memory, so `kill -9` loses it. `docs/scaling.md` shows how a broker prevents that.
 
 mod burst;
 #[cfg_attr(not(feature = "serde"), path = "without/config.rs")]
 mod config;
+mod dialogue;
 #[cfg_attr(not(feature = "metrics"), path = "without/exporter.rs")]
 mod exporter;
 mod http;
@@ -27,6 +30,9 @@ mod mail;
 mod monitor;
 mod options;
 mod outbox;
+mod request;
+mod server;
+mod signals;
 mod smtp;
 #[cfg(test)]
 mod tests;
@@ -42,18 +48,21 @@ use clap::Parser;
 use ebbpool::{Builder, OnFull, Pool, Queue};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
-use tokio::{signal, task, time};
+use tokio::time;
 
 use crate::config::ConfigFile;
 use crate::exporter::Exporter;
 use crate::options::Options;
 use crate::outbox::Outbox;
+use crate::server::Limits;
 use crate::smtp::{Endpoint, Relay};
 
 /// A mail that takes longer is reported while it is still being sent.
 const SLOW_MAIL: Duration = Duration::from_secs(5);
 /// How long the built-in mail server takes over each mail.
 const MAIL_DELAY: Duration = Duration::from_secs(1);
+/// The pause before a failed mail is tried again. It doubles, so five tries have 7.5 s of pauses.
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// How long an open HTTP connection may hold up the exit once the mail is out.
 const HTTP_GRACE: Duration = Duration::from_secs(1);
 
@@ -76,6 +85,8 @@ fn pool_builder() -> Builder {
         .max_threads(16)
         .queue(Queue::Bounded(32))
         .on_full(OnFull::Reject)
+        // Mail that waits for its next try is in memory too.
+        .max_delayed(256)
         // Short, so that you can watch the pool ebb. The default of a minute suits a real service.
         .keep_alive(Duration::from_secs(1))
         .on_slow_task(SLOW_MAIL, |task| {
@@ -96,7 +107,7 @@ fn run(options: &Options) -> anyhow::Result<ExitCode> {
     let relay = Relay::new(mail_server(options)?, options.timeout());
     relay.check()?;
 
-    let outbox = Arc::new(Outbox::new(pool.share(), relay));
+    let outbox = Arc::new(Outbox::new(pool.share(), relay, FIRST_PAUSE));
     let served = serve(options, pool, &outbox, config, exporter);
 
     // The pool and the runtime have both ended, so no send is still under way.
@@ -104,8 +115,12 @@ fn run(options: &Options) -> anyhow::Result<ExitCode> {
     if let Err(error) = &served {
         eprintln!("error: {error:#}");
     }
-    if tally.undelivered() > 0 {
-        eprintln!("error: {} of the accepted mails did not go out", tally.undelivered());
+    let failed = tally.undelivered() - tally.unknown;
+    if failed > 0 {
+        eprintln!("error: {failed} of the accepted mails did not go out");
+    }
+    if tally.unknown > 0 {
+        eprintln!("error: the outcome of {} of the accepted mails is unknown", tally.unknown);
     }
     println!("{tally}");
     Ok(if served.is_ok() && tally.undelivered() == 0 {
@@ -118,16 +133,20 @@ fn run(options: &Options) -> anyhow::Result<ExitCode> {
 /// The server named by `--smtp`, or else a slow one of our own.
 fn mail_server(options: &Options) -> anyhow::Result<Endpoint> {
     if let Some(endpoint) = &options.smtp {
-        println!("mail server: {endpoint}, given {:?} to answer", options.timeout());
+        println!("mail server: {endpoint}, given {:?} for each mail", options.timeout());
         return Ok(endpoint.clone());
     }
-    let address = local_smtp::start(|_mail| thread::sleep(MAIL_DELAY))
-        .context("cannot start the built-in mail server")?;
+    let accept_slowly = |_mail| {
+        thread::sleep(MAIL_DELAY);
+        mailin::response::OK
+    };
+    let address =
+        local_smtp::start(accept_slowly).context("cannot start the built-in mail server")?;
     println!("mail server: {address}, built in, {MAIL_DELAY:?} per mail");
     Ok(address.into())
 }
 
-/// Serves HTTP until the burst is over or Ctrl-C comes, then finishes the accepted mail.
+/// Serves HTTP until the burst is over or a signal comes, then finishes the accepted mail.
 #[tokio::main(flavor = "current_thread")]
 async fn serve(
     options: &Options,
@@ -140,32 +159,35 @@ async fn serve(
         config.reload_on_hangup(pool.share()).context("cannot catch SIGHUP")?;
     }
     let routes = http::routes(exporter);
-    let (listen, routes) = if options.serve {
-        (options.listen.as_str(), routes)
+    let (listen, routes, limits) = if options.serve {
+        (options.listen.as_str(), routes, Limits::default())
     } else {
-        ("127.0.0.1:0", routes.merge(http::inline_route()))
+        // An inline request stays open for as long as its mail takes.
+        let time = Limits::default().time + options.timeout();
+        ("127.0.0.1:0", routes.merge(http::inline_route()), Limits { time, ..Limits::default() })
     };
+    // Before anyone is told where to send mail.
+    let signal = signals::catch_stop().context("cannot catch Ctrl-C and SIGTERM")?;
     let listener = TcpListener::bind(listen)
         .await
         .with_context(|| format!("cannot listen on {listen} (--listen takes another HOST:PORT)"))?;
     let address = listener.local_addr()?;
     let (stop, stopped) = oneshot::channel::<()>();
-    let server = axum::serve(listener, routes.with_state(Arc::clone(outbox)))
-        .with_graceful_shutdown(async { stopped.await.unwrap_or_default() });
-    let server = tokio::spawn(server.into_future());
+    let stopped = async { stopped.await.unwrap_or_default() };
+    let routes = routes.with_state(Arc::clone(outbox));
+    let server = tokio::spawn(server::serve(listener, routes, limits, stopped));
 
     let outcome = tokio::select! {
-        // In this order, so that Ctrl-C is caught before anyone is told where to send mail.
-        biased;
-        caught = signal::ctrl_c() => caught.context("cannot catch Ctrl-C"),
+        () = signal => Ok(()),
         outcome = take_requests(options, address, outbox) => outcome,
     };
 
     let stats = pool.stats();
-    println!("\nshutting down, with {} mails left to finish", stats.active + stats.queued);
-    // Dropping the pool refuses new mail and finishes the rest. That blocks, so it is done off the
-    // runtime's thread, which goes on answering latecomers with 503.
-    task::spawn_blocking(move || drop(pool)).await?;
+    let left = stats.active + stats.queued + stats.delayed;
+    println!("\nshutting down, with {left} mails left to finish");
+    // This refuses new mail and finishes the rest, retries included. Meanwhile latecomers get a 503.
+    // It needs no limit of its own, since each mail has a limited number of tries of limited length.
+    pool.close_async(Duration::MAX).await?;
     drop(stop);
     let _ = time::timeout(HTTP_GRACE, server).await;
     outcome
@@ -182,7 +204,7 @@ async fn take_requests(
         return burst::run(address, outbox).await;
     }
     println!(
-        r#"Ctrl-C finishes the accepted mail and stops. Try:
+        r#"Ctrl-C or SIGTERM finishes the accepted mail and stops. Try:
 
 curl http://{address}/mail -H 'Content-Type: application/json' \
   -d '{{"to": "ada@example.com", "subject": "Hello", "body": "Sent from a pool."}}'

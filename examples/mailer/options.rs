@@ -18,7 +18,7 @@ pub struct Options {
     #[arg(long, value_name = "HOST:PORT")]
     pub smtp: Option<Endpoint>,
 
-    /// Send no burst, and serve until Ctrl-C
+    /// Send no burst, and serve until Ctrl-C or SIGTERM
     #[arg(long)]
     pub serve: bool,
 
@@ -30,7 +30,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
-    /// How long to wait for each answer of the mail server
+    /// How long one try to send a mail may take in all
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
     timeout: u32,
 }

@@ -1,20 +1,27 @@
 //! The service as its clients and its mail server see it, over real sockets on loopback.
 
+mod clients;
+#[cfg(unix)]
+mod process;
+mod retries;
+
 use std::io::Write;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::ExitCode;
 use std::sync::{Arc, Barrier, mpsc};
-use std::thread;
 use std::time::Duration;
+use std::{future, thread};
 
 use axum::http::{Request, StatusCode};
 use clap::Parser;
-use ebbpool::{Pool, Queue};
+use ebbpool::{Builder, Pool, Queue};
+use mailin::response::OK;
 use serde_json::json;
 
 use crate::exporter::Exporter;
 use crate::options::Options;
 use crate::outbox::Outbox;
+use crate::server::{self, Limits};
 use crate::smtp::{Endpoint, Relay};
 use crate::{burst, http, local_smtp};
 
@@ -22,30 +29,40 @@ use crate::{burst, http, local_smtp};
 const PATIENT: Duration = Duration::from_secs(60);
 /// A timeout for a server that will never answer.
 const BRIEF: Duration = Duration::from_millis(50);
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
 
 /// The service, on a pool that is full with one mail being sent and one waiting.
 struct Service {
     pool: Pool,
     outbox: Arc<Outbox>,
+    address: SocketAddr,
     url: String,
 }
 
 impl Service {
     async fn start(mail_server: SocketAddr, timeout: Duration) -> Self {
+        let limits = Limits { time: PATIENT, ..Limits::default() };
+        Self::start_with(Pool::single(), Relay::new(mail_server.into(), timeout), limits).await
+    }
+
+    async fn start_with(pool: Builder, relay: Relay, limits: Limits) -> Self {
         let exporter = Exporter::new();
-        let pool = exporter.build(Pool::single().name("mail").queue(Queue::Bounded(1))).unwrap();
-        let outbox = Arc::new(Outbox::new(pool.share(), Relay::new(mail_server.into(), timeout)));
+        let pool = exporter.build(pool.name("mail").queue(Queue::Bounded(1))).unwrap();
+        let outbox = Arc::new(Outbox::new(pool.share(), relay, FIRST_PAUSE));
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let address = listener.local_addr().unwrap();
         let routes = http::routes(exporter).with_state(Arc::clone(&outbox));
-        tokio::spawn(axum::serve(listener, routes).into_future());
-        Self { pool, outbox, url }
+        tokio::spawn(server::serve(listener, routes, limits, future::pending()));
+        Self { pool, outbox, address, url: format!("http://{address}") }
     }
 
     /// The service, and each mail that its mail server receives.
     async fn with_inbox() -> (Self, mpsc::Receiver<String>) {
         let (received, inbox) = mpsc::channel();
-        let on_mail = move |mail| received.send(String::from_utf8(mail).unwrap()).unwrap();
+        let on_mail = move |mail| {
+            received.send(String::from_utf8(mail).unwrap()).unwrap();
+            OK
+        };
         (Self::start(local_smtp::start(on_mail).unwrap(), PATIENT).await, inbox)
     }
 
@@ -172,6 +189,7 @@ async fn a_full_pool_answers_503_and_loses_nothing() {
     let server_gate = Arc::clone(&gate);
     let mail_server = local_smtp::start(move |_| {
         server_gate.wait();
+        OK
     })
     .unwrap();
     let service = Service::start(mail_server, PATIENT).await;
@@ -191,7 +209,11 @@ async fn a_full_pool_answers_503_and_loses_nothing() {
 async fn the_pool_page_says_whose_mail_is_stuck() {
     let gate = Arc::new(Barrier::new(2));
     let server_gate = Arc::clone(&gate);
-    let arrive_then_wait = move |_| _ = [server_gate.wait(), server_gate.wait()];
+    let arrive_then_wait = move |_| {
+        server_gate.wait();
+        server_gate.wait();
+        OK
+    };
     let service = Service::start(local_smtp::start(arrive_then_wait).unwrap(), PATIENT).await;
     service.assert_accepts(hello()).await;
     gate.wait();
