@@ -68,7 +68,8 @@ impl<S: 'static, E> WorkerLocal<S, E> {
     /// Calls `f` with this thread's value.
     ///
     /// A call inside another, as by a subtask that a worker runs while it joins, gets a value of its
-    /// own, which the thread keeps for the next such call. If `f` panics, the value is dropped, since it may be half changed.
+    /// own, which the thread keeps for the next such call. If `f` panics, the value is dropped, since it
+    /// may be half changed.
     ///
     /// # Errors
     /// The value could not be made, or `f` returned an error. In the second case the value is kept;

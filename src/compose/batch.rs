@@ -12,7 +12,7 @@ use crate::error::JoinError;
 use crate::storage::Closure;
 use crate::sync::{Arc, Parker, SpinLock, Time};
 use crate::task::{
-    Help, Task, TaskHandle, WaitingFor, WorkerWait, count_ready_result, spin_briefly,
+    Goal, Help, Task, TaskHandle, WaitingFor, WorkerWait, count_ready_result, spin_briefly,
 };
 use crate::wait::{Deferred, Stage, Waiter, block_on};
 
@@ -176,9 +176,10 @@ impl<T> Batch<T> {
         if is_ready && let Poll::Ready(next) = self.poll_next(|| None) {
             return next;
         }
+        let record = |task: &Task| task.record_wait(Goal::Subtasks(task), deadline.is_some());
         let wait = match self.first_queued() {
-            Some(task) => task.record_wait(),
-            None => self.tasks().next().and_then(Task::record_wait),
+            Some(task) => record(task),
+            None => self.tasks().next().and_then(record),
         };
         WorkerWait::block_on(wait, deadline, |parker| {
             loop {

@@ -52,9 +52,13 @@ fn aliases(name: &str) -> Vec<String> {
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if is_ron::<D>() {
-            return deserializer.deserialize_any(ConfigVisitor);
+            return deserializer.deserialize_any(ConfigVisitor { is_ron: true });
         }
-        deserializer.deserialize_struct("Config", &NAMES_AND_ALIASES, ConfigVisitor)
+        deserializer.deserialize_struct(
+            "Config",
+            &NAMES_AND_ALIASES,
+            ConfigVisitor { is_ron: false },
+        )
     }
 }
 
@@ -65,7 +69,9 @@ fn is_ron<D>() -> bool {
     std::any::type_name::<D>().contains("ron::de::")
 }
 
-struct ConfigVisitor;
+struct ConfigVisitor {
+    is_ron: bool,
+}
 
 impl<'de> Visitor<'de> for ConfigVisitor {
     type Value = Config;
@@ -86,7 +92,11 @@ impl<'de> Visitor<'de> for ConfigVisitor {
 
     /// RON writes a config with no keys as `()`.
     fn visit_unit<E: Error>(self) -> Result<Config, E> {
-        Ok(Config::default())
+        if self.is_ron {
+            Ok(Config::default())
+        } else {
+            Err(E::invalid_type(Unexpected::Unit, &self))
+        }
     }
 
     /// A compact format stores a struct as a list of its values.
@@ -100,7 +110,7 @@ impl<'de> Visitor<'de> for ConfigVisitor {
             }
         }
         // RON gives `Config()` as an empty list.
-        if length > 0 && length < SHORTEST_LIST {
+        if length < SHORTEST_LIST && !(self.is_ron && length == 0) {
             return Err(Error::invalid_length(length, &self));
         }
         Ok(config)

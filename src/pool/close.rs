@@ -3,13 +3,14 @@
 use std::error::Error;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
+use std::task::Poll;
 use std::time::Duration;
 
 use super::SharedPool;
 use crate::scheduler::{Condition, Ending, Stopped};
-use crate::sync::{Arc, Time, thread};
+use crate::sync::{Arc, Parker, Time, thread};
 use crate::task::{Job, Name, TaskHandle, current};
-use crate::wait::Deferred;
+use crate::wait::{Deferred, WaitList, block_on};
 
 /// How long past its limit a close waits for what should be quick: the `on_cancel` callbacks of the tasks
 /// that it has signalled, or the threads of a pool that has no task left.
@@ -53,7 +54,8 @@ impl SharedPool {
     /// process from exiting. This also ends a pool in a static, which is never dropped.
     ///
     /// It may take 50 ms more, for `on_cancel` callbacks or for threads that are just ending. A task that
-    /// closes its own pool waits only as [`wait_idle`](Self::wait_idle) would.
+    /// closes its own pool waits only as [`wait_idle`](Self::wait_idle) would. The drop of the `Pool`
+    /// then keeps the limit, and discards what has not started by then.
     ///
     /// # Errors
     /// The limit came first. The error holds the tasks that never started.
@@ -117,17 +119,25 @@ impl SharedPool {
         let Some(deadline) = self.0.closes.lock().deadline else { return false };
         if self.scheduler().wait_until(Condition::Terminated, deadline) {
             self.scheduler().join_threads_until(deadline);
-        } else if deadline.has_passed() && self.0.closes.lock().in_progress == 0 {
-            // A close from inside a task returns early, so nobody else may act on its limit.
-            self.stop();
+        } else if deadline.has_passed() {
+            // The process may exit after the drop. So first the tasks are signalled: by a close that is
+            // just doing so, or here, since a close from inside a task has returned before its limit.
+            let no_close_in_progress = |_: &Arc<Parker>| {
+                let mut closes = self.0.closes.lock();
+                closes.waiters.insert_current_thread();
+                if closes.in_progress == 0 { Poll::Ready(()) } else { Poll::Pending }
+            };
+            if block_on(deadline.plus(2 * EXTRA_TIME), no_close_in_progress).is_some() {
+                self.stop(Time::after(EXTRA_TIME));
+            }
         }
         true
     }
 
-    fn stop(&self) -> Stopped {
+    fn stop(&self, deadline: Time) -> Stopped {
         let mut callbacks = Deferred::default();
         let stopped = self.0.timer.end_pool_deferring(Ending::ShutdownNow, &mut callbacks);
-        self.run_callbacks(callbacks, Time::after(EXTRA_TIME));
+        self.run_callbacks(callbacks, deadline);
         stopped
     }
 
@@ -147,6 +157,7 @@ pub(super) struct Closes {
     /// The earliest of their limits.
     deadline: Option<Time>,
     in_progress: usize,
+    waiters: WaitList,
 }
 
 /// A close that has begun.
@@ -166,14 +177,19 @@ impl Close {
         let is_inside = current::is_inside(scheduler.id());
         let goal = if is_inside { Condition::Idle } else { Condition::Terminated };
         let is_in_time = scheduler.wait_until(goal, deadline);
-        let stopped = if is_in_time { Stopped::default() } else { pool.stop() };
-        pool.0.closes.lock().in_progress -= 1;
+        let last_moment = Time::after(EXTRA_TIME);
+        let stopped = if is_in_time { Stopped::default() } else { pool.stop(last_moment) };
+        Deferred::after(|deferred| {
+            let mut closes = pool.0.closes.lock();
+            closes.in_progress -= 1;
+            closes.waiters.wake_all(deferred);
+        });
         if is_in_time && !is_inside {
             scheduler.join_threads_until(deadline);
         }
 
         let Stopped { had_tasks, jobs, running, names } = stopped;
-        let has_ended = || scheduler.wait_until(goal, Time::after(EXTRA_TIME));
+        let has_ended = || scheduler.wait_until(goal, last_moment);
         if is_in_time || (!had_tasks && has_ended()) {
             return Ok(());
         }

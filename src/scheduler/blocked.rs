@@ -43,7 +43,7 @@ struct Submitter {
     waiter: Option<Waiter>,
     wants: Wants,
     /// How many later jobs of its own lane were queued while it was the first of that lane.
-    overtaken_in_lane: usize,
+    passed_by: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -164,7 +164,7 @@ impl BlockedSubmitters {
     pub(super) fn record_overtaking_in(&mut self, lane: Option<Lane>) {
         let first = lane.and_then(|lane| self.first_in(lane));
         if let Some(submitter) = first.and_then(|id| self.submitters.get_mut(&id)) {
-            submitter.overtaken_in_lane += 1;
+            submitter.passed_by += 1;
         }
     }
 
@@ -172,7 +172,7 @@ impl BlockedSubmitters {
     pub(super) fn overtaken_in(&self, lane: Lane, jobs: usize) -> Option<SubmitterId> {
         self.first_in(lane).filter(|id| {
             let first = &self.submitters[id];
-            matches!(first.status, Status::Waiting) && first.overtaken_in_lane > jobs
+            matches!(first.status, Status::Waiting) && first.passed_by > jobs
         })
     }
 
@@ -201,9 +201,9 @@ impl BlockedSubmitters {
             wants.may_start_thread &= before.may_start_thread;
         }
         self.set_status(id, Status::Waiting, deferred);
-        let overtaken_in_lane = self.submitters.get(&id).map_or(0, |own| own.overtaken_in_lane);
+        let passed_by = self.submitters.get(&id).map_or(0, |own| own.passed_by);
         let (status, waiter) = (Status::Waiting, Some(waiter));
-        self.submitters.insert(id, Submitter { status, waiter, wants, overtaken_in_lane });
+        self.submitters.insert(id, Submitter { status, waiter, wants, passed_by });
         if let Some(lane) = wants.lane {
             self.by_lane.insert((lane, id));
         }

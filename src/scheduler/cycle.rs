@@ -9,7 +9,8 @@ use crate::sync::Time;
 use crate::task::{Outlook, WorkerWait};
 
 /// The graph cannot see a worker that waits for a lock or a channel of the user's. So a submitter in a
-/// cycle also stops waiting when no task has ended for this long.
+/// cycle also stops waiting when no task has ended for this long. Each task that is beyond the capacity
+/// already adds as much again, so tasks that are merely slow cannot make the queue grow without end.
 const STALL: Duration = Duration::from_millis(100);
 
 pub(super) struct WaitForRoom {
@@ -37,9 +38,13 @@ impl WaitForRoom {
     }
 
     fn has_stalled(&mut self, scheduler: &Scheduler) -> bool {
-        let completed = scheduler.worker_side.lock().completed;
+        let (completed, beyond_capacity) = scheduler.lock(|pool| {
+            let side = &pool.worker_side;
+            (side.completed, side.queue.len().saturating_sub(pool.queue_limit()))
+        });
         self.progress.take_if(|(before, _)| *before != completed);
         let (_, since) = *self.progress.get_or_insert_with(|| (completed, Time::now()));
-        since.plus(STALL).has_passed()
+        let times = u32::try_from(beyond_capacity + 1).unwrap_or(u32::MAX);
+        since.plus(STALL * times).has_passed()
     }
 }

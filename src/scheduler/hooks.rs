@@ -75,11 +75,12 @@ impl Hooks {
 
     /// How much of a worker's stack may be in use when it runs one task inside another.
     pub(super) fn stack_for_nested_tasks(&self) -> usize {
-        match (self.stack_size, &self.thread_factory) {
-            // The factory may have chosen a small stack.
-            (None, Some(_)) => 64 << 10,
-            _ => self.stack_for_one_task() / 4,
-        }
+        if self.is_stack_size_unknown() { 64 << 10 } else { self.stack_for_one_task() / 4 }
+    }
+
+    /// A factory chooses the size itself, and may choose a small one.
+    pub(super) fn is_stack_size_unknown(&self) -> bool {
+        self.stack_size.is_none() && self.thread_factory.is_some()
     }
 
     #[inline]

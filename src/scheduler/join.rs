@@ -54,8 +54,11 @@ impl Owner for Scheduler {
         match self.lock(|pool| take_for_joiner(pool, task, prefers_other_thread)) {
             JoinStep::Run(job) => {
                 me.tasks.set(me.tasks.get() + 1);
-                // A task with a large frame of its own must not pay a thread for each of its joins.
-                if me.tasks.get() > 2 && me.stack_limit.is_reached() {
+                // A low limit that is only a guess must not cost a task a thread for each of its joins.
+                let is_first_level = me.tasks.get() <= 2;
+                if me.stack_limit.is_reached()
+                    && !(is_first_level && self.hooks().is_stack_size_unknown())
+                {
                     run_on_fresh_stack(self, &me, job);
                 } else {
                     run_nested(self, &me, job);

@@ -33,7 +33,7 @@ use crate::events::event;
 use crate::settings::{FullHandler, OnFull};
 use crate::sync::{Arc, Parker, SpinGuard, Time, drop_guarded};
 use crate::task::current::{self, Call, Frame};
-use crate::task::{Job, Lane, Options, OwnerId, Priority, WorkerWait};
+use crate::task::{Goal, Job, Lane, Options, OwnerId, Priority, WorkerWait};
 use crate::wait::{Deferred, Waiter, current_parker};
 
 /// How deep `CallerRuns` may nest. A chain of tasks that each submit the next has no other bound.
@@ -283,12 +283,14 @@ impl<'a> PendingSubmit<'a> {
     /// Records the wait of a worker, and returns whether it must end because pools wait for each other.
     fn would_deadlock(&mut self, mode: WaitMode, waker: Option<&Waker>) -> bool {
         let scheduler = self.scheduler;
+        let has_limit = matches!(mode, WaitMode::Until(_));
         // A future may have a new waker, or be on another thread.
         if self.worker_wait.is_none() || waker.is_some() {
-            let wait = WorkerWait::begin(scheduler.id(), None, || self.waiter(waker.cloned()));
+            let wait = WorkerWait::begin(scheduler.id(), Goal::Pool, has_limit, || {
+                self.waiter(waker.cloned())
+            });
             self.worker_wait = wait.map(WaitForRoom::new);
         }
-        let has_limit = matches!(mode, WaitMode::Until(_));
         let must_end = |wait: &mut WaitForRoom| wait.must_end(scheduler, waker.is_some());
         !has_limit && self.worker_wait.as_mut().is_some_and(must_end)
     }

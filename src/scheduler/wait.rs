@@ -11,7 +11,7 @@ use super::state::{Locked, Scheduler, WaitingInside};
 use super::stats::State;
 use super::workers::Purpose;
 use crate::sync::{Arc, Parker, Time, drop_guarded};
-use crate::task::{WorkerWait, current};
+use crate::task::{Goal, WorkerWait, current};
 use crate::wait::{Deferred, Waiter, current_parker};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -193,7 +193,9 @@ impl Scheduler {
     fn block(&self, condition: Condition, deadline: Option<Time>) -> bool {
         let mut waiter = PoolWaiter::new(self, condition);
         waiter.may_work = deadline.is_none();
-        let wait = WorkerWait::begin(self.id(), None, || Waiter::Thread(current_parker()));
+        let wait = WorkerWait::begin(self.id(), Goal::Pool, deadline.is_some(), || {
+            Waiter::Thread(current_parker())
+        });
         let poll = |parker: &Arc<Parker>| waiter.poll(|| Waiter::Thread(Arc::clone(parker)));
         WorkerWait::block_on(wait, deadline, poll) == Some(true)
     }

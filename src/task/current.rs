@@ -284,6 +284,15 @@ pub(crate) fn frames() -> Vec<Frame> {
     STATE.with(|state| state.frames.borrow().to_vec())
 }
 
+/// The addresses of the cells of the tasks on this thread's stack, and of their parents' signals.
+pub(super) fn addresses_on_stack() -> Vec<usize> {
+    let addresses = |frame: &TaskFrame| {
+        let parent = frame.parent.as_ref().map(|signal| Arc::as_ptr(signal).addr());
+        [frame.task.as_deref().map(Task::address), parent]
+    };
+    STATE.with(|state| state.tasks.borrow().iter().flat_map(addresses).flatten().collect())
+}
+
 /// Lends the innermost task's frame, if it has one, and the signal of the pool that this thread works for.
 fn with_task<R>(f: impl FnOnce(Option<&mut TaskFrame>, Option<&Arc<Signal>>) -> R) -> R {
     STATE.with(|state| {

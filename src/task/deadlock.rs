@@ -5,11 +5,13 @@
 //! edge in a graph of pools.
 //!
 //! A cycle in that graph is not yet a deadlock, since other workers of those pools may be getting on
-//! with their tasks. So the waiters in a cycle look again every few milliseconds. It is a deadlock when
-//! every busy worker of those pools is waiting, and no job is about to start. Then:
+//! with their tasks. So the waiters in a cycle look again every few milliseconds, for two things:
 //!
-//! - A submitter stops waiting for room, and its task is queued beyond the capacity.
-//! - Any other waiter runs a task of its own pool that a worker of another pool waits for.
+//! - **A call back.** The task that a worker waits for is itself waiting, perhaps through others, for a
+//!   task that is queued in that worker's pool. The worker runs it, as it would in a plain join.
+//! - **A deadlock.** Every busy worker of those pools is waiting, and no job is about to start. Then a
+//!   worker runs any task of its pool that another waits for, and a submitter stops waiting for room.
+//!   `scheduler/cycle.rs` has the other reasons for which a submitter stops.
 //!
 //! A straight pipeline of pools has no cycle, so it keeps its back-pressure, and its waiters just sleep.
 
@@ -46,7 +48,11 @@ struct Wait {
     waiter: Waiter,
     /// The task that it waits for, if it waits for one. The waiter takes it back when the wait ends.
     task: sync::Mutex<Option<Task>>,
-    /// `false` while the worker runs a task inside this wait, and after the wait.
+    /// It cannot go on before the task or the subtasks with these addresses do.
+    needs: [Option<usize>; 2],
+    /// The addresses of the tasks on the worker's stack, and of their parents' signals. Sorted.
+    holds: Vec<usize>,
+    /// `false` if the wait has a time limit, while the worker runs a task inside it, and after it.
     is_waiting: AtomicBool,
 }
 
@@ -94,12 +100,47 @@ fn is_deadlock(waits: &[Arc<Wait>]) -> bool {
     })
 }
 
+/// The waits that `first` depends on, directly or through others.
+fn dependencies<'a>(first: &'a Wait, waits: &'a [Arc<Wait>]) -> Vec<&'a Wait> {
+    let mut others: Vec<&Wait> = waits.iter().map(|wait| &**wait).collect();
+    let (mut found, mut visited) = (vec![first], 0);
+    while let Some(&wait) = found.get(visited) {
+        let is_needed = |other: &mut &Wait| {
+            let is_held = |address: &usize| other.holds.binary_search(address).is_ok();
+            wait.needs.iter().flatten().any(is_held) && other.is_stuck()
+        };
+        found.extend(others.extract_if(.., is_needed));
+        visited += 1;
+    }
+    found
+}
+
+/// What a worker waits for.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal<'a> {
+    Task(&'a Task),
+    /// The subtasks of the waiting task. This is one of them.
+    Subtasks(&'a Task),
+    /// Room in the pool, or a state of it.
+    Pool,
+}
+
 /// What a wait finds when it looks at the graph.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Outlook {
     NoCycle,
     Cycle,
     Deadlock,
+}
+
+impl Outlook {
+    fn of(waits_in_cycle: &[Arc<Wait>]) -> Self {
+        match waits_in_cycle {
+            [] => Self::NoCycle,
+            waits if is_deadlock(waits) => Self::Deadlock,
+            _ => Self::Cycle,
+        }
+    }
 }
 
 /// One wait of a worker, on its own pool or on another. Dropping it removes it from the graph.
@@ -114,18 +155,28 @@ impl WorkerWait {
     /// other waiters that it depends on are woken.
     pub(crate) fn begin(
         pool: PoolId,
-        task: Option<&Task>,
+        goal: Goal<'_>,
+        has_limit: bool,
         waiter: impl FnOnce() -> Waiter,
     ) -> Option<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let me = current::worker()?;
+        let (task, own_signal) = match goal {
+            Goal::Task(task) => (Some(task), None),
+            Goal::Subtasks(task) => (Some(task), current::signal()),
+            Goal::Pool => (None, None),
+        };
+        let mut holds = current::addresses_on_stack();
+        holds.sort_unstable();
         let wait = Arc::new(Wait {
             edge: (me.pool, pool),
             owner: Arc::clone(&me.owner),
             worker: Rc::as_ptr(&me).addr(),
             waiter: waiter(),
             task: sync::Mutex::new(task.cloned()),
-            is_waiting: AtomicBool::new(true),
+            needs: [task.map(Task::address), own_signal.map(|signal| Arc::as_ptr(&signal).addr())],
+            holds,
+            is_waiting: AtomicBool::new(!has_limit),
         });
         let number = NEXT.fetch_add(1, SeqCst);
         graph().entry(wait.edge).or_default().insert(number, Arc::clone(&wait));
@@ -140,11 +191,7 @@ impl WorkerWait {
     }
 
     pub(crate) fn outlook(&self) -> Outlook {
-        match &self.waits_in_cycle()[..] {
-            [] => Outlook::NoCycle,
-            waits if is_deadlock(waits) => Outlook::Deadlock,
-            _ => Outlook::Cycle,
-        }
+        Outlook::of(&self.waits_in_cycle())
     }
 
     /// When to look again, since nothing wakes a waiter when a cycle turns into a deadlock.
@@ -173,11 +220,12 @@ impl WorkerWait {
         let parker = current_parker();
         loop {
             // In this order, a deadlock is believed only if this wait has not ended meanwhile.
-            let outlook = wait.outlook();
+            let (outlook, tasks) = wait.tasks_to_run();
             if let Poll::Ready(value) = poll(&parker) {
                 return Some(value);
             }
-            if outlook != Outlook::Deadlock || !wait.help_others() {
+            let help = |task: &Task| wait.while_running(|| task.help(WaitingFor::AnotherPool));
+            if !tasks.iter().any(|task| help(task) == Help::Progress) {
                 parker.park_until(wait.next_look(outlook));
             }
         }
@@ -190,15 +238,17 @@ impl WorkerWait {
         result
     }
 
-    /// Runs a task of this worker's pool that another pool waits for. It returns whether that changed
-    /// anything.
-    fn help_others(&self) -> bool {
-        let own_pool = self.wait.edge.0;
+    /// The queued tasks of this worker's pool that it should run, the safest first.
+    fn tasks_to_run(&self) -> (Outlook, Vec<Task>) {
         let waits = self.waits_in_cycle();
-        let on_own_pool = waits.iter().filter(|wait| wait.edge.1 == own_pool);
-        let mut tasks = on_own_pool.filter_map(|wait| wait.task.lock().clone());
-        let help = |task: &Task| self.while_running(|| task.help(WaitingFor::AnotherPool));
-        tasks.any(|task| task.is_pending() && help(&task) == Help::Progress)
+        let outlook = Outlook::of(&waits);
+        let mut waiting = dependencies(&self.wait, &waits);
+        if outlook == Outlook::Deadlock {
+            waiting.extend(waits.iter().map(|wait| &**wait));
+        }
+        let on_own_pool = waiting.into_iter().filter(|wait| wait.edge.1 == self.wait.edge.0);
+        let tasks = on_own_pool.filter_map(|wait| wait.task.lock().clone());
+        (outlook, tasks.filter(|task| task.is_pending()).collect())
     }
 
     /// If this wait is part of a cycle of several pools: all the waits that it may depend on.

@@ -1,13 +1,14 @@
 //! Blocking until a task ends.
 
 use std::cell::Cell;
+use std::ptr;
 use std::task::Poll;
 use std::time::Duration;
 
 use super::cell::Task;
 use super::current;
-use super::deadlock::WorkerWait;
-use super::header::{DONE, RELEASED};
+use super::deadlock::{Goal, WorkerWait};
+use super::header::{DONE, Header, RELEASED};
 use super::owner::{Help, WaitingFor};
 use crate::sync::{Arc, Parker, Spinner, Time, local};
 use crate::wait::{Deferred, Waiter, current_parker};
@@ -54,9 +55,15 @@ impl Task {
         }
     }
 
-    /// Records that this thread waits for the task, if it is a worker.
-    pub(crate) fn record_wait(&self) -> Option<WorkerWait> {
-        WorkerWait::begin(self.owner().pool()?, Some(self), || Waiter::Thread(current_parker()))
+    /// Tells one task from another, for as long as both exist.
+    pub(super) fn address(&self) -> usize {
+        ptr::from_ref::<Header>(self).addr()
+    }
+
+    /// Records that this thread waits for `goal`, in this task's pool, if it is a worker.
+    pub(crate) fn record_wait(&self, goal: Goal<'_>, has_limit: bool) -> Option<WorkerWait> {
+        let waiter = || Waiter::Thread(current_parker());
+        WorkerWait::begin(self.owner().pool()?, goal, has_limit, waiter)
     }
 
     /// Waits until `goal` is set. With no timeout, a worker runs the task rather than wait for it.
@@ -91,8 +98,10 @@ impl Task {
                 }
             }
         };
-        let reached =
-            WorkerWait::block_on(self.record_wait(), timeout.map(|_| deadline), poll).is_some();
+        // Only a scope waits for a release, and it waits for all of its tasks.
+        let wanted = if goal == RELEASED { Goal::Subtasks(self) } else { Goal::Task(self) };
+        let wait = self.record_wait(wanted, timeout.is_some());
+        let reached = WorkerWait::block_on(wait, timeout.map(|_| deadline), poll).is_some();
         if !reached {
             self.remove_waiter(&current_parker());
         }

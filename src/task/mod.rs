@@ -34,7 +34,7 @@ pub use cancel::{CancelGuard, is_cancelled, on_cancel, sleep};
 pub use cancel_on_drop::CancelOnDrop;
 pub(crate) use cell::{FollowUp, Runnable, Task};
 pub(crate) use context::{Context, Contexts, RunInfo, with_guard};
-pub(crate) use deadlock::{Outlook, WorkerWait};
+pub(crate) use deadlock::{Goal, Outlook, WorkerWait};
 pub use handle::TaskHandle;
 pub(crate) use header::{OwnerId, PoolId};
 pub use job::Job;

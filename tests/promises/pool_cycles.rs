@@ -229,3 +229,30 @@ fn a_task_can_wait_for_a_whole_pool_whose_task_calls_back() {
         assert_eq!(task.unwrap().join().unwrap(), 1);
     });
 }
+
+#[test]
+fn a_call_back_is_served_while_other_tasks_keep_the_pools_busy() {
+    // `None` is a plain submit and join.
+    each_case(Way::UNTIMED.map(Some).into_iter().chain([None]), |way| {
+        let [first, second] = [2, 3].map(|threads| Pool::fixed(threads).build().unwrap());
+        let _endless = [occupy(&first, 1), occupy(&second, 1)];
+        let (back, onward) = (first.share(), second.share());
+        let call_back = move || back.submit(|| 7).unwrap().join().unwrap();
+        let waiter = first.submit(move || match way {
+            Some(way) => way.run_many(&onward, 5, call_back).len(),
+            None => onward.submit(call_back).unwrap().join().unwrap() - 2,
+        });
+        assert_eq!(waiter.unwrap().join().unwrap(), 5);
+    });
+}
+
+#[test]
+fn a_wait_with_a_time_limit_is_no_deadlock() {
+    watched(|| {
+        let (first, second) = (Pool::single().build().unwrap(), Pool::single().build().unwrap());
+        let (back, onward) = (first.share(), second.share());
+        let call_back = move || back.submit(|| ()).unwrap().wait_timeout(5 * BRIEF).is_some();
+        let waiter = first.submit(move || onward.submit(call_back).unwrap().join().unwrap());
+        assert!(!waiter.unwrap().join().unwrap());
+    });
+}

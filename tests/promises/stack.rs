@@ -121,16 +121,32 @@ fn a_task_on_a_32_kib_stack_can_submit_a_closure() {
     });
 }
 
+#[inline(never)]
+fn with_buffer<const BYTES: usize, T>(f: impl FnOnce() -> T) -> T {
+    let buffer = [0_u8; BYTES];
+    black_box(&buffer);
+    black_box(f())
+}
+
 #[test]
-fn a_task_with_a_large_frame_joins_on_its_own_thread() {
+fn two_tasks_that_each_fill_most_of_a_stack_can_be_joined() {
     watched(|| {
         let pool = Pool::single().stack_size(2 << 20).build().unwrap();
         let shared = pool.share();
-        let task = pool.submit(move || {
-            let buffer = [0_u8; 800 << 10];
-            black_box(&buffer);
-            shared.submit(thread_id).unwrap().join().unwrap() == thread_id()
-        });
-        assert!(task.unwrap().join().unwrap());
+        let inner = || with_buffer::<{ 1200 << 10 }, _>(|| 7);
+        let join = move || shared.submit(inner).unwrap().join().unwrap();
+        let outer = pool.submit(|| with_buffer::<{ 1200 << 10 }, _>(join)).unwrap();
+        assert_eq!(outer.join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn with_a_factory_a_task_with_a_buffer_joins_on_its_own_thread() {
+    watched(|| {
+        let factory = |worker: ebbpool::Worker| std::thread::Builder::new().spawn(|| worker.run());
+        let pool = Pool::single().thread_factory(factory).build().unwrap();
+        let shared = pool.share();
+        let join = move || shared.submit(thread_id).unwrap().join().unwrap() == thread_id();
+        assert!(pool.submit(|| with_buffer::<{ 100 << 10 }, _>(join)).unwrap().join().unwrap());
     });
 }

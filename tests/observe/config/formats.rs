@@ -79,6 +79,7 @@ fn a_list_of_values_has_a_fixed_order() {
 fn a_list_that_lacks_values_is_an_error() {
     let error = rmp_serde::from_slice::<Config>(&rmp_serde::to_vec(&(4, 32)).unwrap()).unwrap_err();
     assert!(error.to_string().contains("invalid length 2"), "{error}");
+    assert!(serde_json::from_str::<Config>("[]").is_err());
 }
 
 #[test]
