@@ -102,7 +102,7 @@ impl Spelling for Duration {
         // In lower case, `5M` is five minutes; humantime would take it for five months.
         let text = text.trim().to_lowercase();
         match text.as_str() {
-            FOREVER => Some(Duration::MAX),
+            text if text == FOREVER || same_word(text, NO_LIMIT) => Some(Duration::MAX),
             "0" => Some(Duration::ZERO),
             text => add_time_parts(text),
         }

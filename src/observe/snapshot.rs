@@ -101,7 +101,6 @@ impl Snapshot {
     pub(crate) fn of(timer: &Timer, sizer: &Sizer) -> Self {
         let (overview, sizing) = (timer.overview(), sizer.report());
         let settings = overview.settings;
-        let queued_per_thread = overview.stats.queued as f64 / overview.thread_limit as f64;
         Self {
             name: timer.scheduler().name().to_owned(),
             state: overview.state,
@@ -116,7 +115,9 @@ impl Snapshot {
             thread_limit: overview.thread_limit,
             sizing_reason: sizing.reason,
             max_wait: settings.sizing().max_wait,
-            predicted_wait: sizing.task_time.map(|time| time.mul_f64(queued_per_thread)),
+            predicted_wait: sizing
+                .wait_per_task
+                .map(|time| time.mul_f64(overview.stats.queued as f64)),
             on_full: settings.on_full,
             max_delayed: settings.max_delayed,
             max_queued_per_key: settings.max_queued_per_key,

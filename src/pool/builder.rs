@@ -290,6 +290,8 @@ impl fmt::Debug for Builder {
             .field("max_threads", &self.max)
             .field("queue", &self.settings.queue)
             .field("growth", &self.settings.growth)
+            .field("auto_size", &self.settings.auto_size)
+            .field("max_wait", &self.settings.max_wait)
             .field("on_full", &self.settings.on_full)
             .finish_non_exhaustive()
     }

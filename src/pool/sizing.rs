@@ -58,8 +58,12 @@ impl Builder {
     /// - A queue that has not moved for `limit` is full.
     /// - A queue that has not been empty for five times `limit` is held to a quarter of `limit`, since a
     ///   long queue gains nothing in an overload.
-    /// - A new pool has seen no task yet, so it accepts its first burst up to the queue's capacity.
-    /// - The prediction knows no priorities and no keys.
+    /// - A pool that is new, or has been idle for two seconds, accepts a burst up to the queue's capacity,
+    ///   since it does not know yet how long those tasks take.
+    /// - Tasks that take much longer than `limit` may leave no queue at all. So does a `limit` of zero.
+    /// - A paused pool's queue does not move, so it is soon full.
+    /// - The prediction is for tasks that start in order of arrival. A task with a low priority or a busy
+    ///   key can wait much longer. Bound a key with [`max_queued_per_key`](Self::max_queued_per_key).
     ///
     /// ```
     /// use ebbpool::{OnFull, Pool};

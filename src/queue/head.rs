@@ -10,7 +10,9 @@ use super::tail::{Consumers, Pushed, QueueTail};
 use crate::sync::SEGMENT_SIZE;
 use crate::task::{Arrival, Job, Lane, Priority, Task};
 
+const LOW: usize = Priority::Low as usize;
 const PLAIN: usize = Priority::Normal as usize;
+const HIGH: usize = Priority::High as usize;
 
 /// Everything that is queued.
 ///
@@ -61,8 +63,8 @@ impl JobQueue {
     /// The inbox is read last. So no job that is still in it is older than a known job of a FIFO.
     #[inline(never)]
     fn refresh_others(&mut self) {
-        self.fifos[Priority::Low as usize].refresh();
-        self.fifos[Priority::High as usize].refresh();
+        self.fifos[LOW].refresh();
+        self.fifos[HIGH].refresh();
         self.inbox.refresh();
         while let Some(job) = self.inbox.pop() {
             self.ordered.push(job);
@@ -189,12 +191,24 @@ impl JobQueue {
     /// As [`Self::pop`], but for one task, wherever it is in the queue.
     pub(crate) fn pop_for(&mut self, task: &Task) -> Found {
         let Some(key) = self.ordered.find(task) else {
-            return self.remove_from_fifo(task).map_or(Found::Absent, Found::Ready);
+            return self.remove_from(&[PLAIN, HIGH, LOW], task).map_or(Found::Absent, Found::Ready);
         };
         match (self.ordered.ready_for(key), self.ordered.job(key).lane()) {
             (Some(ready), _) => Found::Ready(self.ordered.take(ready)),
             (None, lane) => lane.map_or(Found::Absent, Found::WaitingIn),
         }
+    }
+
+    /// Gives a task's job the highest priority. It returns `false` if that changes nothing.
+    pub(crate) fn raise_to_high(&mut self, task: &Task, tail: &mut QueueTail) -> bool {
+        if let Some(key) = self.ordered.find(task) {
+            return self.ordered.raise_to_high(key);
+        }
+        let Some(mut job) = self.remove_from(&[PLAIN, LOW], task) else { return false };
+        job.options_mut().priority = Priority::High;
+        tail.push(job);
+        self.refresh_with(tail);
+        true
     }
 
     /// Passes on the turn of a job that has run. It returns whether that made another job ready.
@@ -208,16 +222,15 @@ impl JobQueue {
     pub(crate) fn remove(&mut self, task: &Task) -> Option<Job> {
         match self.ordered.find(task) {
             Some(key) => Some(self.ordered.remove(key)),
-            None => self.remove_from_fifo(task),
+            None => self.remove_from(&[PLAIN, HIGH, LOW], task),
         }
     }
 
-    fn remove_from_fifo(&mut self, task: &Task) -> Option<Job> {
+    fn remove_from(&mut self, fifos: &[usize], task: &Task) -> Option<Job> {
         let remove =
             |fifo: &mut Consumer| fifo.remove(task.position(), |job| job.task() == Some(task));
-        let (index, job) = [PLAIN, Priority::High as usize, Priority::Low as usize]
-            .into_iter()
-            .find_map(|index| Some((index, remove(&mut self.fifos[index])?)))?;
+        let (index, job) =
+            fifos.iter().find_map(|&index| Some((index, remove(&mut self.fifos[index])?)))?;
         // Compacting visits each job once, so it waits until there is a hole to pay for each.
         if self.fifos[index].holes() > SEGMENT_SIZE.max(self.len()) {
             self.compact(index);
@@ -235,8 +248,8 @@ impl JobQueue {
                 *position = end - old_positions.partition_point(|old| old >= position) as u64;
             };
             self.ordered.jobs_mut().for_each(update);
-            self.fifos[Priority::Low as usize].for_each_job(update);
-            self.fifos[Priority::High as usize].for_each_job(update);
+            self.fifos[LOW].for_each_job(update);
+            self.fifos[HIGH].for_each_job(update);
         }
     }
 

@@ -170,6 +170,14 @@ impl OrderedQueue {
         self.lanes[&self.job(key).lane()?].jobs.first().filter(is_ready)
     }
 
+    /// Gives the highest priority to [`Self::ready_for`] this job. It returns whether that is a change.
+    pub(super) fn raise_to_high(&mut self, key: Key) -> bool {
+        let is_lower = |key: &Key| self.nodes[*key as usize].ready_at != Some(Priority::High);
+        let ready = self.ready_for(key).filter(is_lower);
+        self.set_ready_priority(ready, Priority::High);
+        ready.is_some()
+    }
+
     /// Takes out a job. If it is ready and has a lane, it keeps its turn until [`Self::end_turn`].
     pub(super) fn take(&mut self, key: Key) -> Job {
         let node = self.nodes.remove(key as usize);

@@ -124,7 +124,7 @@ impl Scheduler {
             state: pool.submit_side.state,
             paused: pool.worker_side.paused,
             settings: pool.submit_side.settings.clone(),
-            thread_limit: pool.thread_limit(),
+            thread_limit: pool.submit_side.limits.threads.min(pool.submit_side.settings.max),
             stats: stats(pool, delayed),
             workers: pool.submit_side.workers.infos(),
         })

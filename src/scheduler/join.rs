@@ -98,9 +98,12 @@ enum JoinStep {
 }
 
 fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, prefers_other_thread: bool) -> JoinStep {
-    // The limit of `auto_size` gives way, since this worker uses no CPU and no server while it waits.
-    let leaves_it_to_others =
-        prefers_other_thread && (pool.free_threads() > 0 || pool.raise_thread_limit());
+    // Under the limit of `auto_size` another thread can start, even if that takes a while.
+    let is_held_by_limit = prefers_other_thread && pool.is_held_by_thread_limit();
+    if is_held_by_limit {
+        pool.start_beyond_limit(task);
+    }
+    let leaves_it_to_others = is_held_by_limit || (prefers_other_thread && pool.free_threads() > 0);
     let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
     let side = &mut *pool.worker_side;
     let lane = if side.paused || leaves_it_to_others || is_delayed {

@@ -9,6 +9,7 @@ use super::room::Limits;
 use super::state::{Locked, Scheduler};
 use crate::settings::SizingSettings;
 use crate::sync::{Arc, Parker};
+use crate::task::Task;
 use crate::wait::Deferred;
 
 /// How busy the pool is at one instant.
@@ -19,6 +20,8 @@ pub(crate) struct Load {
     pub(crate) completed: u64,
     /// Threads that have a task.
     pub(crate) busy: usize,
+    /// Threads that would serve a queue, with those that the pool would start for it.
+    pub(crate) threads: usize,
     pub(crate) is_paused: bool,
     /// No task is running or queued.
     pub(crate) is_idle: bool,
@@ -31,7 +34,9 @@ pub(crate) struct Load {
 impl Scheduler {
     pub(crate) fn read_load(&self) -> Load {
         self.lock(|pool| {
-            let was_full = mem::take(&mut pool.submit_side.was_full);
+            // Refusals may be rarer than readings. One counts for as long as the next would be refused too.
+            let was_full = pool.submit_side.was_full;
+            pool.submit_side.was_full &= pool.lacks_threads();
             let side = &pool.worker_side;
             let has_queue = if side.paused { side.queue.len() > 0 } else { pool.has_backlog() };
             let has_blocked = pool.submit_side.blocked.first().is_some() && pool.lacks_threads();
@@ -39,6 +44,10 @@ impl Scheduler {
                 settings: pool.submit_side.settings.sizing(),
                 completed: side.completed,
                 busy: side.busy(),
+                threads: pool
+                    .threads()
+                    .max(pool.submit_side.settings.eager_threads())
+                    .min(pool.submit_side.settings.max),
                 is_paused: side.paused,
                 is_idle: !pool.has_work(),
                 has_queue,
@@ -61,13 +70,21 @@ impl Locked<'_> {
     /// How many threads may have a task at once.
     #[inline]
     pub(super) fn thread_limit(&self) -> usize {
-        self.submit_side.settings.max.min(self.submit_side.limits.threads)
+        let side = &self.worker_side;
+        let limit = match side.extra_starts {
+            0 => side.thread_limit,
+            extra => side.thread_limit.max(side.busy()).saturating_add(extra),
+        };
+        limit.min(self.submit_side.settings.max)
     }
 
-    /// How many jobs may wait.
+    /// How many jobs may wait in slots. A delayed job takes no slot, but a new job does wait for it.
     #[inline]
     pub(super) fn queue_limit(&self) -> usize {
-        self.submit_side.settings.capacity().min(self.submit_side.limits.queue)
+        let counts = self.worker_side.queue.counts();
+        let without_slot = counts.ready_without_slot + counts.waiting_without_slot;
+        let in_time = self.submit_side.limits.queue.saturating_sub(without_slot);
+        in_time.min(self.submit_side.settings.capacity())
     }
 
     /// Sets the limits, as far as the settings allow. Those may have changed since the load was read.
@@ -82,21 +99,31 @@ impl Locked<'_> {
         }
         let before = mem::replace(&mut self.submit_side.limits, limits);
         self.worker_side.thread_limit = limits.threads;
+        if self.worker_side.queue.ready() == 0 {
+            self.worker_side.extra_starts = 0;
+        }
         self.events.ready |= limits.threads != before.threads;
         self.events.room |= limits != before;
     }
 
-    /// Lets one more thread take a ready job, until the limits are next set. It returns whether it did.
-    pub(super) fn raise_thread_limit(&mut self) -> bool {
-        let threads = self.worker_side.busy() + self.submit_side.workers.promised() + 1;
-        let helps = self.thread_limit() < threads
-            && threads <= self.submit_side.settings.max
-            && !self.worker_side.paused
-            && self.worker_side.queue.ready() > 0;
-        if helps {
-            self.set_limits(Limits { threads, ..self.submit_side.limits });
+    /// Whether only the limit of `auto_size` keeps another thread from taking a job.
+    pub(super) fn is_held_by_thread_limit(&self) -> bool {
+        let side = &self.worker_side;
+        let taken = side.busy() + self.submit_side.workers.promised();
+        !side.paused && side.busy() >= side.thread_limit && taken < self.submit_side.settings.max
+    }
+
+    /// Lets a task start next, and beyond the thread limit, since a worker is waiting for it.
+    ///
+    /// That worker uses no CPU and no server meanwhile. So twice the limit may have a task.
+    pub(super) fn start_beyond_limit(&mut self, task: &Task) {
+        let side = &mut *self.worker_side;
+        if side.busy() + side.extra_starts < side.thread_limit.saturating_mul(2)
+            && side.queue.raise_to_high(task, &mut self.submit_side.tail)
+        {
+            side.extra_starts += 1;
+            self.events.ready = true;
         }
-        helps
     }
 
     /// Whether a job that needs only a thread will not get one at once.

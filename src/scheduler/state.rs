@@ -141,6 +141,8 @@ pub(super) struct WorkerSide {
     pub(super) reports_lanes: bool,
     pub(super) has_idle_hook: bool,
     pub(super) queue: JobQueue,
+    /// How many jobs may start beyond the thread limit. See [`Locked::start_beyond_limit`].
+    pub(super) extra_starts: usize,
     /// Jobs that the timer holds and that must run. The pool is not idle until they have.
     pub(super) expected: usize,
     /// Workers that have no task, and are in `on_idle`.
@@ -350,6 +352,7 @@ impl WorkerSide {
             reports_lanes: false,
             has_idle_hook,
             queue,
+            extra_starts: 0,
             expected: 0,
             nested: 0,
             thread_limit: Limits::NONE.threads,
@@ -371,13 +374,14 @@ impl WorkerSide {
     /// Whether `auto_size` lets no more threads take a job now.
     #[inline]
     pub(super) fn is_at_thread_limit(&self) -> bool {
-        self.busy() >= self.thread_limit
+        self.busy() >= self.thread_limit && self.extra_starts == 0
     }
 
     /// Jobs that free threads could take now.
     pub(super) fn startable(&self) -> usize {
-        let allowed = if self.paused { 0 } else { self.thread_limit.saturating_sub(self.busy()) };
-        self.queue.ready().min(allowed)
+        let allowed =
+            self.thread_limit.saturating_sub(self.busy()).saturating_add(self.extra_starts);
+        if self.paused { 0 } else { self.queue.ready().min(allowed) }
     }
 
     #[inline]

@@ -396,6 +396,9 @@ impl WorkerSide {
             return None;
         }
         let job = self.queue.pop()?;
+        if self.busy() >= self.thread_limit {
+            self.extra_starts -= 1;
+        }
         self.running += 1;
         Some(job)
     }

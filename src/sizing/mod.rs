@@ -24,6 +24,8 @@ use crate::wait::Deferred;
 const TICK: Duration = Duration::from_millis(5);
 /// The ticks stop once the pool has been idle this long. The next task starts them again.
 const IDLE_BEFORE_SLEEP: Duration = Duration::from_millis(50);
+/// After this long idle, earlier tasks say too little about the next ones to refuse any.
+const FORGET_AFTER: Duration = Duration::from_secs(2);
 
 pub(crate) struct Sizer {
     scheduler: Arc<Scheduler>,
@@ -38,13 +40,15 @@ struct Decisions {
     threads: Option<Controller>,
     /// `Some` with either setting, since the snapshot shows its prediction.
     queue: Option<QueueLimit>,
+    /// [`Load::threads`] at the last tick.
+    threads_in_pool: usize,
 }
 
 /// What a snapshot shows.
 pub(crate) struct SizingReport {
     pub(crate) reason: Option<SizingReason>,
-    /// The mean time of recent tasks.
-    pub(crate) task_time: Option<Duration>,
+    /// How much each queued task adds to the wait of a new one.
+    pub(crate) wait_per_task: Option<Duration>,
 }
 
 impl Sizer {
@@ -52,10 +56,10 @@ impl Sizer {
         Arc::new(Self { scheduler, decisions: Mutex::default(), has_thread: Mutex::new(false) })
     }
 
-    /// Starts the thread, unless it exists or the pool is ending.
+    /// Starts the thread, unless it exists or the pool has ended.
     pub(crate) fn start(self: &Arc<Self>) -> io::Result<()> {
         let mut has_thread = self.has_thread.lock();
-        if !*has_thread && self.scheduler.state() == State::Running {
+        if !*has_thread && self.scheduler.state() < State::Tidying {
             let mut ticker = Ticker::new(self);
             self.scheduler.start_helper("sizing", move |parker, _| ticker.step(parker))?;
             *has_thread = true;
@@ -72,7 +76,10 @@ impl Sizer {
         let decisions = self.decisions.lock();
         SizingReport {
             reason: decisions.threads.as_ref().map(Controller::reason),
-            task_time: decisions.queue.as_ref().map(QueueLimit::task_time),
+            wait_per_task: decisions
+                .queue
+                .as_ref()
+                .map(|queue| queue.task_time().div_f64(decisions.serving_threads() as f64)),
         }
     }
 
@@ -83,7 +90,7 @@ impl Sizer {
             let settings = self.scheduler.read_settings(|settings| settings.sizing());
             decisions.follow(settings);
             update(&mut decisions);
-            self.scheduler.set_limits(decisions.limits(settings), deferred);
+            self.scheduler.set_limits(decisions.limits(), deferred);
         });
     }
 }
@@ -104,10 +111,19 @@ impl Decisions {
         }
     }
 
-    fn limits(&self, settings: SizingSettings) -> Limits {
-        let threads = self.threads.as_ref().map_or(settings.max_threads, Controller::limit);
-        let queue = self.queue.as_ref().map_or(usize::MAX, |queue| queue.limit(threads));
-        Limits { threads, queue }
+    /// How many threads take tasks from the queue.
+    fn serving_threads(&self) -> usize {
+        self.threads.as_ref().map_or(self.threads_in_pool.max(1), Controller::limit)
+    }
+
+    fn limits(&self) -> Limits {
+        Limits {
+            threads: self.threads.as_ref().map_or(usize::MAX, Controller::limit),
+            queue: self
+                .queue
+                .as_ref()
+                .map_or(usize::MAX, |queue| queue.limit(self.serving_threads())),
+        }
     }
 }
 
@@ -134,6 +150,9 @@ impl Ticker {
         if let Some((then, completed_before)) = last {
             self.tick(&load, now.since(then), load.completed - completed_before);
         }
+        if last.is_none() && now.since(self.busy_at) > FORGET_AFTER {
+            self.sizer.decide(|decisions| decisions.queue.iter_mut().for_each(QueueLimit::forget));
+        }
         if !load.is_idle || last.is_none_or(|(_, before)| before != load.completed) {
             self.busy_at = now;
         }
@@ -150,7 +169,8 @@ impl Ticker {
         let scheduler = &self.sizer.scheduler;
         self.cpu_check.record(elapsed, completed == 0 && has_backlog);
         self.sizer.decide(|decisions| {
-            let threads = decisions.limits(load.settings).threads;
+            decisions.threads_in_pool = load.threads;
+            let threads = decisions.serving_threads();
             if let Some(queue) = &mut decisions.queue {
                 queue.record(&Interval { elapsed, completed, busy, threads, has_queue });
             }

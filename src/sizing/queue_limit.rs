@@ -41,6 +41,26 @@ pub(super) struct QueueLimit {
     /// How long there has been a queue, and how long with no task ending.
     queued_for: Duration,
     stuck_for: Duration,
+    always_busy: RecentMinimum,
+}
+
+/// The least of the values in this period of time and the one before.
+#[derive(Default)]
+struct RecentMinimum {
+    elapsed: Duration,
+    in_this: usize,
+    in_last: usize,
+}
+
+impl RecentMinimum {
+    fn record(&mut self, elapsed: Duration, value: usize, period: Duration) -> usize {
+        self.elapsed += elapsed;
+        self.in_this = self.in_this.min(value);
+        if self.elapsed >= period {
+            *self = Self { elapsed: Duration::ZERO, in_this: value, in_last: self.in_this };
+        }
+        self.in_this.min(self.in_last)
+    }
 }
 
 impl QueueLimit {
@@ -54,6 +74,7 @@ impl QueueLimit {
             busy_seconds_in_gap: 0.0,
             queued_for: Duration::ZERO,
             stuck_for: Duration::ZERO,
+            always_busy: RecentMinimum::default(),
         }
     }
 
@@ -61,8 +82,15 @@ impl QueueLimit {
         self.max_wait = max_wait;
     }
 
+    pub(super) fn forget(&mut self) {
+        *self = Self { max_wait: self.max_wait, ..Self::new() };
+    }
+
     pub(super) fn record(&mut self, interval: &Interval) {
         let Interval { elapsed, completed, busy, threads, has_queue } = *interval;
+        // While a thread is free, a task that runs on and on says nothing about the others.
+        let always_busy = self.always_busy.record(elapsed, busy, self.max_wait.saturating_mul(2));
+        let busy = if has_queue || busy >= threads { busy } else { busy - always_busy };
         let recent = RECENT_TASKS.max(TASKS_PER_THREAD * threads as f64);
         let decay = (-(completed as f64) / recent).exp();
 
@@ -179,6 +207,16 @@ mod tests {
         assert_eq!(queue.limit(THREADS), 0);
         run(&mut queue, 5, THREADS, 500, true);
         assert!(queue.limit(THREADS) > 1000);
+    }
+
+    #[test]
+    fn an_endless_task_is_not_charged_to_a_trickle_of_short_ones() {
+        let mut queue = with_max_wait(100);
+        for _ in 0..300 {
+            run(&mut queue, 195, 1, 0, false);
+            run(&mut queue, 5, 2, 1, false);
+        }
+        assert!(queue.task_time() < 6 * MS, "{:?}", queue.task_time());
     }
 
     #[test]

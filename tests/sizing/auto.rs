@@ -259,3 +259,46 @@ fn tasks_that_sleep_get_more_threads() {
         assert_eq!(pool.snapshot().thread_limit.max(pool.stats().largest_threads), 32);
     });
 }
+
+#[test]
+fn one_task_that_waits_for_a_subtask_does_not_start_the_whole_queue() {
+    watched(|| {
+        let (pool, others) = (Pool::auto(200).build().unwrap(), Gate::new());
+        let (shared, start) = (pool.share(), Gate::new());
+        let waiter = pool.submit(start.then(move || {
+            let mut group = shared.group();
+            group.submit(|| 7).unwrap();
+            group.next().unwrap().unwrap();
+            shared.stats().largest_threads
+        }));
+        (0..300).for_each(|_| pool.execute(others.hold()).unwrap());
+        start.open();
+        // The subtask is last in the queue, behind more endless tasks than there can be threads.
+        assert!(waiter.unwrap().join().unwrap() < 200);
+        others.open();
+    });
+}
+
+#[test]
+fn it_grows_when_refusals_are_rarer_than_its_ticks() {
+    watched(|| {
+        let (pool, gate) = (Pool::auto(8).queue(Queue::HandOff).build().unwrap(), Gate::new());
+        while gate.arrivals() < 8 {
+            _ = pool.try_execute(gate.hold());
+            thread::sleep(3 * BRIEF);
+        }
+        gate.open();
+    });
+}
+
+#[test]
+fn it_can_be_turned_on_after_a_shutdown() {
+    watched(|| {
+        let pool = Pool::fixed(2).build().unwrap();
+        meet(12, |_, task| pool.execute(task).unwrap());
+        pool.shutdown();
+        pool.apply(&config(|c| (c.auto_size, c.max_threads) = (Some(true), Some(64)))).unwrap();
+        pool.wait_terminated();
+        assert_eq!(pool.stats().completed, 12);
+    });
+}

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use ebbpool::{Builder, Config, JoinErrorKind, OnFull, Pool, SubmitErrorKind};
+use ebbpool::{Builder, Config, JoinErrorKind, OnFull, Pool, Queue, SubmitErrorKind};
 
 use crate::support::*;
 
@@ -90,9 +90,7 @@ fn it_is_turned_on_while_the_pool_is_busy() {
 fn a_burst_is_cut_to_what_the_earlier_tasks_predict() {
     watched(|| {
         let pool = Pool::single().max_wait(10 * BRIEF).build().unwrap();
-        for _ in 0..10 {
-            pool.submit(|| thread::sleep(2 * BRIEF)).unwrap().join().unwrap();
-        }
+        run_slow_tasks(&pool);
         let gate = occupy(&pool, 1);
         // About five fit. A sleep may take longer than asked, so there may be fewer.
         let accepted = (0..500).filter(|_| pool.try_execute(|| ()).is_ok()).count();
@@ -115,6 +113,38 @@ fn a_free_thread_is_room_even_with_no_wait_allowed() {
         let (pool, gate) = (Pool::fixed(3).max_wait(Duration::ZERO).build().unwrap(), Gate::new());
         let accepted = (0..10).filter(|_| pool.try_execute(gate.hold()).is_ok()).count();
         assert_eq!(accepted, 3);
+        gate.open();
+    });
+}
+
+/// Teaches a pool that tasks take 20 ms or more.
+fn run_slow_tasks(pool: &Pool) {
+    for _ in 0..10 {
+        pool.submit(|| thread::sleep(2 * BRIEF)).unwrap().join().unwrap();
+    }
+}
+
+#[test]
+fn a_pool_that_grows_late_grows_before_the_wait_is_too_long() {
+    watched(|| {
+        let pool = sized(1, 1000, Queue::Bounded(1000)).max_wait(10 * BRIEF).build().unwrap();
+        run_slow_tasks(&pool);
+        let gate = Gate::new();
+        (0..50).for_each(|_| pool.execute(gate.hold()).unwrap());
+        assert!(pool.stats().threads > 1);
+        gate.open();
+    });
+}
+
+#[test]
+fn delayed_tasks_that_are_due_count_towards_the_wait() {
+    watched(|| {
+        let pool = Pool::single().max_wait(100 * BRIEF).build().unwrap();
+        run_slow_tasks(&pool);
+        let gate = occupy(&pool, 1);
+        (0..500).for_each(|_| pool.task().delay(BRIEF).execute(|| ()).unwrap());
+        until("they are due", || pool.stats().delayed == 0);
+        assert_eq!(refusal(pool.try_execute(|| ())), SubmitErrorKind::Full);
         gate.open();
     });
 }

@@ -44,7 +44,7 @@ use self::trial::{Trial, Verdict};
 /// size, and a small server is not flooded at the start.
 const MAX_FIRST_LIMIT: usize = 4;
 
-/// After this long without ticks, the next tasks may be of another kind than the last.
+/// After this long without ticks, or with no task waiting, the next tasks may be of another kind than the last.
 const LONG_GAP: Duration = Duration::from_secs(1);
 
 /// What the pool did since the last tick.
@@ -73,6 +73,7 @@ pub(crate) struct Controller {
     /// The sum of the ticks' times.
     now: f64,
     last_wall_clock: Duration,
+    time_without_backlog: Duration,
     measurement: Measurement,
     history: History,
     search: Search,
@@ -92,6 +93,7 @@ impl Controller {
             baseline: None,
             now: 0.0,
             last_wall_clock: Duration::ZERO,
+            time_without_backlog: Duration::ZERO,
             measurement: Measurement::default(),
             history: History::new(),
             search: Search::new(),
@@ -144,9 +146,19 @@ impl Controller {
         self.now += tick.elapsed.as_secs_f64();
         let gap = tick.wall_clock.saturating_sub(self.last_wall_clock).saturating_sub(tick.elapsed);
         self.last_wall_clock = tick.wall_clock;
-        if gap > LONG_GAP {
+        let backlog_is_new = tick.has_backlog && self.time_without_backlog > LONG_GAP;
+        self.time_without_backlog = if tick.has_backlog {
+            Duration::ZERO
+        } else {
+            self.time_without_backlog + tick.elapsed
+        };
+        if backlog_is_new {
+            // If a higher limit was on trial, it has been enough for all this time.
+            self.accepted = self.accepted.max(self.limit);
+        }
+        if gap > LONG_GAP || backlog_is_new {
             // The baseline stays, to show an overload if the old limit is too high for new tasks.
-            self.stall = Stall::new();
+            self.stall.forget_tasks();
             self.search = Search::new();
             self.set_limit(self.accepted, SizingReason::TrialUndone);
         }

@@ -25,6 +25,9 @@ const COUNT_IN_TASK_TIMES: f64 = 2.0;
 /// The first task to finish is among the fastest. The mean one may take this many times as long.
 const MEAN_TO_FIRST_TASK_TIME: f64 = 1.8;
 
+/// A few earlier tasks must not end the stall of a burst. Many are a steady load, whose ends do count.
+const MAX_EARLIER_TASKS: u64 = 4;
+
 enum State {
     Normal,
     /// The limit has been raised from `old_limit`, and no task has finished since `since`.
@@ -45,16 +48,25 @@ pub(super) struct Stall {
     /// For how long tasks have waited with none finishing, since the last timeout.
     waited: f64,
     timeout: f64,
+    /// Tasks that were running before any task waited. Their ends say nothing about the new ones.
+    earlier_tasks: u64,
 }
 
 impl Stall {
     pub(super) fn new() -> Self {
-        Self { state: State::Normal, waited: 0.0, timeout: MIN_TIMEOUT }
+        Self { state: State::Normal, waited: 0.0, timeout: MIN_TIMEOUT, earlier_tasks: 0 }
+    }
+
+    /// Forgets how long tasks take, since the next ones may be of another kind.
+    pub(super) fn forget_tasks(&mut self) {
+        *self = Self { earlier_tasks: self.earlier_tasks, ..Self::new() };
     }
 
     /// Follows a tick. Once after each stall, returns the limit that the finished tasks justify.
     pub(super) fn observe(&mut self, tick: &Tick, now: f64) -> Option<usize> {
-        if tick.completed == 0 && tick.has_backlog {
+        let completed = tick.completed.saturating_sub(self.earlier_tasks);
+        self.earlier_tasks = self.earlier_tasks.saturating_sub(tick.completed);
+        if completed == 0 && tick.has_backlog {
             self.waited += tick.elapsed.as_secs_f64();
         } else {
             self.waited = 0.0;
@@ -62,9 +74,10 @@ impl Stall {
         if !tick.has_backlog {
             // From here on the count would show how many tasks arrive, not how many can be served.
             self.state = State::Normal;
+            self.earlier_tasks = (tick.busy as u64).min(MAX_EARLIER_TASKS);
         }
         if let State::Stalled { old_limit, since } = self.state
-            && tick.completed > 0
+            && completed > 0
         {
             let task_time = now - since;
             self.timeout = self.timeout.max(TIMEOUT_IN_TASK_TIMES * task_time);

@@ -129,6 +129,7 @@ fn a_burst_of_slow_calls_is_done_within_four_seconds_whatever_ran_before() {
         vec![],
         vec![tiny],
         vec![tiny, IDLE],
+        vec![LIGHT_MAIL.arriving(PerSecond(0.5)).lasting(12.0)],
         vec![slow_on_few_slots, IDLE.lasting(10.0)],
         vec![long_computations, IDLE.lasting(10.0)],
     ];

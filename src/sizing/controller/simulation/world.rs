@@ -147,7 +147,7 @@ impl<'a> World<'a> {
         }
         let cpus_are_full = self.computing.len() >= self.cores;
         for pool in 0..self.pools.len() {
-            self.pools[pool].tick(self.now, self.wall_clock_at_start + self.now, cpus_are_full);
+            self.pools[pool].tick(self.wall_clock_at_start + self.now, cpus_are_full);
             self.start_tasks(pool);
         }
     }
@@ -175,7 +175,7 @@ impl<'a> World<'a> {
     }
 
     fn start_tasks(&mut self, pool: usize) {
-        while let Some(load) = self.pools[pool].start_task(self.load, self.now) {
+        while let Some(load) = self.pools[pool].start_task(self.load) {
             let task = Task { pool, load, holds_lock: false };
             if self.loads[load].cpu > 0.0 {
                 self.compute(task, self.loads[load].cpu);
