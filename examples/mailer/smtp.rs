@@ -46,7 +46,8 @@ impl Relay {
 
         // The server has the whole mail, and may deliver it even if its reply never reaches us.
         let unknown = |error| Failure { kind: FailureKind::Unknown, ..self.io_failure(&error) };
-        self.expect(&server.read_reply().map_err(unknown)?, PositiveCompletion)?;
+        let reply = server.read_reply().map_err(unknown)?;
+        self.expect(server, &reply, PositiveCompletion)?;
         // The mail is accepted, whatever happens to the connection.
         let _ = self.ask(server, Quit, PositiveCompletion);
         Ok(())
@@ -57,7 +58,7 @@ impl Relay {
         let mut server = Dialogue::connect((host.as_str(), *port), Instant::now() + self.timeout)
             .map_err(|error| self.io_failure(&error))?;
         let greeting = server.read_reply().map_err(|error| self.io_failure(&error))?;
-        self.expect(&greeting, Severity::PositiveCompletion)?;
+        self.expect(&mut server, &greeting, Severity::PositiveCompletion)?;
         self.ask(&mut server, Ehlo::new(ClientId::default()), Severity::PositiveCompletion)?;
         Ok(server)
     }
@@ -69,15 +70,23 @@ impl Relay {
         expected: Severity,
     ) -> Result<(), Failure> {
         let reply = server.write(command.to_string().as_bytes()).and_then(|()| server.read_reply());
-        self.expect(&reply.map_err(|error| self.io_failure(&error))?, expected)
+        self.expect(server, &reply.map_err(|error| self.io_failure(&error))?, expected)
     }
 
-    fn expect(&self, reply: &Response, expected: Severity) -> Result<(), Failure> {
+    /// Any other reply ends the dialogue.
+    fn expect(
+        &self,
+        server: &mut Dialogue,
+        reply: &Response,
+        expected: Severity,
+    ) -> Result<(), Failure> {
         let kind = match reply.code().severity {
             severity if severity == expected => return Ok(()),
             Severity::PermanentNegativeCompletion => FailureKind::Permanent,
             _ => FailureKind::Transient,
         };
+        // SMTP asks for a QUIT after a refusal too. Not every server replies to it.
+        let _ = server.write(Quit.to_string().as_bytes());
         let (code, text) = (reply.code(), reply.first_line().unwrap_or_default());
         let reason = format!("the mail server at {} said no ({code}): {text:.300}", self.endpoint);
         Err(Failure { kind, reason })

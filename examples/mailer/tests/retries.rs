@@ -129,3 +129,14 @@ fn a_server_that_drips_its_reply_cannot_pass_the_limit() {
     assert_eq!(failure.kind, FailureKind::Transient);
     assert!(failure.to_string().ends_with("did not answer within 50ms"), "{failure}");
 }
+
+#[test]
+fn a_refusal_is_followed_by_quit() {
+    let (listener, address) = silent_server();
+    let sender = thread::spawn(move || Relay::new(address.into(), PATIENT).send(&message()));
+    let (mut stream, _) = listener.accept().unwrap();
+    stream.write_all(b"220 hello\r\n250 ok\r\n250 ok\r\n550 no such user\r\n").unwrap();
+    let said = io::read_to_string(stream).unwrap();
+    assert!(said.ends_with("RCPT TO:<ada@example.com>\r\nQUIT\r\n"), "{said}");
+    assert_eq!(sender.join().unwrap().unwrap_err().kind, FailureKind::Permanent);
+}
