@@ -159,12 +159,10 @@ async fn serve(
         config.reload_on_hangup(pool.share()).context("cannot catch SIGHUP")?;
     }
     let routes = http::routes(exporter);
-    let (listen, routes, limits) = if options.serve {
-        (options.listen.as_str(), routes, Limits::default())
+    let (listen, routes) = if options.serve {
+        (options.listen.as_str(), routes)
     } else {
-        // An inline request stays open for as long as its mail takes.
-        let time = Limits::default().time + options.timeout();
-        ("127.0.0.1:0", routes.merge(http::inline_route()), Limits { time, ..Limits::default() })
+        ("127.0.0.1:0", routes.merge(http::inline_route()))
     };
     // Before anyone is told where to send mail.
     let signal = signals::catch_stop().context("cannot catch Ctrl-C and SIGTERM")?;
@@ -175,7 +173,7 @@ async fn serve(
     let (stop, stopped) = oneshot::channel::<()>();
     let stopped = async { stopped.await.unwrap_or_default() };
     let routes = routes.with_state(Arc::clone(outbox));
-    let server = tokio::spawn(server::serve(listener, routes, limits, stopped));
+    let server = tokio::spawn(server::serve(listener, routes, Limits::default(), stopped));
 
     let outcome = tokio::select! {
         () = signal => Ok(()),

@@ -72,3 +72,31 @@ async fn an_error_quotes_little_of_the_request() {
         assert!(text.len() < 1000, "{} bytes: {text:.100}", text.len());
     }
 }
+
+#[tokio::test]
+async fn a_whole_request_is_answered_however_long_its_handler_takes() {
+    const LIMIT: Duration = Duration::from_secs(1);
+    let when_full = Limits { connections: 2, time: PATIENT * 2, time_when_full: LIMIT };
+    for limits in [when_full, Limits { time: LIMIT, ..Limits::default() }] {
+        let (open, gate) = tokio::sync::watch::channel(false);
+        let handler = move || {
+            let mut gate = gate.clone();
+            async move { drop(gate.wait_for(|&is_open| is_open).await) }
+        };
+        let routes = axum::Router::new().route("/", axum::routing::get(handler));
+        let listener = net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let mut waiting = net::TcpStream::connect(address).await.unwrap();
+        waiting.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+        let mut stalled = net::TcpStream::connect(address).await.unwrap();
+        let _next = net::TcpStream::connect(address).await.unwrap();
+        tokio::spawn(server::serve(listener, routes, limits, future::pending()));
+
+        // Once the younger connection is closed, the older one is past the limit too.
+        time::timeout(PATIENT, stalled.read(&mut [0])).await.unwrap().unwrap();
+        open.send_replace(true);
+        let mut answer = String::new();
+        waiting.read_to_string(&mut answer).await.unwrap();
+        assert!(answer.starts_with("HTTP/1.1 200 "), "{limits:?} gave {answer:?}");
+    }
+}
