@@ -183,6 +183,9 @@ async fn serve(
     let stats = pool.stats();
     let left = stats.active + stats.queued + stats.delayed;
     println!("\nshutting down, with {left} mails left to finish");
+    // SIGKILL may follow soon, and the pool grows by itself only when its queue is full.
+    let max_threads = pool.snapshot().max_threads;
+    pool.resize(max_threads, max_threads)?;
     // This refuses new mail and finishes the rest, retries included. Meanwhile latecomers get a 503.
     // It needs no limit of its own, since each mail has a limited number of tries of limited length.
     pool.close_async(Duration::MAX).await?;

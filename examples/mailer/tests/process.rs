@@ -86,6 +86,26 @@ fn sigterm_and_ctrl_c_finish_the_accepted_mail_and_its_retries() {
 }
 
 #[test]
+fn a_shutdown_sends_on_every_thread_that_the_pool_may_have() {
+    be_the_mailer_if_child();
+    const MAX_THREADS: usize = 16;
+    let (all_at_once, (passed, passes)) = (Arc::new(Barrier::new(MAX_THREADS)), mpsc::channel());
+    let mail_server = local_smtp::start(move |_| {
+        all_at_once.wait();
+        let _ = passed.send(());
+        OK
+    });
+    let mut mailer = Rerun::start(mail_server.unwrap());
+    let address = mailer.line_after("listening on http://");
+    for _ in 0..MAX_THREADS {
+        assert_eq!(post(&address), StatusCode::ACCEPTED);
+    }
+    mailer.signal("TERM");
+    passes.recv_timeout(PATIENT / 2).expect("the pool did not grow");
+    assert_eq!(mailer.line_after("accepted "), "16, delivered 16, refused 0");
+}
+
+#[test]
 #[cfg_attr(
     target_os = "macos",
     ignore = "the test itself needs more than the default 256 descriptors"
