@@ -64,7 +64,7 @@ impl<F: Fn(&[u8]) -> Outcome + Send + Sync + 'static> Consumer<F> {
         link: &Link,
         running: &mut JoinSet<Option<Delivery>>,
     ) -> anyhow::Result<()> {
-        // One message for each thread. Without this limit the broker sends all that it has.
+        // One message for each thread. Without this limit the broker sends up to 2,000.
         let room = self.pool.snapshot().max_threads.try_into().unwrap_or(u16::MAX);
         link.channel.basic_qos(room, Default::default()).await?;
         let queue = self.broker.queue.as_str().into();
