@@ -1,5 +1,6 @@
 //! Tasks whose results are taken in the order in which they come: the base of groups, maps and invokes.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -176,15 +177,19 @@ impl<T> Batch<T> {
         if is_ready && let Poll::Ready(next) = self.poll_next(|| None) {
             return next;
         }
-        let record = |task: &Task| task.record_wait(Goal::Subtasks(task), deadline.is_some());
+        let record = |task: &Task| task.record_wait(Goal::AnySubtask(task), deadline.is_some());
         let wait = match self.first_queued() {
             Some(task) => record(task),
             None => self.tasks().next().and_then(record),
         };
-        WorkerWait::block_on(wait, deadline, |parker| {
+        let batch = RefCell::new(self);
+        let is_running = |task: &&Task| !task.is_pending() && !task.is_done();
+        let count_running = || batch.borrow().tasks().filter(is_running).count();
+        WorkerWait::block_on_any(wait, deadline, count_running, |parker| {
+            let mut batch = batch.borrow_mut();
             loop {
-                let next = self.poll_next(|| Some(Waiter::Thread(Arc::clone(parker))));
-                if next.is_ready() || deadline.is_some() || !self.help() {
+                let next = batch.poll_next(|| Some(Waiter::Thread(Arc::clone(parker))));
+                if next.is_ready() || deadline.is_some() || !batch.help() {
                     return next;
                 }
             }

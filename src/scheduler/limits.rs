@@ -9,7 +9,7 @@ use super::room::Limits;
 use super::state::{Locked, Scheduler};
 use crate::settings::SizingSettings;
 use crate::sync::{Arc, Parker};
-use crate::task::Task;
+use crate::task::{Task, current};
 use crate::wait::Deferred;
 
 /// How busy the pool is at one instant.
@@ -115,10 +115,12 @@ impl Locked<'_> {
 
     /// Lets a task start next, and beyond the thread limit, since a worker is waiting for it.
     ///
-    /// That worker uses no CPU and no server meanwhile. So twice the limit may have a task.
+    /// That worker uses no CPU and no server meanwhile. So twice the limit may have a task. A worker that
+    /// is in a subtask itself is not held to that, or a deep chain of them would use up the extra threads.
     pub(super) fn start_beyond_limit(&mut self, task: &Task) {
         let side = &mut *self.worker_side;
-        if side.busy() + side.extra_starts < side.thread_limit.saturating_mul(2)
+        let is_within_twice = side.busy() + side.extra_starts < side.thread_limit.saturating_mul(2);
+        if (is_within_twice || current::is_subtask())
             && side.queue.raise_to_high(task, &mut self.submit_side.tail)
         {
             side.extra_starts += 1;

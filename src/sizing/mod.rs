@@ -7,8 +7,8 @@ mod controller;
 mod cpu_check;
 mod queue_limit;
 
-use std::io;
 use std::time::{Duration, SystemTime};
+use std::{io, mem};
 
 pub use controller::SizingReason;
 use controller::{Controller, Tick};
@@ -130,8 +130,10 @@ impl Decisions {
 /// The thread's own state.
 struct Ticker {
     sizer: Arc<Sizer>,
-    /// The time of the last reading, and how many tasks had ended by then. `None` after a sleep.
-    last: Option<(Time, u64)>,
+    /// The time of the last reading. `None` after a sleep.
+    last: Option<Time>,
+    /// How many tasks had ended by then.
+    completed: u64,
     /// When the pool was last seen with work.
     busy_at: Time,
     cpu_check: CpuCheck,
@@ -140,27 +142,33 @@ struct Ticker {
 impl Ticker {
     fn new(sizer: &Arc<Sizer>) -> Self {
         let cpu_check = CpuCheck::new(cpus());
-        Self { sizer: Arc::clone(sizer), last: None, busy_at: Time::now(), cpu_check }
+        Self { sizer: Arc::clone(sizer), last: None, completed: 0, busy_at: Time::now(), cpu_check }
     }
 
     /// Returns when to be called again.
     fn step(&mut self, parker: &Arc<Parker>) -> Time {
         let (load, now) = (self.sizer.scheduler.read_load(), Time::now());
-        let last = self.last.replace((now, load.completed));
-        if let Some((then, completed_before)) = last {
-            self.tick(&load, now.since(then), load.completed - completed_before);
+        let completed = load.completed - mem::replace(&mut self.completed, load.completed);
+        if let Some(then) = self.last.replace(now) {
+            self.tick(&load, now.since(then), completed);
         }
-        if last.is_none() && now.since(self.busy_at) > FORGET_AFTER {
-            self.sizer.decide(|decisions| decisions.queue.iter_mut().for_each(QueueLimit::forget));
-        }
-        if !load.is_idle || last.is_none_or(|(_, before)| before != load.completed) {
+        if !load.is_idle || completed > 0 {
             self.busy_at = now;
         }
         if load.settings.is_on() && now.since(self.busy_at) < IDLE_BEFORE_SLEEP {
             return now.plus(TICK);
         }
+
         self.last = None;
         self.sizer.scheduler.wake_at_next_task(parker);
+        // A burst is judged before this thread has woken. So it wakes once more, to forget in time.
+        let forget_at = self.busy_at.plus(FORGET_AFTER);
+        if load.settings.max_wait.is_none() {
+            return Time::NEVER;
+        } else if now < forget_at {
+            return forget_at;
+        }
+        self.sizer.decide(|decisions| decisions.queue.iter_mut().for_each(QueueLimit::forget));
         Time::NEVER
     }
 

@@ -171,6 +171,16 @@ mod tests {
     }
 
     #[test]
+    fn forgetting_lifts_the_limit_and_keeps_the_setting() {
+        let mut queue = with_max_wait(100);
+        run(&mut queue, 1000, THREADS, 1, false);
+        queue.forget();
+        assert_eq!(queue.limit(THREADS), usize::MAX);
+        run(&mut queue, 1000, THREADS, 5, false);
+        assert_eq!(queue.limit(THREADS), 100);
+    }
+
+    #[test]
     fn the_limit_follows_a_change_in_task_time() {
         let mut queue = with_max_wait(100);
         run(&mut queue, 1000, THREADS, 5, false);

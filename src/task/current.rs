@@ -309,6 +309,11 @@ fn task_number() -> Option<u64> {
     Some(STATE.with(|state| state.task_number.get())).filter(|&number| number != 0)
 }
 
+/// Whether the innermost task has a parent.
+pub(crate) fn is_subtask() -> bool {
+    with_task(|frame, _| frame.is_some_and(|frame| frame.parent.is_some()))
+}
+
 /// Whether the innermost task has been asked to stop. Outside a task it is `false`.
 pub(super) fn is_signalled() -> bool {
     let is_signalled = |frame: &mut TaskFrame| {

@@ -17,7 +17,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
@@ -52,11 +52,22 @@ struct Wait {
     needs: [Option<usize>; 2],
     /// The addresses of the tasks on the worker's stack, and of their parents' signals. Sorted.
     holds: Vec<usize>,
+    /// In a wait for any one of several subtasks: how many were running when it last looked. Otherwise 0.
+    alternatives: AtomicUsize,
     /// `false` if the wait has a time limit, while the worker runs a task inside it, and after it.
     is_waiting: AtomicBool,
 }
 
 impl Wait {
+    /// Whether it has a running subtask that is not waiting, and so may end this wait by itself.
+    fn has_alternative(&self, waits: &[Arc<Wait>]) -> bool {
+        let is_own_signal = |address: &&usize| Some(**address) == self.needs[1];
+        let stuck = waits.iter().filter(|wait| wait.is_stuck());
+        let stuck_subtasks = || stuck.flat_map(|wait| &wait.holds).filter(is_own_signal).count();
+        let running = self.alternatives.load(SeqCst);
+        running > 0 && running > stuck_subtasks()
+    }
+
     /// Whether only a worker can end this wait.
     fn is_stuck(&self) -> bool {
         let ends_by_itself = |task: &Task| {
@@ -103,11 +114,14 @@ fn is_deadlock(waits: &[Arc<Wait>]) -> bool {
 /// The waits that `first` depends on, directly or through others.
 fn dependencies<'a>(first: &'a Wait, waits: &'a [Arc<Wait>]) -> Vec<&'a Wait> {
     let mut others: Vec<&Wait> = waits.iter().map(|wait| &**wait).collect();
-    let (mut found, mut visited) = (vec![first], 0);
+    let mut found = if first.has_alternative(waits) { Vec::new() } else { vec![first] };
+    let mut visited = 0;
     while let Some(&wait) = found.get(visited) {
         let is_needed = |other: &mut &Wait| {
             let is_held = |address: &usize| other.holds.binary_search(address).is_ok();
-            wait.needs.iter().flatten().any(is_held) && other.is_stuck()
+            wait.needs.iter().flatten().any(is_held)
+                && other.is_stuck()
+                && !other.has_alternative(waits)
         };
         found.extend(others.extract_if(.., is_needed));
         visited += 1;
@@ -119,8 +133,10 @@ fn dependencies<'a>(first: &'a Wait, waits: &'a [Arc<Wait>]) -> Vec<&'a Wait> {
 #[derive(Clone, Copy)]
 pub(crate) enum Goal<'a> {
     Task(&'a Task),
-    /// The subtasks of the waiting task. This is one of them.
-    Subtasks(&'a Task),
+    /// All the subtasks of the waiting task. This is one of them.
+    AllSubtasks(&'a Task),
+    /// As `AllSubtasks`, but one is enough.
+    AnySubtask(&'a Task),
     /// Room in the pool, or a state of it.
     Pool,
 }
@@ -163,7 +179,7 @@ impl WorkerWait {
         let me = current::worker()?;
         let (task, own_signal) = match goal {
             Goal::Task(task) => (Some(task), None),
-            Goal::Subtasks(task) => (Some(task), current::signal()),
+            Goal::AllSubtasks(task) | Goal::AnySubtask(task) => (Some(task), current::signal()),
             Goal::Pool => (None, None),
         };
         let mut holds = current::addresses_on_stack();
@@ -176,6 +192,8 @@ impl WorkerWait {
             task: sync::Mutex::new(task.cloned()),
             needs: [task.map(Task::address), own_signal.map(|signal| Arc::as_ptr(&signal).addr())],
             holds,
+            // Until it has counted them, there may be many.
+            alternatives: if matches!(goal, Goal::AnySubtask(_)) { usize::MAX } else { 0 }.into(),
             is_waiting: AtomicBool::new(!has_limit),
         });
         let number = NEXT.fetch_add(1, SeqCst);
@@ -209,6 +227,16 @@ impl WorkerWait {
     pub(crate) fn block_on<R>(
         wait: Option<Self>,
         deadline: Option<Time>,
+        poll: impl FnMut(&Arc<Parker>) -> Poll<R>,
+    ) -> Option<R> {
+        Self::block_on_any(wait, deadline, || 0, poll)
+    }
+
+    /// As [`Self::block_on`], for [`Goal::AnySubtask`]. `count_running` counts the subtasks that are running.
+    pub(crate) fn block_on_any<R>(
+        wait: Option<Self>,
+        deadline: Option<Time>,
+        count_running: impl Fn() -> usize,
         mut poll: impl FnMut(&Arc<Parker>) -> Poll<R>,
     ) -> Option<R> {
         let (Some(wait), None) = (&wait, deadline) else {
@@ -220,7 +248,7 @@ impl WorkerWait {
         let parker = current_parker();
         loop {
             // In this order, a deadlock is believed only if this wait has not ended meanwhile.
-            let (outlook, tasks) = wait.tasks_to_run();
+            let (outlook, tasks) = wait.tasks_to_run(&count_running);
             if let Poll::Ready(value) = poll(&parker) {
                 return Some(value);
             }
@@ -239,9 +267,12 @@ impl WorkerWait {
     }
 
     /// The queued tasks of this worker's pool that it should run, the safest first.
-    fn tasks_to_run(&self) -> (Outlook, Vec<Task>) {
+    fn tasks_to_run(&self, count_running: impl Fn() -> usize) -> (Outlook, Vec<Task>) {
         let waits = self.waits_in_cycle();
         let outlook = Outlook::of(&waits);
+        if outlook != Outlook::NoCycle {
+            self.wait.alternatives.store(count_running(), SeqCst);
+        }
         let mut waiting = dependencies(&self.wait, &waits);
         if outlook == Outlook::Deadlock {
             waiting.extend(waits.iter().map(|wait| &**wait));

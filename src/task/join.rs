@@ -99,7 +99,7 @@ impl Task {
             }
         };
         // Only a scope waits for a release, and it waits for all of its tasks.
-        let wanted = if goal == RELEASED { Goal::Subtasks(self) } else { Goal::Task(self) };
+        let wanted = if goal == RELEASED { Goal::AllSubtasks(self) } else { Goal::Task(self) };
         let wait = self.record_wait(wanted, timeout.is_some());
         let reached = WorkerWait::block_on(wait, timeout.map(|_| deadline), poll).is_some();
         if !reached {
