@@ -183,9 +183,8 @@ impl<T> Batch<T> {
             None => self.tasks().next().and_then(record),
         };
         let batch = RefCell::new(self);
-        let is_running = |task: &&Task| !task.is_pending() && !task.is_done();
-        let count_running = || batch.borrow().tasks().filter(is_running).count();
-        WorkerWait::block_on_any(wait, deadline, count_running, |parker| {
+        let count_started = || batch.borrow().tasks().filter(|task| !task.is_pending()).count();
+        WorkerWait::block_on_any(wait, deadline, count_started, |parker| {
             let mut batch = batch.borrow_mut();
             loop {
                 let next = batch.poll_next(|| Some(Waiter::Thread(Arc::clone(parker))));

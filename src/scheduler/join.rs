@@ -82,7 +82,7 @@ impl Owner for Scheduler {
         self.lock(|pool| {
             let has_thread = pool.free_threads() > 0 || pool.is_short_of_threads();
             let goes_on = (pool.worker_side.startable() > 0 && has_thread)
-                || pool.submit_side.workers.promised() > 0
+                || pool.submit_side.workers.is_starting_with_job()
                 || pool.submit_side.blocked.has_woken_thread();
             (!goes_on).then(|| pool.worker_side.busy())
         })

@@ -150,6 +150,13 @@ impl Workers {
         })
     }
 
+    /// Whether a thread is on its way to its first task.
+    pub(super) fn is_starting_with_job(&self) -> bool {
+        let has_job =
+            |(_, start): &(_, Start)| matches!(start, Start::Launched { first_job: Some(_), .. });
+        self.promised > 0 || self.all.values().any(has_job)
+    }
+
     /// Lets a reserved thread begin.
     pub(super) fn launch(
         &mut self,

@@ -52,20 +52,23 @@ struct Wait {
     needs: [Option<usize>; 2],
     /// The addresses of the tasks on the worker's stack, and of their parents' signals. Sorted.
     holds: Vec<usize>,
-    /// In a wait for any one of several subtasks: how many were running when it last looked. Otherwise 0.
+    /// In a wait for any one of several subtasks: how many had started when it last looked. Otherwise 0.
     alternatives: AtomicUsize,
     /// `false` if the wait has a time limit, while the worker runs a task inside it, and after it.
     is_waiting: AtomicBool,
 }
 
 impl Wait {
-    /// Whether it has a running subtask that is not waiting, and so may end this wait by itself.
+    /// Whether another of its subtasks may end this wait: one that is not waiting, or is about to start.
     fn has_alternative(&self, waits: &[Arc<Wait>]) -> bool {
         let is_own_signal = |address: &&usize| Some(**address) == self.needs[1];
         let stuck = waits.iter().filter(|wait| wait.is_stuck());
         let stuck_subtasks = || stuck.flat_map(|wait| &wait.holds).filter(is_own_signal).count();
-        let running = self.alternatives.load(SeqCst);
-        running > 0 && running > stuck_subtasks()
+        let of_that_pool = waits.iter().find(|wait| wait.edge.0 == self.edge.1);
+        let starts_a_job =
+            || of_that_pool.is_some_and(|wait| wait.owner.workers_to_wait_for().is_none());
+        let started = self.alternatives.load(SeqCst);
+        started > 0 && (started > stuck_subtasks() || starts_a_job())
     }
 
     /// Whether only a worker can end this wait.
@@ -232,11 +235,11 @@ impl WorkerWait {
         Self::block_on_any(wait, deadline, || 0, poll)
     }
 
-    /// As [`Self::block_on`], for [`Goal::AnySubtask`]. `count_running` counts the subtasks that are running.
+    /// As [`Self::block_on`], for [`Goal::AnySubtask`]. `count_started` counts the subtasks that have started.
     pub(crate) fn block_on_any<R>(
         wait: Option<Self>,
         deadline: Option<Time>,
-        count_running: impl Fn() -> usize,
+        count_started: impl Fn() -> usize,
         mut poll: impl FnMut(&Arc<Parker>) -> Poll<R>,
     ) -> Option<R> {
         let (Some(wait), None) = (&wait, deadline) else {
@@ -248,7 +251,7 @@ impl WorkerWait {
         let parker = current_parker();
         loop {
             // In this order, a deadlock is believed only if this wait has not ended meanwhile.
-            let (outlook, tasks) = wait.tasks_to_run(&count_running);
+            let (outlook, tasks) = wait.tasks_to_run(&count_started);
             if let Poll::Ready(value) = poll(&parker) {
                 return Some(value);
             }
@@ -267,11 +270,11 @@ impl WorkerWait {
     }
 
     /// The queued tasks of this worker's pool that it should run, the safest first.
-    fn tasks_to_run(&self, count_running: impl Fn() -> usize) -> (Outlook, Vec<Task>) {
+    fn tasks_to_run(&self, count_started: impl Fn() -> usize) -> (Outlook, Vec<Task>) {
         let waits = self.waits_in_cycle();
         let outlook = Outlook::of(&waits);
         if outlook != Outlook::NoCycle {
-            self.wait.alternatives.store(count_running(), SeqCst);
+            self.wait.alternatives.store(count_started(), SeqCst);
         }
         let mut waiting = dependencies(&self.wait, &waits);
         if outlook == Outlook::Deadlock {

@@ -84,6 +84,7 @@ fn execute_of_three_words_allocates_nothing_in_any_form() {
 }
 
 #[test]
+#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn execute_reuses_the_memory_of_a_larger_closure_and_allocates_once_for_a_huge_one() {
     alone(|| {
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap()), 0);
@@ -92,6 +93,7 @@ fn execute_reuses_the_memory_of_a_larger_closure_and_allocates_once_for_a_huge_o
 }
 
 #[test]
+#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn submit_reuses_the_memory_of_a_small_task_and_allocates_once_for_a_huge_one() {
     alone(|| {
         let small = steady_allocations(|pool| drop(pool.submit(closure_of::<8>()).unwrap()));
@@ -101,6 +103,7 @@ fn submit_reuses_the_memory_of_a_small_task_and_allocates_once_for_a_huge_one() 
 }
 
 #[test]
+#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn joining_adds_no_allocation_to_a_submit() {
     alone(|| {
         let pool = counted(Pool::single());
@@ -112,6 +115,7 @@ fn joining_adds_no_allocation_to_a_submit() {
 }
 
 #[test]
+#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn a_static_name_a_priority_or_an_integer_key_adds_no_allocation() {
     let options: [fn(TaskBuilder<'_>) -> TaskBuilder<'_>; 4] = [
         |task| task,
@@ -130,6 +134,7 @@ fn a_static_name_a_priority_or_an_integer_key_adds_no_allocation() {
 }
 
 #[test]
+#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn a_small_context_adds_no_allocation() {
     alone(|| {
         let offset = black_box(1);
