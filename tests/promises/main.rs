@@ -10,7 +10,9 @@ mod cancel_guards;
 mod cancel_subtasks;
 #[cfg(all(
     any(target_os = "linux", target_os = "macos"),
-    any(target_arch = "x86_64", target_arch = "aarch64")
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    // The sanitizers cannot follow a switch of stacks.
+    not(ebbpool_sanitize)
 ))]
 mod coroutines;
 mod fixed_rate;

@@ -113,6 +113,7 @@ fn submit_from_a_small_stack<const BYTES: usize>() {
 }
 
 #[test]
+#[cfg_attr(ebbpool_sanitize, ignore = "a sanitizer makes each frame much larger")]
 fn a_task_on_a_32_kib_stack_can_submit_a_closure() {
     in_child(|| {
         submit_from_a_small_stack::<56>();

@@ -9,6 +9,7 @@ use std::{iter, thread};
 use ebbpool::{JoinError, Scope};
 
 use crate::actor::{Actor, INSIDE};
+use crate::executor::block_on;
 use crate::ledger::Count;
 use crate::plan::{moment, one_in, some};
 use crate::rig::{Fault, Rig, maybe_panic};
@@ -159,7 +160,7 @@ impl Actor<'_> {
                 ticket.run()
             };
             let answer = match one_in(3) {
-                true => futures_executor::block_on(group.submit_async(task)),
+                true => block_on(group.submit_async(task)),
                 false => group.submit(task),
             };
             accepted += record.accepted(answer).iter().count();
@@ -170,7 +171,7 @@ impl Actor<'_> {
             2 => accepted -= group.next_timeout(moment()).iter().count(),
             // A worker that awaits does not run the task itself, so it could wait for ever.
             3 if self.number != INSIDE => {
-                while let Some(result) = futures_executor::block_on(group.next_async()) {
+                while let Some(result) = block_on(group.next_async()) {
                     members.check_unordered(result);
                     accepted -= 1;
                 }
@@ -227,7 +228,7 @@ impl Actor<'_> {
             let waker = Waker::from(Arc::new(FaultyWaker(Arc::clone(self.rig))));
             match future.as_mut().poll(&mut Context::from_waker(&waker)) {
                 Poll::Ready(answer) => Some(answer),
-                Poll::Pending if one_in(2) => Some(futures_executor::block_on(future)),
+                Poll::Pending if one_in(2) => Some(block_on(future)),
                 Poll::Pending => {
                     // Long enough, at times, to be woken for a place that it must then pass on.
                     thread::sleep(moment());

@@ -12,6 +12,7 @@
 
 mod actor;
 mod compose;
+mod executor;
 mod flood;
 mod footprint;
 mod ledger;
