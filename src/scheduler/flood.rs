@@ -138,11 +138,12 @@ impl BatchWait {
         !self.ends.is_some_and(Time::has_passed)
     }
 
-    pub(super) fn wait(&mut self, parker: &Parker, deadline: Time) {
+    /// The first wait begins with a spin, also where the queue is too short for a batch.
+    pub(super) fn wait(&mut self, parker: &Parker, deadline: Time, is_for_batch: bool) {
         if self.ends.is_none() {
             spin_until(Self::SPIN, Duration::ZERO, || parker.is_woken());
         }
         let ends = *self.ends.get_or_insert_with(|| Time::after(Self::LIMIT));
-        parker.park_until(deadline.min(ends));
+        parker.park_until(if is_for_batch { deadline.min(ends) } else { deadline });
     }
 }

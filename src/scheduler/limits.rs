@@ -81,6 +81,9 @@ impl Locked<'_> {
     /// How many jobs may wait in slots. A delayed job takes no slot, but a new job does wait for it.
     #[inline]
     pub(super) fn queue_limit(&self) -> usize {
+        if self.submit_side.limits.queue == Limits::NONE.queue {
+            return self.submit_side.settings.capacity();
+        }
         let counts = self.worker_side.queue.counts();
         let without_slot = counts.ready_without_slot + counts.waiting_without_slot;
         let in_time = self.submit_side.limits.queue.saturating_sub(without_slot);

@@ -149,11 +149,7 @@ impl Scheduler {
             }
             let next_look = submit.worker_wait.as_ref().map_or(Time::NEVER, |wait| wait.next_look);
             let until = deadline.min(request.expires).min(next_look);
-            if submit.waits_for_batch {
-                batch.wait(parker, until);
-            } else {
-                parker.park_until(until);
-            }
+            batch.wait(parker, until, submit.waits_for_batch);
         }
     }
 
