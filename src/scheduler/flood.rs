@@ -132,7 +132,7 @@ pub(super) struct BatchWait {
 impl BatchWait {
     const LIMIT: Duration = Duration::from_millis(1);
     /// Time for tiny tasks to empty half of the default queue.
-    const SPIN: Duration = Duration::from_micros(12);
+    const SPIN: Duration = Duration::from_micros(25);
 
     pub(super) fn is_on(&self) -> bool {
         !self.ends.is_some_and(Time::has_passed)
