@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{NewTask, SharedPool, without_handle};
 use crate::error::{Refusal, SubmitError};
 use crate::scheduler::WaitMode;
-use crate::sync::{Arc, Time};
+use crate::sync::{Arc, Time, catch_panic};
 use crate::task::{BoxedOptions, Job, OwnerId, Runnable, Task, TaskHandle};
 use crate::timer::{self, DelayKind, Period, Timeout};
 
@@ -98,7 +98,7 @@ impl Timing {
             if timed.may_expire() {
                 let alarm = alarm.get_or_insert_with(|| pool.0.timer.alarm(timed.expires));
                 if alarm.poll(waker).is_ready() {
-                    waker.wake_by_ref();
+                    catch_panic(|| waker.wake_by_ref());
                 }
             }
         };
