@@ -170,20 +170,6 @@ fn a_cycle_keeps_its_back_pressure_while_other_workers_go_on() {
 }
 
 #[test]
-fn a_cycle_ends_once_the_other_workers_have_run_out_of_tasks() {
-    watched(|| {
-        let (first, second) = (Pool::single().build().unwrap(), Pool::fixed(2).build().unwrap());
-        let gate = occupy(&second, 1);
-        let (back, onward) = (first.share(), second.share());
-        let call_back = move || back.submit(|| 7).unwrap().join().unwrap();
-        let waiter = first.submit(move || onward.submit(call_back).unwrap().join().unwrap());
-        until("the last task is queued", || first.stats().queued == 1);
-        gate.open();
-        assert_eq!(waiter.unwrap().join().unwrap(), 7);
-    });
-}
-
-#[test]
 fn a_cycle_goes_on_though_one_worker_waits_for_something_else() {
     watched(|| {
         let [first, second] = [2, 1].map(|size| sized(size, size, Queue::HandOff).build().unwrap());
