@@ -242,6 +242,14 @@ impl Rig {
         // Nothing joins the thread of `close_async`.
         let closer = format!("{}-close", self.pool().name());
         crate::support::until("its closer has exited", || threads_named(&closer) == 0);
+        // Nor the timer that serves the timeout of a task that runs outside a pool that has ended.
+        let ran_outside = self.pool().stats().ran_on_caller
+            + self.ledger.returned.get()
+            + self.ledger.handed_over.get();
+        if ran_outside > 0 {
+            let timer = format!("{}-timer", self.pool().name());
+            crate::support::until("its last timer has exited", || threads_named(&timer) == 0);
+        }
         assert_eq!((self.pool().stats().threads, threads_named(self.pool().name())), (0, 0));
         crate::support::until("nothing holds the hooks", || Arc::strong_count(&self) == 1);
     }
