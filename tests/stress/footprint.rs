@@ -18,8 +18,8 @@ pub const PASSING: &str = "pass";
 const HEAP_ALLOWANCE: usize = 1 << 20;
 /// What may be left once every pool has gone.
 const FINAL_HEAP_ALLOWANCE: usize = 32 << 10;
-/// Its workers, its timer with the 16 threads that serve that, and its watcher of slow tasks.
-const VETERAN_THREADS: usize = MOST_THREADS + 18;
+/// Its workers, its timer with the 44 threads that serve that, its sizer and its watcher of slow tasks.
+const VETERAN_THREADS: usize = MOST_THREADS + 47;
 
 #[cfg(not(target_os = "linux"))]
 pub fn threads_named(_prefix: &str) -> usize {
