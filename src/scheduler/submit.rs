@@ -311,7 +311,14 @@ impl<'a> PendingSubmit<'a> {
         if room.new_threads > 0 {
             return Step::StartThread(pool.reserve_thread(Purpose::FirstTask));
         }
-        self.handle_full(pool, mode, make_job)
+        match self.handle_full(pool, mode, make_job) {
+            // Only a thread can make room, and all starts so far have failed. So it tries again, and
+            // is refused if that fails too.
+            Step::Wait if pool.has_no_thread_for_jobs() => {
+                Step::StartThread(pool.reserve_thread(Purpose::FirstTask))
+            }
+            step => step,
+        }
     }
 
     /// Step 4.

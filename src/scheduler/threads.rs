@@ -160,6 +160,7 @@ fn roll_back(scheduler: &Scheduler, info: &WorkerInfo, cause: &Arc<io::Error>) {
         }
         if pool.has_no_thread_for_jobs() {
             fail_observed_jobs(pool, cause);
+            pool.submit_side.blocked.wake_all(pool.deferred);
         }
         // They may have counted on this thread.
         pool.worker_side.joiners.wake_all(pool.deferred);

@@ -197,3 +197,14 @@ fn a_worker_can_join_a_job_that_reaches_its_pool_later() {
         assert_eq!(joiner.join().unwrap(), 7);
     });
 }
+
+#[test]
+fn a_submitter_does_not_wait_for_a_key_whose_task_has_no_thread() {
+    watched(|| {
+        let no_thread = |_| Err(std::io::ErrorKind::WouldBlock.into());
+        let pool = Pool::cached(1).thread_factory(no_thread).build().unwrap();
+        pool.task().key(1).delay(BRIEF).execute(|| ()).unwrap();
+        until("the first task is due", || pool.stats().queued == 1);
+        assert_eq!(refusal(pool.task().key(1).execute(|| ())), ebbpool::SubmitErrorKind::Spawn);
+    });
+}
