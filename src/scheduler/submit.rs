@@ -186,6 +186,8 @@ enum Step {
     /// The pool has the job. It is queued, or a policy has discarded it.
     Done,
     StartThread(Arc<WorkerInfo>),
+    /// The thread is for the jobs that are queued. The submitter then takes the steps again.
+    StartThreadForQueue(Arc<WorkerInfo>),
     /// With the hooks, if any go round a task. The pool may terminate and drop its own meanwhile.
     RunOnCaller(Option<Arc<Hooks>>),
     GiveTo(FullHandler),
@@ -268,6 +270,10 @@ impl<'a> PendingSubmit<'a> {
                         Err(cause) => self.failed_start = Some(cause),
                     }
                 }
+                Step::StartThreadForQueue(info) => {
+                    let started = scheduler.start_thread(&info, &mut |_| FirstJob::NotAccepted);
+                    self.failed_start = started.err();
+                }
                 Step::Wait if self.would_deadlock(mode, waker) => self.must_not_wait = true,
                 Step::Wait => return Poll::Pending,
             }
@@ -315,7 +321,7 @@ impl<'a> PendingSubmit<'a> {
             // Only a thread can make room, and all starts so far have failed. So it tries again, and
             // is refused if that fails too.
             Step::Wait if pool.has_no_thread_for_jobs() => {
-                Step::StartThread(pool.reserve_thread(Purpose::FirstTask))
+                Step::StartThreadForQueue(pool.reserve_thread(Purpose::Queue))
             }
             step => step,
         }
@@ -481,6 +487,7 @@ impl<'a> PendingSubmit<'a> {
             (Step::StartThread(_), Some(id)) => {
                 pool.submit_side.blocked.starts_thread(id, pool.deferred)
             }
+            (Step::StartThreadForQueue(_), _) => {}
             _ => self.leave(pool),
         }
     }
