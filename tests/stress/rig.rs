@@ -239,18 +239,11 @@ impl Rig {
         self.pool().wait_terminated();
         assert_eq!(self.pool().state(), State::Terminated);
         assert_eq!(self.signs.terminations.get(), 1, "calls of on_terminated");
-        // Nothing joins the thread of `close_async`.
-        let closer = format!("{}-close", self.pool().name());
-        crate::support::until("its closer has exited", || threads_named(&closer) == 0);
-        // Nor the timer that serves the timeout of a task that runs outside a pool that has ended.
-        let ran_outside = self.pool().stats().ran_on_caller
-            + self.ledger.returned.get()
-            + self.ledger.handed_over.get();
-        if ran_outside > 0 {
-            let timer = format!("{}-timer", self.pool().name());
-            crate::support::until("its last timer has exited", || threads_named(&timer) == 0);
-        }
-        assert_eq!((self.pool().stats().threads, threads_named(self.pool().name())), (0, 0));
+        let name = self.pool().name();
+        let workers: usize = (1..=9).map(|digit| threads_named(&format!("{name}-{digit}"))).sum();
+        assert_eq!((self.pool().stats().threads, workers), (0, 0));
+        // Nothing joins the threads of a `close`, or the timer of a task that outlives its pool.
+        crate::support::until("its other threads have exited", || threads_named(name) == 0);
         crate::support::until("nothing holds the hooks", || Arc::strong_count(&self) == 1);
     }
 
