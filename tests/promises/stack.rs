@@ -47,6 +47,8 @@ fn nest(
 
 #[test]
 fn subtasks_nest_to_any_depth_even_after_shutdown() {
+    // A sanitizer copies the call stack at each allocation, so its cost is quadratic in the depth.
+    const DEPTH: usize = if cfg!(ebbpool_sanitize) { 300 } else { 2000 };
     in_child(|| {
         each_case(Way::UNTIMED, |way| {
             let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
@@ -55,10 +57,10 @@ fn subtasks_nest_to_any_depth_even_after_shutdown() {
                 let shared = pool.share();
                 move || {
                     hold();
-                    nest(&shared, way, 1000, || true)
+                    nest(&shared, way, DEPTH / 2, || true)
                 }
             };
-            let task = pool.submit(move || nest(&shared, way, 2000, leaf)).unwrap();
+            let task = pool.submit(move || nest(&shared, way, DEPTH, leaf)).unwrap();
             gate.reached_by(1);
             pool.shutdown();
             gate.open();
