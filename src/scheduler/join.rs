@@ -145,14 +145,16 @@ fn run_on_fresh_stack(scheduler: &Scheduler, me: &WorkerState, job: Job) {
         move || {
             let state = scheduler.worker_state(tasks, FRESH_STACK);
             current::set_home(scheduler.id());
+            let hooks = scheduler.hooks();
             current::as_worker(state, |me| {
                 let held: Vec<_> = frames.into_iter().map(current::enter).collect();
-                let (hooks, job) = (scheduler.hooks(), job.lock().take());
+                let job = job.lock().take();
                 hooks.call(&hooks.on_thread_start);
                 job.into_iter().for_each(|job| run_nested(&scheduler, me, job));
-                hooks.call(&hooks.on_thread_stop);
                 held.into_iter().rev().for_each(drop);
             });
+            // As on a worker, its `WorkerLocal` values have been dropped by now.
+            hooks.call(&hooks.on_thread_stop);
         }
     };
     let builder = thread::Builder::new()
