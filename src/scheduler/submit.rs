@@ -188,7 +188,7 @@ enum Step {
     StartThread(Arc<WorkerInfo>),
     /// The thread is for the jobs that are queued. The submitter then takes the steps again.
     StartThreadForQueue(Arc<WorkerInfo>),
-    /// With the hooks, if any go round a task. The pool may terminate and drop its own meanwhile.
+    /// With the hooks, if a task can call any. The pool may terminate and drop its own meanwhile.
     RunOnCaller(Option<Arc<Hooks>>),
     GiveTo(FullHandler),
     Refuse(Refusal),
@@ -198,7 +198,8 @@ enum Step {
 impl Step {
     fn run_on_caller(pool: &Locked<'_>) -> Self {
         let hooks = &pool.submit_side.hooks;
-        Self::RunOnCaller(hooks.has_task_hooks().then(|| Arc::clone(hooks)))
+        let may_be_called = hooks.has_task_hooks() || hooks.on_panic.is_some();
+        Self::RunOnCaller(may_be_called.then(|| Arc::clone(hooks)))
     }
 }
 

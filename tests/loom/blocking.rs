@@ -100,15 +100,17 @@ fn two_blocked_submitters_against_a_larger_queue() {
     });
 }
 
+/// Room for one task appears. With room for two, both would get in, in either order.
 #[test]
-fn a_newcomer_does_not_overtake_a_blocked_submitter() {
+fn a_newcomer_does_not_take_the_room_of_a_blocked_submitter() {
     check(2, || {
-        let ((pool, gate), log) = (full(), Log::new());
-        let first = log.writer('a');
-        set_up(|| beside(&pool, |pool| pool.execute(first).unwrap()));
+        let ((pool, gate), second_gate) = (busy(single(1)), Gate::new());
+        set_up(|| pool.execute(second_gate.hold()).unwrap());
+        let submitter = set_up(|| beside(&pool, |pool| pool.execute(|| ()).unwrap()));
         gate.open();
-        pool.submit(log.writer('b')).unwrap().join().unwrap();
-        assert_eq!(log.read(), "ab");
+        assert!(pool.try_execute(|| ()).is_err());
+        submitter.join().unwrap();
+        second_gate.open();
         wind_up();
     });
 }

@@ -66,8 +66,9 @@ fn cancel_against_eviction() {
 #[test]
 fn eviction_against_take() {
     race(3, &[Ok(()), Err(Discarded)], || {
-        let (pool, drops) = (asleep(single(1).on_full(OnFull::DiscardOldest)), Tally::new());
-        let oldest = pool.submit(drops.task()).unwrap();
+        let ((pool, gate), drops) = (busy(single(1).on_full(OnFull::DiscardOldest)), Tally::new());
+        let oldest = set_up(|| pool.submit(drops.task()).unwrap());
+        gate.open();
         pool.submit(|| ()).unwrap().join().unwrap();
         assert_eq!(drops.get(), 1);
         wind_up();
