@@ -29,9 +29,9 @@ impl Observer for () {}
 pub(crate) enum Status {
     Returned,
     Panicked,
-    /// It was too late to start it.
+    /// It was too late to start it, and it has no cell.
     Expired,
-    /// Another thread cancelled it or made it expire, just as it was taken. That thread counts it.
+    /// It was cancelled or expired just as it was taken, and has been counted.
     Skipped,
 }
 
@@ -200,8 +200,8 @@ fn run_with_options(
 /// The timer usually makes a task expire. This is for one that a worker takes before the timer acts.
 #[cold]
 fn expire(cell: Option<Runnable>) -> Status {
-    let abort = |runnable: Runnable| {
-        Deferred::after(|deferred| runnable.task().abort(JoinErrorKind::Expired, deferred))
-    };
-    if cell.is_none_or(abort) { Status::Expired } else { Status::Skipped }
+    let Some(runnable) = cell else { return Status::Expired };
+    // Its pool counts it in the same step in which the handle resolves, as it does for the timer.
+    Deferred::after(|deferred| runnable.task().remove(JoinErrorKind::Expired, deferred));
+    Status::Skipped
 }
