@@ -72,7 +72,12 @@ impl Footprint {
         Footprint { first, last: first, highest: first }
     }
 
+    pub fn report_what_is_left(&self, when: &str) {
+        println!("{} bytes are left {when}", HEAP.load(Relaxed).saturating_sub(self.first.heap));
+    }
+
     pub fn check_with_no_pool(&self) {
+        self.report_what_is_left("in the end");
         until("the pools' memory is freed", || {
             HEAP.load(Relaxed) <= self.first.heap + FINAL_HEAP_ALLOWANCE
         });

@@ -47,6 +47,14 @@ fn setting(name: &str) -> Option<u64> {
 
 #[test]
 fn no_task_is_lost_and_no_waiter_hangs_under_random_use_and_faults() {
+    // A thread keeps some freed allocations for reuse. They go to a shared list when it ends, and that
+    // list is emptied when a pool terminates.
+    let footprint = std::thread::spawn(play_rounds).join().unwrap();
+    drop(ebbpool::Pool::new());
+    footprint.check_with_no_pool();
+}
+
+fn play_rounds() -> Footprint {
     let seed = setting("STRESS_SEED").unwrap_or(1);
     let duration = Duration::from_secs(setting("STRESS_SECONDS").unwrap_or(3));
     let replay = setting("STRESS_ROUND");
@@ -82,7 +90,7 @@ fn no_task_is_lost_and_no_waiter_hangs_under_random_use_and_faults() {
         }
     }
     veteran.close();
-    footprint.check_with_no_pool();
+    footprint.report_what_is_left("with this thread's cache");
     println!(
         "seed {seed}: {} tasks in {rounds} rounds and {:.0?}, {flooded} of them in floods",
         fates.submitted + flooded,
@@ -90,4 +98,5 @@ fn no_task_is_lost_and_no_waiter_hangs_under_random_use_and_faults() {
     );
     println!("the others: {fates:?}\n{footprint}");
     assert!(replay.is_some() || fates.are_all_seen(), "some fate never came up");
+    footprint
 }
