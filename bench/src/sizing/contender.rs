@@ -8,8 +8,6 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::scenario::Scenario;
-
 /// A process has one pool.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 
@@ -36,13 +34,14 @@ pub enum Pool {
 }
 
 impl Pool {
-    pub fn new(contender: Contender, scenario: &Scenario) -> Result<Self> {
+    /// `max_wait` is in seconds.
+    pub fn new(contender: Contender, max_threads: usize, max_wait: Option<f64>) -> Result<Self> {
         let mut builder = match contender {
-            Contender::Auto => ebbpool::Pool::auto(scenario.max_threads),
+            Contender::Auto => ebbpool::Pool::auto(max_threads),
             Contender::Fixed(threads) => ebbpool::Pool::fixed(threads),
-            Contender::Tokio => return Self::tokio(scenario.max_threads),
+            Contender::Tokio => return Self::tokio(max_threads),
         };
-        if let Some(limit) = scenario.max_wait {
+        if let Some(limit) = max_wait {
             builder = builder.max_wait(Duration::from_secs_f64(limit));
         }
         Ok(Self::Ebbpool(builder.on_thread_start(count_start).on_thread_stop(count_stop).build()?))

@@ -91,7 +91,7 @@ impl Driver {
         });
         let start = Instant::now();
         Ok(Self {
-            pool: Pool::new(trial.contender, scenario)?,
+            pool: Pool::new(trial.contender, scenario.max_threads, scenario.max_wait)?,
             start,
             window: trial.window,
             phases: phases.collect(),
