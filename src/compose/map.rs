@@ -12,11 +12,12 @@ use super::window::Window;
 use crate::error::{JoinError, SubmitError, SubmitErrorKind};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
-use crate::sync::{Arc, Parker};
+use crate::sync::{Arc, Parker, short_sleeps_work};
 use crate::task::{Job, TaskHandle, current};
 use crate::wait::Waiter;
 
-/// With short items, a consumer that finds no result waits for many, but no longer than this.
+/// With short items, a consumer that finds no result waits for many, but no longer than this. Where so
+/// short a sleep may be long, it waits for one.
 const BATCH_WAIT: Duration = Duration::from_millis(1);
 
 /// Asked before each wait for room. See [`Scheduler::submit`](crate::scheduler::Scheduler::submit).
@@ -207,7 +208,7 @@ impl<I: Iterator, T> Iterator for Map<'_, I, T> {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.fill();
-        if self.window.has_short_items() && !self.has_result() {
+        if self.window.has_short_items() && short_sleeps_work() && !self.has_result() {
             self.wait_for_many();
         }
         self.window.count_result();

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::activity::Recorder;
 use super::state::WorkerSide;
-use crate::sync::{MIN_SAMPLE, Parker, SpinLock, Time, spin_until};
+use crate::sync::{MIN_SAMPLE, Parker, SpinLock, Time, short_sleeps_work, spin_until};
 use crate::task::{Finished, Job, Observer};
 
 /// A worker that ends tasks this fast is slowed down by a second worker, not helped.
@@ -73,7 +73,7 @@ impl Pace {
     pub(super) fn stand_by(&mut self, side: &SpinLock<WorkerSide>, parker: &Parker) {
         loop {
             let until = Time::after(STANDBY);
-            parker.park_until(until);
+            parker.park_briefly(|| until.remaining());
             if !until.has_passed() {
                 return;
             }
@@ -123,7 +123,7 @@ pub(super) fn run_plain_jobs(
 /// The first part of a blocked submitter's wait, in which it is woken only when the queue is half empty.
 ///
 /// Waking it for each free slot would cost more than a short task does. The workers lose nothing,
-/// since they still have half a queue of jobs.
+/// since they still have half a queue of jobs. Where a short sleep may be long, it is only a spin.
 #[derive(Default)]
 pub(super) struct BatchWait {
     ends: Option<Time>,
@@ -143,7 +143,8 @@ impl BatchWait {
         if self.ends.is_none() {
             spin_until(Self::SPIN, Duration::ZERO, || parker.is_woken());
         }
-        let ends = *self.ends.get_or_insert_with(|| Time::after(Self::LIMIT));
+        let limit = if short_sleeps_work() { Self::LIMIT } else { Duration::ZERO };
+        let ends = *self.ends.get_or_insert_with(|| Time::after(limit));
         parker.park_until(if is_for_batch { deadline.min(ends) } else { deadline });
     }
 }

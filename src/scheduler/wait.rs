@@ -184,7 +184,8 @@ impl Scheduler {
             if deadline.has_passed() {
                 return;
             }
-            current_parker().park_until(deadline.min(Time::after(pause)));
+            let until = deadline.min(Time::after(pause));
+            current_parker().park_briefly(|| until.remaining());
             pause = (2 * pause).min(100 * POLL);
         }
         self.wait(Condition::Terminated, None);

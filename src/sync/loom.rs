@@ -44,6 +44,10 @@ pub(crate) fn has_returned(_: &thread::JoinHandle<()>) -> bool {
     false
 }
 
+pub(crate) fn short_sleeps_work() -> bool {
+    true
+}
+
 pub(crate) fn spin_for(_: Duration) {}
 
 pub(crate) fn spin_until(_: Duration, _: Duration, mut ready: impl FnMut() -> bool) -> bool {
@@ -164,6 +168,11 @@ impl Parker {
             state = self.changed.wait(state).expect("nothing panics under a lock");
         }
         *state = ParkState::Awake;
+    }
+
+    #[track_caller]
+    pub(crate) fn park_briefly(&self, time_left: impl Fn() -> Option<Duration>) {
+        self.park(time_left);
     }
 
     pub(crate) fn unpark(&self) {

@@ -7,6 +7,8 @@ mod exit;
 mod imp;
 mod panic;
 #[cfg(not(ebbpool_loom))]
+mod short_sleep;
+#[cfg(not(ebbpool_loom))]
 #[allow(unsafe_code)]
 mod spin_lock;
 mod spinner;
@@ -21,6 +23,8 @@ pub(crate) use imp::*;
 #[cfg(ebbpool_loom)]
 pub(crate) use imp::{Mutex as SpinLock, MutexGuard as SpinGuard};
 pub(crate) use panic::{catch_panic, drop_guarded};
+#[cfg(not(ebbpool_loom))]
+pub(crate) use short_sleep::short_sleeps_work;
 #[cfg(not(ebbpool_loom))]
 pub(crate) use spin_lock::{SpinGuard, SpinLock};
 pub(crate) use spinner::Spinner;

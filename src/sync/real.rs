@@ -8,6 +8,8 @@ use std::sync::{LazyLock, PoisonError};
 pub(crate) use std::thread;
 use std::time::{Duration, Instant};
 
+use super::short_sleep::{self, SHORT, short_sleeps_work};
+
 /// How many jobs fit in one segment of the queue.
 pub(crate) const SEGMENT_SIZE: usize = 256;
 
@@ -63,11 +65,16 @@ pub(super) const LOCK_SPINS: u32 = 8;
 
 /// Waits before another try at a lock: a few microseconds of spinning in all, and then sleeps.
 ///
-/// It never yields, which would give a whole time slice to any busy process.
+/// It yields only if it cannot sleep briefly, since a yield gives a whole time slice to any busy process.
 pub(super) fn back_off(failures: u32) {
-    match failures.checked_sub(LOCK_SPINS) {
-        None => (0..1 << failures).for_each(|_| hint::spin_loop()),
-        Some(sleeps) => thread::sleep(Duration::from_micros(20 * u64::from(sleeps.min(50)) + 1)),
+    let Some(sleeps) = failures.checked_sub(LOCK_SPINS) else {
+        return (0..1 << failures).for_each(|_| hint::spin_loop());
+    };
+    let time = Duration::from_micros(20 * u64::from(sleeps.min(50)) + 1);
+    if time < SHORT && !short_sleeps_work() {
+        short_sleep::yield_for(time, || false);
+    } else {
+        thread::sleep(time);
     }
 }
 
@@ -127,6 +134,9 @@ impl Parker {
 
     /// Sleeps until it is woken, or until `time_left` says zero. `None` means no limit.
     pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) {
+        if !short_sleeps_work() {
+            short_sleep::test(nanos_now(), time_left(), || self.is_woken());
+        }
         while !self.woken.swap(false, Ordering::Acquire) {
             match time_left() {
                 None => thread::park(),
@@ -134,6 +144,14 @@ impl Parker {
                 Some(left) => thread::park_timeout(left),
             }
         }
+    }
+
+    /// As [`Self::park`], for a short sleep that must not end much later than it should.
+    pub(crate) fn park_briefly(&self, time_left: impl Fn() -> Option<Duration>) {
+        if let Some(left) = time_left().filter(|&left| left < SHORT && !short_sleeps_work()) {
+            short_sleep::yield_for(left, || self.is_woken());
+        }
+        self.park(time_left);
     }
 
     pub(crate) fn unpark(&self) {
