@@ -48,8 +48,10 @@ struct Wait {
     waiter: Waiter,
     /// The task that it waits for, if it waits for one. The waiter takes it back when the wait ends.
     task: sync::Mutex<Option<Task>>,
-    /// It cannot go on before the task or the subtasks with these addresses do.
-    needs: [Option<usize>; 2],
+    /// The address of that task.
+    needed_task: Option<usize>,
+    /// In a wait for subtasks: the address of the waiting task's signal, which each of them holds.
+    needed_signal: Option<usize>,
     /// The addresses of the tasks on the worker's stack, and of their parents' signals. Sorted.
     holds: Vec<usize>,
     /// In a wait for any one of several subtasks: how many had started when it last looked. Otherwise 0.
@@ -61,7 +63,7 @@ struct Wait {
 impl Wait {
     /// Whether another of its subtasks may end this wait: one that is not waiting, or is about to start.
     fn has_alternative(&self, waits: &[Arc<Wait>]) -> bool {
-        let is_own_signal = |address: &&usize| Some(**address) == self.needs[1];
+        let is_own_signal = |address: &&usize| Some(**address) == self.needed_signal;
         let stuck = waits.iter().filter(|wait| wait.is_stuck());
         let stuck_subtasks = || stuck.flat_map(|wait| &wait.holds).filter(is_own_signal).count();
         let of_that_pool = waits.iter().find(|wait| wait.edge.0 == self.edge.1);
@@ -122,7 +124,7 @@ fn dependencies<'a>(first: &'a Wait, waits: &'a [Arc<Wait>]) -> Vec<&'a Wait> {
     while let Some(&wait) = found.get(visited) {
         let is_needed = |other: &mut &Wait| {
             let is_held = |address: &usize| other.holds.binary_search(address).is_ok();
-            wait.needs.iter().flatten().any(is_held)
+            wait.needed_task.iter().chain(&wait.needed_signal).any(is_held)
                 && other.is_stuck()
                 && !other.has_alternative(waits)
         };
@@ -193,7 +195,8 @@ impl WorkerWait {
             worker: Rc::as_ptr(&me).addr(),
             waiter: waiter(),
             task: sync::Mutex::new(task.cloned()),
-            needs: [task.map(Task::address), own_signal.map(|signal| Arc::as_ptr(&signal).addr())],
+            needed_task: task.map(Task::address),
+            needed_signal: own_signal.map(|signal| Arc::as_ptr(&signal).addr()),
             holds,
             // Until it has counted them, there may be many.
             alternatives: if matches!(goal, Goal::AnySubtask(_)) { usize::MAX } else { 0 }.into(),
