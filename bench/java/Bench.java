@@ -18,6 +18,7 @@ import java.util.function.LongBinaryOperator;
 import java.util.function.LongConsumer;
 import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
+import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
@@ -61,7 +62,8 @@ public final class Bench {
         String[] words = request.split(" ");
         long[] args = Arrays.stream(words).skip(3).mapToLong(Long::parseLong).toArray();
         try {
-            var bench = new Bench(Integer.parseInt(words[0]), Integer.parseInt(words[1]));
+            boolean forks = List.of("flat", "tree").contains(words[2]);
+            var bench = new Bench(Integer.parseInt(words[0]), Integer.parseInt(words[1]), forks);
             double[] sample = bench.measure(words[2], args);
             bench.stopAndCheck();
             return Arrays.stream(sample).mapToObj(Double::toString).collect(Collectors.joining(" "));
@@ -100,7 +102,7 @@ public final class Bench {
 
     // The pools
 
-    Bench(int threads, int capacity) {
+    Bench(int threads, int capacity, boolean forks) {
         this.threads = threads;
         pool = switch (contender) {
             case "jdk-array" ->
@@ -109,8 +111,8 @@ public final class Bench {
                     executor(new LinkedBlockingQueue<>(capacity > 0 ? capacity : Integer.MAX_VALUE));
             case "jdk-priority" -> executor(new PriorityBlockingQueue<>(11, Bench::byPriority));
             case "jdk-synchronous" -> executor(new SynchronousQueue<>());
-            // In the first-in, first-out mode that is meant for tasks which do not fork.
-            case "jdk-forkjoin" -> new ForkJoinPool(threads, p -> register(new ForkJoinThread(p)), null, true);
+            // Its first-in, first-out mode is meant only for tasks that do not fork.
+            case "jdk-forkjoin" -> new ForkJoinPool(threads, p -> register(new ForkJoinThread(p)), null, !forks);
             case "jdk-scheduled" -> {
                 var scheduler = new ScheduledThreadPoolExecutor(threads, r -> register(new PoolThread(r)));
                 scheduler.setRemoveOnCancelPolicy(true);
@@ -326,6 +328,12 @@ public final class Bench {
         return new double[] {passes.average().orElseThrow() / tasks};
     }
 
+    /** The mean time for a task, over bursts of that many. A small burst comes first, as a warm-up. */
+    static double[] repeatBursts(long tasks, long time, LongUnaryOperator burst) {
+        burst.applyAsLong(tasks / 10);
+        return nanosPerTask(repeatFor(time, () -> burst.applyAsLong(tasks)), tasks);
+    }
+
     /** The mean time for an item, where each pass handles that many. It warms up first. */
     static double[] costPerItem(long items, long time, Runnable pass) {
         LongSupplier timed = () -> {
@@ -345,8 +353,7 @@ public final class Bench {
     // The workloads
 
     double[] flood(int producers, int bytes, long tasks, long time) {
-        floodPass(producers, bytes, tasks / 10);
-        return nanosPerTask(repeatFor(time, () -> floodPass(producers, bytes, tasks)), tasks);
+        return repeatBursts(tasks, time, size -> floodPass(producers, bytes, size));
     }
 
     long floodPass(int producers, int bytes, long tasks) {
@@ -359,8 +366,7 @@ public final class Bench {
 
     double[] priorities(int levels, long tasks, long time) {
         LongFunction<Runnable> task = id -> new Prioritized((int) (id % levels), id);
-        burst(1, newIds(tasks / 10), tasks / 10, task);
-        return nanosPerTask(repeatFor(time, () -> burst(1, newIds(tasks), tasks, task)), tasks);
+        return repeatBursts(tasks, time, size -> burst(1, newIds(size), size, task));
     }
 
     double[] results(int tasks, long time) {
@@ -386,9 +392,11 @@ public final class Bench {
 
     /** All but one of the tasks may never run, so they record nothing. */
     double[] invokeAny(int tasks, long time) {
+        long[] calls = {0};
         return costPerItem(1, time, () -> {
-            long winner = unchecked(() -> pool.invokeAny(listOf(0, tasks, number -> () -> number)));
-            require(winner < tasks, "the result is from no task");
+            long first = tasks * calls[0]++;
+            long winner = unchecked(() -> pool.invokeAny(listOf(first, tasks, number -> () -> number)));
+            require(first <= winner && winner < first + tasks, "the result is from no task of this call");
         });
     }
 

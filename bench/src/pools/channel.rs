@@ -1,6 +1,5 @@
 //! The pools that people write for themselves, from crossbeam's channels.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -48,7 +47,6 @@ impl BoundedPool for Channel {
 /// order, but a slow task also delays every other key of its thread.
 pub struct ChannelByHash {
     channels: Vec<Channel>,
-    hasher: RandomState,
     tasks_without_key: AtomicUsize,
 }
 
@@ -63,7 +61,7 @@ impl PoolWithoutHandles for ChannelByHash {
 
     fn unbounded(threads: usize) -> Self {
         let channels = (0..threads).map(|_| Channel::unbounded(1)).collect();
-        Self { channels, hasher: RandomState::new(), tasks_without_key: AtomicUsize::new(0) }
+        Self { channels, tasks_without_key: AtomicUsize::new(0) }
     }
 
     /// Tasks without a key go to each thread in turn.
@@ -74,6 +72,8 @@ impl PoolWithoutHandles for ChannelByHash {
 
 impl KeyedPool for ChannelByHash {
     fn execute_with_key(&self, key: u64, task: impl Task) {
-        self.execute_on(self.hasher.hash_one(key) as usize, task);
+        // One multiplication, as in ebbpool's hasher. The standard library's is slower.
+        let hash = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        self.execute_on(hash as usize, task);
     }
 }

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use super::setup::usual_pool;
 use super::tasks::tiny;
 use super::timing::{SAMPLE_TIME, nanos_per_item, repeat_for};
-use crate::pools::Pool;
+use crate::pools::{Ebbpool, Pool};
 use crate::tally;
-use crate::workload::Sample;
+use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
 
 /// The tasks in each burst of most floods.
 pub const BURST: u64 = 200_000;
@@ -55,4 +55,9 @@ pub fn flood_into(pool: &impl Pool) -> Sample {
 /// A flood of the usual task into the usual pool.
 pub fn plain_flood<P: Pool>() -> Sample {
     flood_into(&usual_pool::<P>())
+}
+
+/// A workload that compares ebbpool's flood with an option to its plain flood.
+pub fn option(name: &'static str, about: &str, measure: fn() -> Sample) -> Workload {
+    Workload::per_task(name, about).entry(EBBPOOL, measure).entry(PLAIN, plain_flood::<Ebbpool>)
 }

@@ -8,11 +8,11 @@ use ebbpool::Group;
 use tokio::runtime::Builder;
 use tokio::task::JoinSet;
 
-use crate::machine::workers;
 use crate::pools::{Ebbpool, Pool, Tokio};
-use crate::steps::setup::{default_pool, started};
+use crate::steps::runtime::{Passes, on_runtime};
+use crate::steps::setup::default_pool;
 use crate::steps::tasks::tiny_with_result;
-use crate::steps::timing::{PERCENTILES, SAMPLE_TIME, nanos_per_item, p50_and_p99};
+use crate::steps::timing::{PERCENTILES, nanos_per_item, p50_and_p99};
 use crate::tally;
 use crate::workload::{EBBPOOL, Sample, Workload};
 
@@ -76,36 +76,20 @@ impl Submit for SpawnBlocking {
     }
 }
 
-pub fn on_runtime(
-    mut builder: Builder,
-    measure: impl Future<Output = Vec<Duration>> + Send + 'static,
-) -> Vec<Duration> {
-    let runtime = builder.max_blocking_threads(workers()).build().expect("the runtime starts");
-    let Tokio(runtime) = started(|_| Tokio(runtime), workers());
-    // Spawned, as a server's handlers are, so that the runtime's own scheduler wakes it.
-    runtime.block_on(runtime.spawn(measure)).expect("the measurement ends")
-}
-
 /// The times of passes that each submit that many tasks, then await them in order.
 async fn passes(pool: impl Submit, tasks: u64) -> Vec<Duration> {
-    let (mut times, mut handles) = (Vec::new(), Vec::new());
-    // The first period only warms up.
-    for period in [SAMPLE_TIME / 10, SAMPLE_TIME] {
-        times.clear();
-        let end = Instant::now() + period;
-        while times.is_empty() || Instant::now() < end {
-            let ids = tally::new_ids(tasks);
-            let start = Instant::now();
-            for id in ids.clone() {
-                handles.push(pool.submit_task(id).await);
-            }
-            for (id, handle) in ids.zip(handles.drain(..)) {
-                assert_eq!(handle.await.expect("the task runs"), id);
-            }
-            times.push(start.elapsed());
+    let (mut passes, mut handles) = (Passes::default(), Vec::new());
+    while passes.needs_more() {
+        let (ids, start) = (tally::new_ids(tasks), Instant::now());
+        for id in ids.clone() {
+            handles.push(pool.submit_task(id).await);
         }
+        for (id, handle) in ids.zip(handles.drain(..)) {
+            assert_eq!(handle.await.expect("the task runs"), id);
+        }
+        passes.add(start.elapsed());
     }
-    times
+    passes.measured
 }
 
 /// The mean time for a task, where `sum` runs a task for each id and adds up the results.
@@ -114,18 +98,13 @@ where
     F: Future<Output = u64> + Send,
 {
     let times = on_runtime(Builder::new_current_thread(), async move {
-        let mut times = Vec::new();
-        // The first period only warms up.
-        for period in [SAMPLE_TIME / 10, SAMPLE_TIME] {
-            times.clear();
-            let end = Instant::now() + period;
-            while times.is_empty() || Instant::now() < end {
-                let (ids, start) = (tally::new_ids(BATCH), Instant::now());
-                assert_eq!(sum(ids.clone()).await, ids.sum::<u64>());
-                times.push(start.elapsed());
-            }
+        let mut passes = Passes::default();
+        while passes.needs_more() {
+            let (ids, start) = (tally::new_ids(BATCH), Instant::now());
+            assert_eq!(sum(ids.clone()).await, ids.sum::<u64>());
+            passes.add(start.elapsed());
         }
-        times
+        passes.measured
     });
     vec![nanos_per_item(&times, BATCH)]
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::machine::{scaled, workers};
-use crate::pools::{Ebbpool, Pool, Task};
-use crate::steps::burst::{BURST, burst, plain_flood, repeat_bursts};
+use crate::pools::{Pool, Task};
+use crate::steps::burst::{BURST, burst, repeat_bursts};
 use crate::steps::scenario::{CAPACITY, Scenario};
 use crate::steps::tasks::tiny;
 use crate::steps::timing::SAMPLE_TIME;
@@ -32,9 +32,6 @@ pub fn workloads() -> Vec<Workload> {
         capturing("flood-16b", Capture::Tiny),
         capturing("flood-0b", Capture::Nothing),
         capturing("flood-100b", Capture::Large),
-        Workload::per_task("flood-features", "a flood, with ebbpool's cargo features compiled in")
-            .entry(Ebbpool::NAME, plain_flood::<Ebbpool>)
-            .with_features(),
         producers("producers-few-workers", 8),
         producers("producers-many-workers", 64),
         Workload::per_task("bounded", "a flood through a queue of 1,024")

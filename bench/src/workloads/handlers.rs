@@ -7,12 +7,13 @@ use tokio::runtime::Builder;
 use tokio::sync::Semaphore;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use super::awaited::on_runtime;
 use crate::machine::workers;
 use crate::pools::{Ebbpool, Pool, Tokio};
+use crate::steps::runtime::{Passes, on_runtime};
+use crate::steps::scenario::CAPACITY;
 use crate::steps::setup::default_pool;
 use crate::steps::tasks::tiny_with_result;
-use crate::steps::timing::{SAMPLE_TIME, nanos_per_item};
+use crate::steps::timing::nanos_per_item;
 use crate::tally;
 use crate::workload::{EBBPOOL, Sample, Workload};
 
@@ -27,7 +28,10 @@ pub fn workloads() -> Vec<Workload> {
     .map(|(name, about, callers)| {
         Workload::new(name, about, &["ns a call"])
             .entry(EBBPOOL, move || measure(default_pool(), callers))
-            .entry("tokio-semaphore", move || measure(Arc::new(Semaphore::new(workers())), callers))
+            .entry("tokio-semaphore", move || {
+                // As many calls as ebbpool's threads and default queue hold.
+                measure(Arc::new(Semaphore::new(workers() + CAPACITY)), callers)
+            })
             .entry(Tokio::NAME, move || measure(Unlimited, callers))
     })
     .into()
@@ -69,13 +73,11 @@ impl Call for Unlimited {
 fn measure(pool: impl Call, callers: u64) -> Sample {
     let pool = Arc::new(pool);
     let times = on_runtime(Builder::new_multi_thread(), async move {
-        // This pass only warms up.
-        pass(&pool, callers).await;
-        let (mut times, start) = (Vec::new(), Instant::now());
-        while times.is_empty() || start.elapsed() < SAMPLE_TIME {
-            times.push(pass(&pool, callers).await);
+        let mut passes = Passes::default();
+        while passes.needs_more() {
+            passes.add(pass(&pool, callers).await);
         }
-        times
+        passes.measured
     });
     vec![nanos_per_item(&times, callers * CALLS)]
 }

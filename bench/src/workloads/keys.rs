@@ -1,20 +1,18 @@
 //! Tasks with keys, against a pool that has a channel for each thread.
 
 use crate::pools::{ChannelByHash, Ebbpool, KeyedPool, Pool};
-use crate::steps::burst::{flood, plain_flood};
+use crate::steps::burst::{flood, option};
 use crate::steps::setup::{blocked_pool, usual_pool};
 use crate::steps::tasks::tiny;
 use crate::steps::timing::{nanos_per_item, timed};
 use crate::tally;
-use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
+use crate::workload::{EBBPOOL, Sample, Workload};
 
 const BACKLOG: u64 = 100_000;
 
 pub fn workloads() -> Vec<Workload> {
     fn keyed<const KEYS: u64>(name: &'static str, about: &str) -> Workload {
-        Workload::per_task(name, about)
-            .entry(EBBPOOL, flood_of_keys::<Ebbpool, KEYS>)
-            .entry(PLAIN, plain_flood::<Ebbpool>)
+        option(name, about, flood_of_keys::<Ebbpool, KEYS>)
             .entry(ChannelByHash::NAME, flood_of_keys::<ChannelByHash, KEYS>)
     }
     vec![

@@ -18,11 +18,11 @@ pub fn workloads() -> Vec<Workload> {
     let round_trip =
         |name, when| Workload::new(name, format!("submit and join, {when}"), &PERCENTILES);
     vec![
-        round_trip("round-trip-hot", "workers awake").unbounded_pools(Awake::QuietMachine),
-        round_trip("round-trip-asleep", "workers asleep").unbounded_pools(Asleep),
+        round_trip("round-trip-hot", "with no pause").unbounded_pools(NoPause::QuietMachine),
+        round_trip("round-trip-asleep", "after a pause").unbounded_pools(Asleep),
         round_trip("busy-round-trip", "while other processes use every core")
             .beside_busy_processes()
-            .unbounded_pools(Awake::BusyMachine),
+            .unbounded_pools(NoPause::BusyMachine),
     ]
 }
 
@@ -33,12 +33,12 @@ fn round_trip(call: impl Fn(u64) -> u64) -> Duration {
 
 /// Round trips with no gap between them.
 #[derive(Clone, Copy)]
-enum Awake {
+enum NoPause {
     QuietMachine,
     BusyMachine,
 }
 
-impl Awake {
+impl NoPause {
     fn time(self) -> Duration {
         match self {
             Self::QuietMachine => Duration::from_millis(40),
@@ -47,7 +47,7 @@ impl Awake {
     }
 }
 
-impl Scenario for Awake {
+impl Scenario for NoPause {
     fn measure<P: Pool>(self, pool: &P) -> Sample {
         let call = |id| match self {
             Self::QuietMachine => pool.call(tiny_with_result(id)),

@@ -23,21 +23,22 @@ pub fn workloads() -> Vec<Workload> {
         ("map-unordered-10us", Map { ordered: false, micros: 10 }),
     ]
     .map(|(name, map)| {
-        Workload::new(name, map.about(), &["ns an item"])
-            .entry(EBBPOOL, move || map.ebbpool())
-            .entry("rayon-par-bridge", move || map.par_bridge())
-            .entry("pariter", move || map.pariter())
+        map.workload(name, &map.about(), Map::ebbpool, Map::par_bridge, Map::pariter)
     })
     .into();
-    let map = Map { ordered: true, micros: 1 };
-    workloads.push(
-        Workload::new("map-fallible", "`try_map`, in order, items of 1 µs", &["ns an item"])
-            .entry(EBBPOOL, move || map.try_map())
-            .entry("rayon-par-bridge", move || map.try_par_bridge())
-            .entry("pariter", move || map.try_pariter()),
-    );
+    let (map, about) = (Map { ordered: true, micros: 1 }, "`try_map`, in order, items of 1 µs");
+    workloads.push(map.workload(
+        "map-fallible",
+        about,
+        Map::try_map,
+        Map::try_par_bridge,
+        Map::try_pariter,
+    ));
     workloads
 }
+
+/// The most items that ebbpool's default window holds.
+const WIDEST_WINDOW: usize = 512;
 
 /// The result of a function that can fail. None does.
 type Fallible = std::io::Result<u64>;
@@ -50,6 +51,22 @@ struct Map {
 }
 
 impl Map {
+    /// pariter takes part twice: with its default buffer, and with one as large as ebbpool's.
+    fn workload(
+        self,
+        name: &'static str,
+        about: &str,
+        ours: fn(Self) -> Sample,
+        rayon: fn(Self) -> Sample,
+        pariter: fn(Self, usize) -> Sample,
+    ) -> Workload {
+        Workload::new(name, about, &["ns an item"])
+            .entry(EBBPOOL, move || ours(self))
+            .entry("rayon-par-bridge", move || rayon(self))
+            .entry("pariter", move || pariter(self, 2 * workers()))
+            .entry("pariter-wide", move || pariter(self, WIDEST_WINDOW))
+    }
+
     fn about(self) -> String {
         let order = if self.ordered { "in order" } else { "unordered" };
         match self.micros {
@@ -91,11 +108,13 @@ impl Map {
     }
 
     /// It always keeps the order, and starts its threads for each map.
-    fn pariter(self) -> Sample {
+    fn pariter(self, buffer: usize) -> Sample {
         let threads = workers();
         self.measure(|ids, work| {
-            let results =
-                ids.clone().parallel_map_custom(|map| map.threads(threads), move |id| work.run(id));
+            let run = move |id| work.run(id);
+            let results = ids
+                .clone()
+                .parallel_map_custom(|map| map.threads(threads).buffer_size(buffer), run);
             self.check(results, ids);
         })
     }
@@ -117,11 +136,13 @@ impl Map {
         })
     }
 
-    fn try_pariter(self) -> Sample {
+    fn try_pariter(self, buffer: usize) -> Sample {
         let threads = workers();
         self.measure(|ids, work| {
             let run = move |id| Fallible::Ok(work.run(id));
-            let results = ids.clone().parallel_map_custom(|map| map.threads(threads), run);
+            let results = ids
+                .clone()
+                .parallel_map_custom(|map| map.threads(threads).buffer_size(buffer), run);
             self.check(results.map(|result| result.expect("no item fails")), ids);
         })
     }

@@ -7,23 +7,20 @@ use ebbpool::Priority;
 
 use crate::machine::workers;
 use crate::pools::{Ebbpool, KeyedPool, Pool, Scheduler};
-use crate::steps::burst::{flood, flood_into, plain_flood};
+use crate::steps::burst::{flood, flood_into, option};
 use crate::steps::setup::{started, usual_pool};
 use crate::steps::tasks::{anonymous, tiny};
 use crate::tally;
-use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
+use crate::workload::{Sample, Workload};
 
 const WAITING_FOR_KEY: u64 = 10;
 const TIMERS: u64 = 1000;
 
 pub fn workloads() -> Vec<Workload> {
-    let beside = |name, about, measure: fn() -> Sample| {
-        Workload::per_task(name, about).entry(EBBPOOL, measure).entry(PLAIN, plain_flood::<Ebbpool>)
-    };
     vec![
-        beside("beside-blocked-key", "plain tasks beside a blocked key", beside_blocked_key),
-        beside("beside-timers", "plain tasks beside 1,000 pending timers", beside_timers),
-        beside("beside-priority", "one task in 100 has a high priority", beside_priority),
+        option("beside-blocked-key", "plain tasks beside a blocked key", beside_blocked_key),
+        option("beside-timers", "plain tasks beside 1,000 pending timers", beside_timers),
+        option("beside-priority", "one task in 100 has a high priority", beside_priority),
     ]
 }
 

@@ -1,7 +1,7 @@
 //! What each option adds to a flood, against a plain flood and against the channel pool.
 //!
-//! Where an option has an effect that a sample can see, the sample checks it. So an option that is
-//! off cannot pass as cheap.
+//! Where the option is a setting of the pool, the sample checks that it has its effect. So a setting
+//! that is off cannot pass as cheap.
 
 use std::cell::Cell;
 use std::hint::black_box;
@@ -17,12 +17,12 @@ use super::features::{metrics, span, span_by_hand, timings};
 use crate::jvm;
 use crate::machine::workers;
 use crate::pools::{Channel, Ebbpool, Pool};
-use crate::steps::burst::{BURST, flood, flood_into, plain_flood};
+use crate::steps::burst::{BURST, flood, flood_into, option, plain_flood};
 use crate::steps::setup::{usual_pool, usual_pool_with};
 use crate::steps::tasks::tiny;
 use crate::steps::timing::SAMPLE_TIME;
 use crate::tally;
-use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
+use crate::workload::{Sample, Workload};
 
 /// A time limit that no task reaches.
 const LIMIT: Duration = Duration::from_secs(60);
@@ -52,7 +52,8 @@ pub fn workloads() -> Vec<Workload> {
             each_task(|task, _| task.timeout(LIMIT))
         }),
         with_peer("option-on-done", "each result goes to `on_done`", on_done),
-        with_peer("option-context", "`context` carries a thread-local to each task", context),
+        option("option-context", "`context` carries a thread-local to each task", context)
+            .entry(Channel::NAME, context_by_hand),
         option("option-hooks", "`before_task` and `after_task` hooks", hooks),
         option("option-slow-task", "`on_slow_task` is set", slow_task),
         option("option-span", "each task is submitted in a `tracing` span", span)
@@ -61,10 +62,6 @@ pub fn workloads() -> Vec<Workload> {
         option("option-timings", "`timings` are on", timings).with_features(),
         option("option-metrics", "`metrics` go to a Prometheus recorder", metrics).with_features(),
     ]
-}
-
-fn option(name: &'static str, about: &'static str, measure: fn() -> Sample) -> Workload {
-    Workload::per_task(name, about).entry(EBBPOOL, measure).entry(PLAIN, plain_flood::<Ebbpool>)
 }
 
 #[cfg(not(feature = "ebbpool-features"))]
@@ -107,20 +104,36 @@ fn on_done() -> Sample {
     })
 }
 
-fn context() -> Sample {
-    struct Reset(u64);
+/// Puts the earlier request back as it is dropped.
+struct Reset(u64);
 
-    impl Drop for Reset {
-        fn drop(&mut self) {
-            REQUEST.set(self.0);
-        }
+impl Drop for Reset {
+    fn drop(&mut self) {
+        REQUEST.set(self.0);
     }
+}
 
-    let restore = |&request: &u64| Reset(REQUEST.replace(request));
+fn restore(request: &u64) -> Reset {
+    Reset(REQUEST.replace(*request))
+}
+
+fn context() -> Sample {
     let pool = usual_pool_with(|pool| pool.context(|| REQUEST.get(), restore));
     REQUEST.set(1);
     assert_eq!(pool.call(|| REQUEST.get()), 1);
     flood_into(&pool)
+}
+
+fn context_by_hand() -> Sample {
+    let pool: Channel = usual_pool();
+    flood(|id| {
+        let (request, task) = (REQUEST.get(), tiny(id));
+        pool.execute(move || {
+            // No task reads the request, so the compiler could otherwise skip setting it.
+            let _reset = black_box(restore(&request));
+            task();
+        });
+    })
 }
 
 fn hooks() -> Sample {

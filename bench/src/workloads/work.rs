@@ -1,9 +1,7 @@
 //! Tasks that do something: compute, or sleep.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Barrier, OnceLock};
-use std::time::{Duration, Instant};
-use std::{iter, thread};
+use std::thread;
+use std::time::Duration;
 
 use crate::machine::cores;
 use crate::pools::Pool;
@@ -30,8 +28,7 @@ pub fn workloads() -> Vec<Workload> {
         compute("work-1us", 1),
         compute("work-10us", 10),
         Workload::new("sleeps", "20,000 sleeps of 1 ms on 256 threads", &["ms"])
-            .unbounded_pools(Sleeps)
-            .entry("bare-threads", sleep_on_bare_threads),
+            .unbounded_pools(Sleeps),
     ]
 }
 
@@ -84,30 +81,4 @@ impl Scenario for Sleeps {
     fn jdk_request(self) -> String {
         format!("sleeps {SLEEPS} {}", SLEEP_TIME.as_nanos())
     }
-}
-
-/// The lower bound: threads that take ids from a counter. Their start and end are not timed.
-fn sleep_on_bare_threads() -> Sample {
-    let ids = tally::new_ids(SLEEPS);
-    let next = AtomicU64::new(ids.start);
-    let barrier = Barrier::new(THREADS + 1);
-    let start = OnceLock::new();
-    let time = thread::scope(|scope| {
-        for _ in 0..THREADS {
-            scope.spawn(|| {
-                barrier.wait();
-                start.wait();
-                let claims = iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-                claims.take_while(|id| ids.contains(id)).for_each(sleep_task);
-                barrier.wait();
-            });
-        }
-        barrier.wait();
-        let start = start.get_or_init(Instant::now);
-        tally::wait();
-        let time = start.elapsed();
-        barrier.wait();
-        time
-    });
-    vec![time.as_secs_f64() * 1e3]
 }
