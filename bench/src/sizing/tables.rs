@@ -58,30 +58,19 @@ fn throughput(outcomes: &[Outcome], purpose: Purpose) -> Table {
         "threads/knee",
         "tokio's threads",
     ]);
-    let outcomes: Vec<_> = outcomes.iter().filter(|o| o.scenario.purpose == purpose).collect();
-    let shares = |outcome: &Outcome| {
+    for outcome in outcomes.iter().filter(|outcome| outcome.scenario.purpose == purpose) {
         let pools = [Contender::Auto, Contender::Fixed(outcome.cores), Contender::Tokio];
-        pools.map(|pool| outcome.share(pool))
-    };
-    for outcome in &outcomes {
         let sweeps = &outcome.sweeps;
         let (limit, threads) = (outcome.auto.mean_limit(), outcome.auto.mean_threads());
         let knee = outcome.mean_of_phases(|phase| Some(sweeps[phase].knee() as f64));
         let tokio = outcome
             .mean_of_phases(|phase| sweeps[phase].of(Contender::Tokio).map(Record::mean_threads));
         let mut row = vec![label(&outcome.scenario)];
-        row.extend(shares(outcome).map(percent));
+        row.extend(pools.map(|pool| percent(outcome.share(pool))));
         row.extend([knee, Some(limit), Some(threads)].map(number));
         row.extend([limit, threads].map(|mean| times(knee.map(|knee| mean / knee))));
         row.push(number(tokio));
         table.add_row(row);
-    }
-    if outcomes.len() > 1 {
-        let means = [0, 1, 2].map(|pool| {
-            let sum: Option<f64> = outcomes.iter().map(|outcome| shares(outcome)[pool]).sum();
-            percent(sum.map(|sum| sum / outcomes.len() as f64))
-        });
-        table.add_row(["mean".into()].into_iter().chain(means));
     }
     table
 }
