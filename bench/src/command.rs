@@ -62,7 +62,7 @@ pub fn run() -> Result<()> {
     } else {
         println!("{}", tables::best_peers(&rows));
         if rows.iter().any(|row| row.plain().is_some()) {
-            println!("\n{}", tables::option_costs(&rows, |row| row.workload));
+            println!("\n{}", tables::option_costs(&rows));
         }
     }
     pages.map_or(Ok(()), |pages| pages.write(&rows, args.rounds.get()))
@@ -73,7 +73,7 @@ fn describe(workload: &Workload) {
     println!("{}: {}\n    {}", workload.name, workload.about, contenders.join(", "));
 }
 
-/// Runs the workloads, and prints the result of each as it ends.
+/// Runs the workloads, and prints the result of each as its last round ends.
 fn measure(args: &Args, workloads: &[Workload]) -> Result<Vec<Row>> {
     let other_build = args.selection.against.as_deref().map(Binary::at).transpose()?;
     let this_build = Binary::current(workloads)?;
@@ -81,12 +81,5 @@ fn measure(args: &Args, workloads: &[Workload]) -> Result<Vec<Row>> {
         build.check(workloads)?;
     }
     let runner = Runner::new(args.rounds.get(), this_build, other_build);
-    let mut rows = Vec::new();
-    for (index, workload) in workloads.iter().enumerate() {
-        runner.keep_jvms_for(&workloads[index..]);
-        let measured = Row::from_samples(workload, &runner.run(workload)?);
-        println!("{}\n", tables::one_workload(&measured));
-        rows.extend(measured);
-    }
-    Ok(rows)
+    runner.run(workloads, |rows| println!("{}\n", tables::one_workload(rows)))
 }

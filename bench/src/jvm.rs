@@ -1,4 +1,4 @@
-//! The JDK's pools. Each has one long-lived JVM, which runs `java/Bench.java` and answers a line of
+//! The JDK's pools. Each has a JVM of its own, which runs `java/Bench.java` and answers a line of
 //! request with a line of numbers.
 
 use std::collections::HashMap;

@@ -4,13 +4,13 @@
 //! beside its leftover threads: `blocking` is one global pool, which never stops.
 
 use std::thread;
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 
 use crate::binary::Binary;
 use crate::busy::BusyProcesses;
 use crate::jvm::Jvms;
+use crate::report::row::Row;
 use crate::workload::{Background, EBBPOOL, Entry, Run, Sample, Workload};
 
 pub struct Runner {
@@ -25,16 +25,44 @@ impl Runner {
         Self { rounds, this_build, other_build, jvms: Jvms::default() }
     }
 
-    /// Ends the JVMs that none of these workloads needs. Each holds a large heap.
-    pub fn keep_jvms_for(&self, workloads: &[Workload]) {
+    /// Measures each workload, and gives `finished` its rows as soon as they are complete.
+    ///
+    /// A round goes through all the workloads. The speed of a machine can change for seconds at a
+    /// time, and one such period must not decide every sample of a workload.
+    pub fn run(
+        &self,
+        workloads: &[Workload],
+        mut finished: impl FnMut(&[Row]),
+    ) -> Result<Vec<Row>> {
+        let mut samples = vec![Vec::new(); workloads.len()];
+        let mut rows = Vec::new();
+        for round in 0..self.rounds {
+            for (index, (workload, so_far)) in workloads.iter().zip(&mut samples).enumerate() {
+                if round < workload.max_rounds {
+                    eprintln!("round {} of {}: {}", round + 1, self.rounds, workload.name);
+                    so_far.push(self.round(workload, round)?);
+                }
+                self.keep_jvms_for(&workloads[index + 1..]);
+                if round + 1 == self.rounds {
+                    let complete = Row::from_rounds(workload, so_far);
+                    finished(&complete);
+                    rows.extend(complete);
+                }
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Ends the JVMs that none of these workloads needs. So each round starts new ones, and what
+    /// the JIT learned from later workloads does not slow the earlier ones.
+    fn keep_jvms_for(&self, workloads: &[Workload]) {
         self.jvms.retain(|jvm| workloads.iter().flat_map(Workload::contenders).any(|c| c == jvm));
     }
 
-    /// The samples of each of the workload's entries, in the entries' order.
-    pub fn run(&self, workload: &Workload) -> Result<Vec<Vec<Sample>>> {
-        let start = Instant::now();
-        eprint!("{}: {}; round", workload.name, workload.about);
-        for entry in &workload.entries {
+    /// A sample of each of the workload's entries, in the entries' order.
+    fn round(&self, workload: &Workload, round: usize) -> Result<Vec<Sample>> {
+        let entries = &workload.entries;
+        for entry in entries {
             if let Run::Jdk(request) = &entry.run {
                 self.jvms.warm_up(entry.contender, request)?;
             }
@@ -43,19 +71,6 @@ impl Runner {
             Background::BusyProcesses => Some(BusyProcesses::start()?),
             Background::Nothing | Background::OtherContenders => None,
         };
-        let mut samples = vec![Vec::new(); workload.entries.len()];
-        for round in 0..self.rounds.min(workload.max_rounds) {
-            eprint!(" {}", round + 1);
-            for (so_far, sample) in samples.iter_mut().zip(self.round(workload, round)?) {
-                so_far.push(sample);
-            }
-        }
-        eprintln!("; {:.1?}", start.elapsed());
-        Ok(samples)
-    }
-
-    fn round(&self, workload: &Workload, round: usize) -> Result<Vec<Sample>> {
-        let entries = &workload.entries;
         if workload.background == Background::OtherContenders {
             return thread::scope(|scope| {
                 let start = |entry| scope.spawn(move || self.sample(workload, entry));

@@ -6,7 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::row::Row;
-use super::shortlists::{CHART, HEADLINE, OVERVIEW};
+use super::shortlists::{CHART, HEADLINE};
 use super::{chart, tables};
 use crate::{jvm, machine};
 
@@ -19,17 +19,16 @@ struct Section {
     table: fn(&[Row]) -> Result<comfy_table::Table>,
 }
 
-const SECTIONS: [Section; 7] = [
+/// The full page has the scores, and the page for users has the ratios between them.
+const SECTIONS: [Section; 5] = [
     Section::new("README.md", "headline", |rows| {
         Ok(tables::for_users(&Row::pick(rows, HEADLINE)?))
     }),
-    Section::new(USER_PAGE, "overview", |rows| Ok(tables::for_users(&Row::pick(rows, OVERVIEW)?)))
+    Section::new(USER_PAGE, "overview", |rows| Ok(tables::leads(rows, |row| !row.peer_wins())))
         .with_conditions(),
-    Section::new(USER_PAGE, "options", |rows| Ok(tables::option_costs(rows, |row| &row.about))),
-    Section::new(USER_PAGE, "peer-wins", |rows| Ok(tables::peer_wins(rows))),
-    Section::new(FULL_PAGE, "results", |rows| Ok(tables::best_peers(rows))).with_conditions(),
-    Section::new(FULL_PAGE, "options", |rows| Ok(tables::option_costs(rows, |row| row.workload))),
-    Section::new(FULL_PAGE, "peers", |rows| Ok(tables::all_peers(rows))),
+    Section::new(USER_PAGE, "peer-wins", |rows| Ok(tables::leads(rows, Row::peer_wins))),
+    Section::new(USER_PAGE, "options", |rows| Ok(tables::option_costs(rows))),
+    Section::new(FULL_PAGE, "results", |rows| Ok(tables::all_scores(rows))).with_conditions(),
 ];
 const USER_PAGE: &str = "docs/performance.md";
 const FULL_PAGE: &str = "bench/README.md";

@@ -22,11 +22,11 @@ pub struct Score {
 }
 
 impl Row {
-    /// A row for each unit, from the samples of each of the workload's entries.
-    pub fn from_samples(workload: &Workload, samples: &[Vec<Sample>]) -> Vec<Self> {
+    /// A row for each unit, from rounds that have a sample of each of the workload's entries.
+    pub fn from_rounds(workload: &Workload, rounds: &[Vec<Sample>]) -> Vec<Self> {
         let scores = |index: usize| {
-            workload.entries.iter().zip(samples).map(move |(entry, rounds)| {
-                let values = rounds.iter().map(|sample| sample[index]).collect();
+            workload.entries.iter().enumerate().map(move |(place, entry)| {
+                let values = rounds.iter().map(|round| round[place][index]).collect();
                 Score::new(entry.contender, entry.is_jdk(), values)
             })
         };
@@ -37,6 +37,11 @@ impl Row {
             scores: scores(index).collect(),
         });
         rows.collect()
+    }
+
+    /// The first row of each workload.
+    pub fn firsts(rows: &[Self]) -> impl Iterator<Item = &Self> {
+        rows.chunk_by(|a, b| a.workload == b.workload).map(|rows| &rows[0])
     }
 
     /// The first row of each of the named workloads.
@@ -73,10 +78,10 @@ impl Row {
         [false, true].map(|is_jdk| self.peers().into_iter().find(|peer| peer.is_jdk == is_jdk))
     }
 
-    /// The best peer, if its figure is under nine tenths of ebbpool's.
-    pub fn winning_peer(&self) -> Option<&Score> {
-        let limit = 0.9 * self.ours()?.median;
-        self.peers().into_iter().find(|peer| peer.median < limit)
+    /// Whether a peer's figure is under nine tenths of ebbpool's.
+    pub fn peer_wins(&self) -> bool {
+        let beats = |ours: &Score| self.peers().iter().any(|peer| peer.median < 0.9 * ours.median);
+        self.ours().is_some_and(beats)
     }
 }
 
@@ -109,6 +114,16 @@ mod tests {
     }
 
     #[test]
+    fn each_unit_and_contender_gets_its_own_values() {
+        let workload =
+            Workload::new("w", "", &["p50", "p99"]).entry("a", Vec::new).entry("b", Vec::new);
+        let round = |n: f64| vec![vec![n, 10.0 + n], vec![20.0 + n, 30.0 + n]];
+        let rows = Row::from_rounds(&workload, &[3.0, 1.0, 2.0].map(round));
+        let medians = |name| rows.iter().map(move |row| row.of(name).unwrap().median);
+        assert!(medians("a").eq([2.0, 12.0]) && medians("b").eq([22.0, 32.0]));
+    }
+
+    #[test]
     fn the_best_peers_are_never_ebbpool() {
         let row =
             row(&[(EBBPOOL, 2.0), (PLAIN, 1.0), ("tokio", 9.0), ("rayon", 6.0), ("jdk", 4.0)]);
@@ -117,7 +132,7 @@ mod tests {
 
     #[test]
     fn a_peer_wins_only_by_more_than_a_tenth() {
-        assert!(row(&[(EBBPOOL, 10.0), ("rayon", 9.5)]).winning_peer().is_none());
-        assert!(row(&[(EBBPOOL, 10.0), ("rayon", 8.5)]).winning_peer().is_some());
+        assert!(!row(&[(EBBPOOL, 10.0), ("rayon", 9.5)]).peer_wins());
+        assert!(row(&[(EBBPOOL, 10.0), ("rayon", 8.5)]).peer_wins());
     }
 }

@@ -1,4 +1,4 @@
-//! The workloads that the pages for users show. Each shows its first row.
+//! The workloads that the README shows. Each shows its first row.
 
 /// The table in `README.md`.
 pub const HEADLINE: &[&str] = &[
@@ -13,26 +13,6 @@ pub const HEADLINE: &[&str] = &[
     "results",
 ];
 
-/// The table in `docs/performance.md`.
-pub const OVERVIEW: &[&str] = &[
-    "flood-16b",
-    "producers-few-workers",
-    "bounded",
-    "round-trip-hot",
-    "round-trip-asleep",
-    "wake-128",
-    "sleeps",
-    "results",
-    "group-unlimited",
-    "map-ordered-1us",
-    "scope-many",
-    "await-current-thread",
-    "option-priority-high",
-    "key-50",
-    "timer-cancel-in-order",
-    "memory-task",
-];
-
 /// The panels of the chart.
 pub const CHART: &[&str] =
     &["flood-16b", "wake-128", "results", "round-trip-asleep", "bounded", "option-priority-high"];
@@ -45,7 +25,7 @@ mod tests {
     #[test]
     fn every_name_is_a_workload() {
         let workloads = workloads::all();
-        for name in [HEADLINE, OVERVIEW, CHART].concat() {
+        for name in [HEADLINE, CHART].concat() {
             assert!(workloads.iter().any(|workload| workload.name == name), "{name}");
         }
     }

@@ -5,7 +5,7 @@ use comfy_table::presets::ASCII_MARKDOWN;
 
 use super::numbers::{ABSENT, median, ratio, with_spread};
 use super::row::{Row, Score};
-use crate::workload::{EBBPOOL, OTHER_BUILD, PLAIN};
+use crate::workload::{EBBPOOL, OTHER_BUILD};
 
 /// Writes a score: [`median`] or [`with_spread`].
 type Style = fn(&Score) -> String;
@@ -34,12 +34,19 @@ pub fn best_peers(rows: &[Row]) -> Table {
     table
 }
 
-/// Every peer in each row that has more than one.
-pub fn all_peers(rows: &[Row]) -> Table {
-    let mut table = markdown(["workload", "unit", EBBPOOL, "peers, best first"]);
-    for row in rows.iter().filter(|row| row.peers().len() > 1) {
-        let peers: Vec<_> = row.peers().into_iter().map(|p| named(Some(p), with_spread)).collect();
-        table.add_row([row.workload, &row.unit, &cell(row.ours(), with_spread), &peers.join(", ")]);
+/// Every score of a run.
+pub fn all_scores(rows: &[Row]) -> Table {
+    let mut table = markdown(["workload", "unit", EBBPOOL, "the others, best first"]);
+    for row in rows {
+        let mut others: Vec<_> = row.scores.iter().filter(|s| s.contender != EBBPOOL).collect();
+        others.sort_by(|a, b| a.median.total_cmp(&b.median));
+        let others: Vec<_> = others.into_iter().map(|s| named(Some(s), with_spread)).collect();
+        table.add_row([
+            row.workload,
+            &row.unit,
+            &cell(row.ours(), with_spread),
+            &others.join(", "),
+        ]);
     }
     table
 }
@@ -54,23 +61,28 @@ pub fn for_users(rows: &[&Row]) -> Table {
     table
 }
 
-/// The workloads in whose first row a peer is clearly better.
-pub fn peer_wins(rows: &[Row]) -> Table {
-    let mut table = markdown(["workload", "unit", EBBPOOL, "best peer", "ebbpool/peer"]);
-    for row in rows.chunk_by(|a, b| a.workload == b.workload).map(|rows| &rows[0]) {
-        if let peer @ Some(_) = row.winning_peer() {
-            let scores = [cell(row.ours(), median), named(peer, median), ratio(row.ours(), peer)];
-            table.add_row([&row.about, &row.unit].into_iter().chain(&scores));
-        }
+/// ebbpool's lead over the best peers, in the first row of each workload that `include` accepts.
+/// A row with no peer has no lead, nor has one in which ebbpool's figure is zero.
+pub fn leads(rows: &[Row], include: fn(&Row) -> bool) -> Table {
+    let mut table = markdown(["workload", "unit", "lead over Rust", "lead over the JDK"]);
+    let has_lead =
+        |row: &&Row| !row.peers().is_empty() && row.ours().is_some_and(|s| s.median > 0.0);
+    for row in Row::firsts(rows).filter(has_lead).filter(|row| include(row)) {
+        let lead = |peer: &Score| format!("{} {}", ratio(Some(peer), row.ours()), peer.contender);
+        let [rust, jdk] = row.best_peers().map(|peer| peer.map_or(ABSENT.into(), lead));
+        table.add_row([&row.about, &row.unit, &rust, &jdk]);
     }
     table
 }
 
 /// ebbpool against a plain flood, in each row that has one.
-pub fn option_costs(rows: &[Row], label: fn(&Row) -> &str) -> Table {
-    let mut table = markdown(["workload", "unit", "with it", PLAIN, "cost"]);
-    for row in rows.iter().filter(|row| row.plain().is_some()) {
-        table.add_row(comparison(row, label(row), PLAIN));
+pub fn option_costs(rows: &[Row]) -> Table {
+    let mut table = markdown(["option", "ns added to a task", "times a plain flood"]);
+    for row in rows {
+        if let Some((ours, plain)) = row.ours().zip(row.plain()) {
+            let added = format!("{:+.1}", ours.median - plain.median);
+            table.add_row([&row.about, &added, &ratio(Some(ours), Some(plain))]);
+        }
     }
     table
 }
@@ -78,14 +90,12 @@ pub fn option_costs(rows: &[Row], label: fn(&Row) -> &str) -> Table {
 /// ebbpool in this build against the other build.
 pub fn builds(rows: &[Row]) -> Table {
     let mut table = markdown(["workload", "unit", "this build", OTHER_BUILD, "this/other"]);
-    table.add_rows(rows.iter().map(|row| comparison(row, row.workload, OTHER_BUILD)));
+    for row in rows {
+        let (ours, other) = (row.ours(), row.of(OTHER_BUILD));
+        let [this, that] = [ours, other].map(|score| cell(score, with_spread));
+        table.add_row([row.workload, &row.unit, &this, &that, &ratio(ours, other)]);
+    }
     table
-}
-
-fn comparison(row: &Row, label: &str, base: &str) -> [String; 5] {
-    let (ours, base) = (row.ours(), row.of(base));
-    let [with, without] = [ours, base].map(|score| cell(score, with_spread));
-    [label.into(), row.unit.clone(), with, without, ratio(ours, base)]
 }
 
 pub fn markdown<'a>(header: impl IntoIterator<Item = &'a str>) -> Table {
@@ -101,4 +111,37 @@ fn cell(score: Option<&Score>, style: Style) -> String {
 
 fn named(score: Option<&Score>, style: Style) -> String {
     score.map_or(ABSENT.into(), |score| format!("{} {}", style(score), score.contender))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workload::{PLAIN, Workload};
+
+    fn rows(name: &'static str, scores: &[(&'static str, f64)]) -> Vec<Row> {
+        let enter = |workload: Workload, &(contender, _)| workload.entry(contender, Vec::new);
+        let workload = scores.iter().fold(Workload::new(name, name, &["ns"]), enter);
+        Row::from_rounds(&workload, &[scores.iter().map(|&(_, score)| vec![score]).collect()])
+    }
+
+    fn lines(table: Table) -> Vec<String> {
+        let line = |row: &comfy_table::Row| {
+            row.cell_iter().map(|cell| cell.content()).collect::<Vec<_>>().join("; ")
+        };
+        table.row_iter().map(line).collect()
+    }
+
+    #[test]
+    fn the_tables_of_the_docs_divide_the_right_figures() {
+        let mut all = rows("won", &[(EBBPOOL, 10.0), ("slow", 50.0), ("fast", 20.0)]);
+        all.extend(rows("lost", &[(EBBPOOL, 8.0), (PLAIN, 2.0), ("fast", 4.0)]));
+        all.extend(rows("alone", &[(EBBPOOL, 1.0)]));
+        assert_eq!(lines(leads(&all, |row| !row.peer_wins())), ["won; ns; 2.00x fast; –"]);
+        assert_eq!(lines(leads(&all, Row::peer_wins)), ["lost; ns; 0.50x fast; –"]);
+        assert_eq!(lines(option_costs(&all)), ["lost; +6.0; 4.00x"]);
+        assert_eq!(
+            lines(all_scores(&all)),
+            ["won; ns; 10; 20 fast, 50 slow", "lost; ns; 8; 2 plain, 4 fast", "alone; ns; 1; "]
+        );
+    }
 }
