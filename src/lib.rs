@@ -25,7 +25,8 @@
 //! | stop a task | [`TaskHandle::cancel`], [`on_cancel`] |
 //! | end a pool within a time limit | [`close`](SharedPool::close) |
 //!
-//! The package's `docs` folder has a guide, recipes, and pages for people who come from other pools.
+//! The package's `docs` folder has a guide (`docs/guide.md`), recipes, and pages for people who come
+//! from other pools.
 //!
 //! # Promises
 //!

@@ -9,13 +9,6 @@ use crate::error::ConfigError;
 use crate::task::Job;
 
 /// How many tasks may wait for a thread.
-///
-/// ```
-/// use ebbpool::{Pool, Queue};
-///
-/// let pool = Pool::fixed(4).queue(Queue::Bounded(100)).build()?;
-/// # Ok::<(), ebbpool::ConfigError>(())
-/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Queue {
     /// At most this many. Memory is taken as tasks arrive, not in advance.
@@ -43,13 +36,6 @@ impl Default for Queue {
 }
 
 /// When a pool starts threads beyond its core.
-///
-/// ```
-/// use ebbpool::{Growth, Pool};
-///
-/// let pool = Pool::builder().core_threads(2).max_threads(64).growth(Growth::ThreadsFirst).build()?;
-/// # Ok::<(), ebbpool::ConfigError>(())
-/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Growth {
     /// Once the queue is full, as the JDK does. It uses the fewest threads.
@@ -62,21 +48,14 @@ pub enum Growth {
 /// What `execute` and `submit` do when the queue is full and no more threads may start.
 ///
 /// After a shutdown they fail with [`Shutdown`](crate::SubmitErrorKind::Shutdown) under every policy.
-///
-/// ```
-/// use ebbpool::{OnFull, Pool};
-///
-/// let pool = Pool::fixed(4).on_full(OnFull::Reject).build()?;
-/// # Ok::<(), ebbpool::ConfigError>(())
-/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum OnFull {
     /// Wait for room. Submitters are served in order of arrival.
     ///
-    /// The pool's own threads cannot wait, since all of them might: their tasks are queued beyond
-    /// the capacity. So are those of pools whose workers all wait for each other, and that of a
-    /// waiting submitter whom such tasks have overtaken.
+    /// The pool's own threads do not wait: if all of them did, none would make room. Their tasks are
+    /// queued beyond the capacity. So are the tasks of pools that wait for each other in a cycle, and
+    /// the task of a waiting submitter that such tasks have overtaken.
     #[default]
     Block,
     /// Fail with [`Full`](crate::SubmitErrorKind::Full), and hand the closure back.

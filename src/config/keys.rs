@@ -26,9 +26,8 @@ use crate::spelling::{Spelling, Written};
 /// # From a file
 ///
 /// With the `serde` feature it is read from TOML, JSON, RON, MessagePack or any other
-/// self-describing format. In keys and in words, letter case, `-` and `_` make no difference, and any
-/// value may be given as a string. An unknown key, a repeated one or a bad value is an error that
-/// names the key.
+/// self-describing format. An unknown key, a repeated one or a bad value is an error that names the
+/// key. `docs/operating.md` has the rules for spelling, and for `#[serde(flatten)]`.
 ///
 /// ```
 /// # #[cfg(feature = "serde")] {
@@ -49,10 +48,6 @@ use crate::spelling::{Spelling, Written};
 /// # }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-///
-/// Under `#[serde(flatten)]` it takes its own keys and leaves the others to the outer struct, so a
-/// misspelt key is no error there. A key must then be in one of the usual styles, such as
-/// `max_threads`, `max-threads`, `maxThreads` or `MAX_THREADS`.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Config {

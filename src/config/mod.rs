@@ -23,13 +23,6 @@ impl Config {
     }
 
     /// A builder with these settings, to which hooks can be added.
-    ///
-    /// ```
-    /// let mut config = ebbpool::Config::default();
-    /// config.max_threads = Some(8);
-    /// let pool = config.builder().on_panic(|_| eprintln!("a task panicked")).build()?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn builder(&self) -> Builder {
         Pool::builder().config(self)
     }
@@ -92,8 +85,9 @@ impl Builder {
     ///
     /// ```
     /// let mut config = ebbpool::Config::default();
-    /// config.queue = Some(ebbpool::Queue::Bounded(50));
-    /// let pool = ebbpool::Pool::fixed(4).name("db").config(&config).build()?;
+    /// config.max_threads = Some(2);
+    /// let pool = ebbpool::Pool::fixed(4).config(&config).build()?;
+    /// assert_eq!(pool.config().core_threads, Some(2));
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn config(mut self, config: &Config) -> Self {
@@ -142,12 +136,6 @@ impl SharedPool {
 
     /// The settings in force. A custom `on_full` and the default stack size are left out, since no
     /// file can hold them.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::fixed(4).build()?;
-    /// assert_eq!(pool.config().max_threads, Some(4));
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn config(&self) -> Config {
         let settings = self.scheduler().read_settings(Settings::clone);
         let mut config = Config::default();

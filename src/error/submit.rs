@@ -9,7 +9,8 @@ use crate::sync::drop_guarded;
 
 /// Why a pool refused a task.
 ///
-/// It is an error by itself, for where the closure in a [`SubmitError`] borrows and so cannot be boxed.
+/// It implements [`Error`] too. Return it in place of a [`SubmitError`] whose closure borrows, since that
+/// cannot go in a `Box<dyn Error>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SubmitErrorKind {

@@ -16,26 +16,18 @@ use crate::timer::Timer;
 
 const DEFAULT_AUTO_MAX: usize = 512;
 
-/// The settings of a [`Pool`] to be.
+/// The settings for a new [`Pool`].
 ///
 /// A hook may panic, block or call the pool. A panic is caught, and goes to [`on_panic`](Self::on_panic).
 ///
 /// ```
-/// use ebbpool::{Growth, OnFull, Pool, Queue};
+/// use ebbpool::{Growth, Pool};
 ///
-/// let pool = Pool::builder()
-///     .name("mail")
-///     .core_threads(4)
-///     .max_threads(32)
-///     .growth(Growth::ThreadsFirst)
-///     .queue(Queue::Bounded(100))
-///     .on_full(OnFull::Reject)
-///     .keep_alive(std::time::Duration::from_secs(30))
-///     .on_panic(|_payload| eprintln!("a task panicked"))
-///     .on_idle(|| println!("all sent"))
-///     .on_terminated(|| println!("closed"))
-///     .build()?;
-/// # Ok::<(), ebbpool::ConfigError>(())
+/// let builder = || Pool::builder().name("mail").core_threads(4).max_threads(32);
+///
+/// // With a maximum above the core, you must say when the pool grows.
+/// assert_eq!(builder().build().unwrap_err().setting(), "max_threads");
+/// assert!(builder().growth(Growth::ThreadsFirst).build().is_ok());
 /// ```
 #[derive(Default)]
 #[must_use = "a builder does nothing until `build` is called"]
@@ -50,12 +42,10 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// The threads that stay when the pool is idle. They start on demand.
+    /// The threads that stay when the pool is idle. They start on demand, or at
+    /// [`prestart`](SharedPool::prestart).
     ///
     /// The default is [`max_threads`](Self::max_threads) if that is set, and otherwise the CPUs available.
-    ///
-    /// A new thread inherits the CPU affinity and the niceness of the thread that starts it, which is
-    /// usually a submitter. [`prestart`](SharedPool::prestart) avoids that for the core threads.
     pub fn core_threads(mut self, threads: usize) -> Self {
         self.core = Some(threads);
         self
@@ -199,23 +189,12 @@ impl Builder {
     }
 
     /// Runs after each task, on its thread, before its handle resolves.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::builder()
-    ///     .after_task(|task| {
-    ///         if task.panicked() {
-    ///             eprintln!("{} failed", task.name().unwrap_or("a task"));
-    ///         }
-    ///     })
-    ///     .build()?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn after_task(mut self, hook: impl Fn(&TaskInfo) + Send + Sync + 'static) -> Self {
         self.hooks.after_task = Some(Box::new(hook));
         self
     }
 
-    /// Is shown each panic of a task or a hook, whether or not a handle sees it too.
+    /// Is called with each panic of a task or a hook, whether or not a handle sees it too.
     pub fn on_panic(mut self, hook: impl Fn(&(dyn Any + Send)) + Send + Sync + 'static) -> Self {
         self.hooks.on_panic = Some(Box::new(hook));
         self
@@ -239,7 +218,9 @@ impl Builder {
     /// - `max_threads` is 0, or below `core_threads`.
     /// - The name has a NUL in it.
     /// - [`OnFull::DiscardOldest`] is set with a hand-off, which has no oldest task.
-    /// - The pool would never grow to `max_threads`, or only at a queue length that nobody chose.
+    /// - `max_threads` is above the core under [`Growth::QueueFirst`], and the queue is unbounded, or
+    ///   neither `queue` nor `growth` is set. The pool would grow never, or later than you may expect.
+    /// - A setting needs a thread of its own, as `auto_size` does, and that cannot be started.
     pub fn build(mut self) -> Result<Pool, ConfigError> {
         let (core, max) = self.thread_counts();
         let mut settings = Settings { core, max, ..self.settings };

@@ -28,24 +28,25 @@ impl SharedPool {
         self.configure(|settings| (settings.core, settings.max) = (core, max))
     }
 
-    /// Sets the queue's capacity. A smaller one drops no task: the queue drains down to it.
+    /// Sets the queue's capacity. A smaller one drops no task: the pool is full until enough
+    /// of them have started.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();
-    /// pool.set_queue(ebbpool::Queue::Bounded(10))?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
+    /// pool.pause();
+    /// for _ in 0..3 {
+    ///     pool.execute(|| ())?;
+    /// }
+    /// pool.set_queue(ebbpool::Queue::Bounded(1))?;
+    /// assert_eq!(pool.stats().queued, 3);
+    /// assert!(pool.try_execute(|| ()).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn set_queue(&self, queue: Queue) -> Result<(), ConfigError> {
         self.configure(|settings| settings.queue = Some(queue))
     }
 
     /// Sets what a submit does when the pool is full.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// pool.set_on_full(ebbpool::OnFull::CallerRuns)?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn set_on_full(&self, on_full: OnFull) -> Result<(), ConfigError> {
         let result = self.configure(|settings| settings.on_full = on_full.clone());
         crate::sync::drop_guarded(on_full);
@@ -53,19 +54,11 @@ impl SharedPool {
     }
 
     /// Sets how long a spare thread stays idle. It applies to threads that are idle already.
-    ///
-    /// ```
-    /// ebbpool::Pool::new().set_keep_alive(std::time::Duration::from_secs(5));
-    /// ```
     pub fn set_keep_alive(&self, keep_alive: Duration) {
         self.set(|settings| settings.keep_alive = keep_alive);
     }
 
     /// Sets whether core threads end after the keep-alive too.
-    ///
-    /// ```
-    /// ebbpool::Pool::new().set_core_timeout(true);
-    /// ```
     pub fn set_core_timeout(&self, allow: bool) {
         self.set(|settings| settings.core_timeout = allow);
     }
@@ -125,7 +118,7 @@ impl SharedPool {
     /// Waits until no task is queued or running. By then their handles have resolved. It also waits
     /// for the [delayed](crate::TaskBuilder::delay) tasks from `execute`.
     ///
-    /// A task that calls it cannot wait for itself: there it returns once every busy thread is in it.
+    /// A task cannot wait for itself. So inside a task, it returns once every busy thread is in this call.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();
@@ -139,10 +132,6 @@ impl SharedPool {
     }
 
     /// As [`wait_idle`](Self::wait_idle), for up to `timeout`. It returns whether the pool went idle.
-    ///
-    /// ```
-    /// assert!(ebbpool::Pool::new().wait_idle_timeout(std::time::Duration::ZERO));
-    /// ```
     #[must_use = "it returns `false` if the time ran out first"]
     pub fn wait_idle_timeout(&self, timeout: Duration) -> bool {
         self.scheduler().wait(Condition::Idle, Some(timeout))

@@ -11,10 +11,11 @@ use crate::wait::Waiter;
 /// # From async code
 ///
 /// These need no particular runtime. A [`TaskHandle`] is a future too. Wakers are called on the
-/// pool's threads, and a slow one delays the next task of its thread.
+/// pool's threads. One that blocks a worker also delays the one job that the worker may have just
+/// taken, even if other workers are free.
 ///
 /// If tasks are queued and no thread at all can be started, the two waits run those tasks
-/// themselves, and so do block: the alternative is never to end.
+/// themselves. They then block the thread, since they would otherwise never end.
 impl SharedPool {
     /// As [`submit`](Self::submit), but it waits for room without blocking the thread, whatever the
     /// pool's policy. Dropping the future submits nothing.

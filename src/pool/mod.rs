@@ -1,4 +1,4 @@
-//! The public face of a pool: its owner, its shared handle, and their methods.
+//! A pool's public types: its owner, its shared handle, and their methods.
 
 mod builder;
 mod close;
@@ -35,25 +35,22 @@ use crate::timer::Timer;
 /// Its methods are those of [`SharedPool`], to which it dereferences.
 ///
 /// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
-/// subtasks that those submit, and joins the threads. That includes tasks from `execute` that are
+/// tasks that those submit, and joins the threads. That includes tasks from `execute` that are
 /// [delayed](TaskBuilder::delay). It signals no task, so one that never ends makes it wait for ever.
 /// To set a limit on the wait, call [`close`](SharedPool::close) first. On one of the pool's own
-/// threads the drop returns at once, and the rest follows without it.
+/// threads the drop returns at once, and the pool ends in the background.
+///
+/// A pool in a static is never dropped, and no pool survives `fork`. See "The process and the platform"
+/// in `docs/guide.md`, which also has the limits on Windows.
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
-/// pool.execute(|| println!("fire and forget"))?;
-/// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
+/// let (outbox, sent) = std::sync::mpsc::channel();
+/// pool.execute(move || outbox.send("mail").unwrap())?;
+/// drop(pool);
+/// assert_eq!(sent.try_recv(), Ok("mail"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-///
-/// # The process and the platform
-///
-/// - A pool in a static is never dropped. Call `close` before `main` returns.
-/// - A pool does not survive `fork`. The child must not use it or drop it.
-/// - On Windows, timed waits are coarse: any of them may last a timer tick of about 15.6 ms.
-/// - On Windows, a thread-local's destructor must not drop a pool or wait for one, since it runs
-///   under the loader lock.
 pub struct Pool(SharedPool);
 
 /// A handle to a [`Pool`] that can be cloned and sent anywhere. It does not keep the pool running.
@@ -90,32 +87,16 @@ impl Pool {
     }
 
     /// A builder for a pool of exactly `threads` threads, started on demand.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::fixed(8).name("db").build()?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn fixed(threads: usize) -> Builder {
         Self::builder().core_threads(threads).max_threads(threads)
     }
 
     /// A builder for a pool of one thread, which runs its tasks in order.
-    ///
-    /// ```
-    /// let log_writer = ebbpool::Pool::single().build()?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn single() -> Builder {
         Self::fixed(1)
     }
 
     /// A builder for a pool with no queue, which grows to `max` threads and ebbs back to none.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::cached(256).build()?;
-    /// assert_eq!(pool.stats().threads, 0);
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn cached(max: usize) -> Builder {
         Self::builder().core_threads(0).max_threads(max).queue(Queue::HandOff)
     }

@@ -11,15 +11,6 @@ impl Builder {
     ///
     /// It adds a thread, which looks four times in each `threshold` and calls `callback`. So a report
     /// is never early, and at most half the threshold late.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::builder()
-    ///     .on_slow_task(std::time::Duration::from_secs(30), |task| {
-    ///         eprintln!("{} is stuck in {:?}", task.thread, task.name);
-    ///     })
-    ///     .build()?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn on_slow_task(
         mut self,
         threshold: Duration,
@@ -32,7 +23,7 @@ impl Builder {
     /// Carries thread-local context from each submitter to its task. It may be called more than once.
     ///
     /// `capture` runs on the submitter. `restore` runs on the task's thread, before the task and its
-    /// hooks, and what it returns is dropped after them.
+    /// hooks, and what it returns is dropped after them, even if the task panics.
     ///
     /// ```
     /// use std::cell::Cell;
@@ -68,8 +59,7 @@ impl Builder {
 
     /// Whether to keep [`Timings`](crate::Timings). The default is `false`.
     ///
-    /// Up to 10,000 tasks a second are all timed, and so is a burst of 256. A flood is sampled, and
-    /// so are the next few thousand tasks, unless the timings are read in a lull before them.
+    /// Above 10,000 tasks a second, only a sample is timed. `docs/operating.md` has the rules.
     #[cfg(feature = "timings")]
     pub fn timings(mut self, keep: bool) -> Self {
         self.observe.timings = keep;
@@ -80,11 +70,6 @@ impl Builder {
     ///
     /// They go to the `metrics` recorder that is installed when [`build`](Self::build) is called,
     /// which must be one for `metrics` 0.25. It adds a thread. `docs/operating.md` lists the metrics.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::builder().name("mail").metrics(std::time::Duration::from_secs(1)).build()?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     #[cfg(feature = "metrics")]
     pub fn metrics(mut self, interval: Duration) -> Self {
         self.observe.metrics = Some(interval);

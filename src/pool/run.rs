@@ -13,7 +13,8 @@ impl SharedPool {
     /// `Discarded`. A custom handler is called on the polling thread, so it must not block.
     ///
     /// Dropping the future [cancels](crate::TaskHandle::cancel) the task, whether that is queued or
-    /// running. A server drops it when the client leaves. For a deadline, put your runtime's timeout round it.
+    /// running. A server drops it when the client leaves. For a deadline, put your runtime's timeout
+    /// around it.
     ///
     /// # Errors
     /// The task was refused, never ran or panicked. [`RunError::kind`] tells which.

@@ -10,12 +10,6 @@ impl Pool {
     /// A builder for a pool that finds its own size: no thread when it is idle, and `max` at most.
     ///
     /// Choose it when you do not know how many threads are best. [`Builder::auto_size`] says how it works.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::auto(256).build()?;
-    /// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn auto(max: usize) -> Builder {
         Self::builder().max_threads(max).auto_size(true)
     }
@@ -36,7 +30,8 @@ impl Builder {
     /// [`keep_alive`](Self::keep_alive).
     ///
     /// For a moment, a trial may use twice the best number. So put a hard limit, such as a quota
-    /// of connections, in `max_threads`.
+    /// of connections, in `max_threads`. `docs/guide.md` has its other limits, and says when a fixed size
+    /// is better.
     ///
     /// ```
     /// let pool = ebbpool::Pool::builder().core_threads(4).max_threads(64).auto_size(true).build()?;
@@ -64,14 +59,6 @@ impl Builder {
     /// - A paused pool's queue does not move, so it is soon full.
     /// - The prediction is for tasks that start in order of arrival. A task with a low priority or a busy
     ///   key can wait much longer. Bound a key with [`max_queued_per_key`](Self::max_queued_per_key).
-    ///
-    /// ```
-    /// use ebbpool::{OnFull, Pool};
-    /// use std::time::Duration;
-    ///
-    /// let pool = Pool::auto(64).max_wait(Duration::from_millis(100)).on_full(OnFull::Reject).build()?;
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn max_wait(mut self, limit: Duration) -> Self {
         self.settings.max_wait = limit;
         self

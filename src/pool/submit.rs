@@ -27,12 +27,6 @@ impl SharedPool {
     ///
     /// # Errors
     /// The pool is shut down, can start no thread at all, or is full under [`OnFull::Reject`](crate::OnFull::Reject).
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// pool.execute(|| println!("sent"))?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     #[inline]
     pub fn execute<F>(&self, f: F) -> Result<(), SubmitError<F>>
     where
@@ -45,13 +39,6 @@ impl SharedPool {
     ///
     /// # Errors
     /// As for [`execute`](Self::execute).
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// let sum = pool.submit(|| (1..=100).sum::<u32>())?;
-    /// assert_eq!(sum.join()?, 5050);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     #[inline]
     pub fn submit<F, T>(&self, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
     where
@@ -64,10 +51,15 @@ impl SharedPool {
     /// As [`execute`](Self::execute), but a full pool is an error at once, whatever its policy.
     ///
     /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// if let Err(refused) = pool.try_execute(|| println!("sent")) {
-    ///     refused.into_inner()();
-    /// }
+    /// let pool = ebbpool::Pool::single().queue(ebbpool::Queue::Bounded(1)).build()?;
+    /// pool.pause();
+    /// pool.try_execute(|| println!("queued"))?;
+    ///
+    /// // Here `execute` would block.
+    /// let refused = pool.try_execute(|| println!("run by the caller")).unwrap_err();
+    /// assert_eq!(refused.kind(), ebbpool::SubmitErrorKind::Full);
+    /// refused.into_inner()();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn try_execute<F>(&self, f: F) -> Result<(), SubmitError<F>>
     where
@@ -77,12 +69,6 @@ impl SharedPool {
     }
 
     /// As [`submit`](Self::submit), but a full pool is an error at once, whatever its policy.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// assert_eq!(pool.try_submit(|| 42)?.join()?, 42);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn try_submit<F, T>(&self, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
@@ -93,12 +79,6 @@ impl SharedPool {
 
     /// As [`execute`](Self::execute), but it waits up to `timeout` for room, whatever the policy,
     /// and then fails with [`Full`](crate::SubmitErrorKind::Full).
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// pool.execute_timeout(std::time::Duration::from_secs(1), || println!("sent"))?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn execute_timeout<F>(&self, timeout: Duration, f: F) -> Result<(), SubmitError<F>>
     where
         F: FnOnce() + Send + 'static,
@@ -108,13 +88,6 @@ impl SharedPool {
 
     /// As [`submit`](Self::submit), but it waits up to `timeout` for room, whatever the policy,
     /// and then fails with [`Full`](crate::SubmitErrorKind::Full).
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// let answer = pool.submit_timeout(std::time::Duration::from_secs(1), || 42)?;
-    /// assert_eq!(answer.join()?, 42);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn submit_timeout<F, T>(
         &self,
         timeout: Duration,

@@ -13,7 +13,7 @@ use crate::sync::Time;
 use crate::task::{BoxedOptions, Options, Priority, TaskHandle};
 use crate::timer::Period;
 
-/// One task to be, with a name or with rules for when it runs. They combine freely.
+/// The options of one task: a name, and rules for when it runs. They combine freely.
 ///
 /// Such a task keeps every promise of a plain one: it is bounded, can be cancelled, comes back from
 /// [`shutdown_now`](SharedPool::shutdown_now), and its handle always resolves.
@@ -78,7 +78,8 @@ impl TaskBuilder<'_> {
     /// must not itself submit a task with that key.
     ///
     /// A worker that joins such a task first runs those of the same key that are queued before it.
-    /// A task cannot join a later one with its own key: that join panics, where it would hang.
+    /// A task must not wait for a later one with its own key. A direct join panics, and a wait through
+    /// another thread, such as a task of another pool, hangs.
     ///
     /// ```
     /// let pool = ebbpool::Pool::fixed(4).build()?;
@@ -106,8 +107,8 @@ impl TaskBuilder<'_> {
     /// it. Use [`submit`](Self::submit) for one that may be abandoned. Nothing waits for that until it
     /// is due, and if the pool ends first its handle says [`Shutdown`](crate::JoinErrorKind::Shutdown).
     ///
-    /// The delay follows [`Instant`](std::time::Instant), which on Linux does not count time in
-    /// suspend. On Windows it may end a timer tick late, which is about 15.6 ms.
+    /// The delay follows [`Instant`](std::time::Instant), not the wall clock. "The process and the
+    /// platform" in `docs/guide.md` says what that means in suspend, and on Windows.
     ///
     /// ```
     /// use std::time::{Duration, Instant};
@@ -123,7 +124,7 @@ impl TaskBuilder<'_> {
         self
     }
 
-    /// If it has not started `time` after the submit, it never does. Its place is freed then, and
+    /// If it has not started `time` after the submit, it never does. Its slot is freed then, and
     /// its handle resolves to [`Expired`](crate::JoinErrorKind::Expired), even if every worker is stuck.
     ///
     /// The time includes any delay and any wait for room. For a periodic task it applies to the first run.

@@ -21,10 +21,11 @@ use crate::wait::{block_on, current_parker};
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
-/// let search = pool.submit(|| {
-///     (0..1_000_000_u64).take_while(|_| !ebbpool::is_cancelled()).find(|n| n * n % 1000 == 376)
+/// let search = pool.task().timeout(std::time::Duration::from_millis(5)).submit(|| {
+///     // No square ends in 7, so only the signal ends this search.
+///     (0_u128..).take_while(|_| !ebbpool::is_cancelled()).find(|n| n * n % 10 == 7)
 /// })?;
-/// search.cancel();
+/// assert_eq!(search.join()?, None);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn is_cancelled() -> bool {
@@ -35,7 +36,7 @@ pub fn is_cancelled() -> bool {
 ///
 /// # Errors
 /// [`Cancelled`], as soon as the signal comes. Dropping the pool sends no signal, so for work that
-/// repeats use a [periodic task](crate::TaskBuilder::with_fixed_delay), not a loop round this.
+/// repeats use a [periodic task](crate::TaskBuilder::with_fixed_delay), not a loop around this.
 ///
 /// ```
 /// use std::time::Duration;
@@ -69,16 +70,13 @@ pub fn sleep(duration: Duration) -> Result<(), Cancelled> {
 /// `f` takes.
 ///
 /// ```
-/// use std::sync::mpsc;
-///
 /// let pool = ebbpool::Pool::new();
-/// let (sender, inbox) = mpsc::channel();
-/// let reader = pool.submit(move || {
+/// let (sender, inbox) = std::sync::mpsc::channel();
+/// let reader = pool.task().timeout(std::time::Duration::from_millis(5)).submit(move || {
 ///     let _guard = ebbpool::on_cancel(move || sender.send("stop").unwrap());
-///     inbox.recv()
+///     inbox.recv() // It blocks, and cannot look at the signal.
 /// })?;
-/// reader.cancel();
-/// pool.wait_idle();
+/// assert_eq!(reader.join()?, Ok("stop"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn on_cancel(f: impl FnOnce() + Send + 'static) -> CancelGuard {

@@ -16,8 +16,10 @@ const PRESENT: &str = "only methods that consume the guard take its handle";
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();
-/// let download = pool.submit(|| ebbpool::sleep(std::time::Duration::from_secs(60)))?.cancel_on_drop();
+/// pool.pause();
+/// let download = pool.submit(|| println!("never started"))?.cancel_on_drop();
 /// drop(download); // An early return would cancel it too.
+/// assert_eq!(pool.stats().cancelled, 1);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "dropping this cancels the task"]

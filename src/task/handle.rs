@@ -26,7 +26,8 @@ const TAKEN: &str = "the result of this task was already taken by awaiting its h
 /// ```
 /// let pool = ebbpool::Pool::new();
 /// let handle = pool.submit(|| "report".len())?;
-/// assert_eq!(handle.join()?, 6);
+/// drop(pool);
+/// assert_eq!(handle.join()?, 6); // The result outlives the pool.
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "use `execute` for a task whose result and whose panic you do not need"]
@@ -128,6 +129,10 @@ impl<T> TaskHandle<T> {
     ///
     /// On a worker the callback counts as part of the task, so `wait_idle` waits for it. A panic in
     /// it is caught.
+    ///
+    /// If the task's [key](crate::TaskBuilder::key) is a `u32`, `i32`, `u64`, `i64` or `usize`, the
+    /// next task of that key waits for a callback on the worker. With any other key, such as a string,
+    /// a task that is submitted during the callback may start at once.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();
