@@ -204,7 +204,7 @@ impl Trial {
         let on_full = when_full.unwrap_or(OnFull::DiscardOldest);
         let pool = sized(1, 1, Queue::Bounded(2)).on_full(on_full).build().unwrap();
         let gate = occupy(&pool, 1);
-        // After a first task, a submit takes the fast path, which stores a large closure its own way.
+        // The task under test comes behind these, so it finds the pool full or takes the last slot.
         (0..queued).for_each(|_| pool.execute(|| ()).unwrap());
         if case.fate == Fate::Refused {
             pool.shutdown();

@@ -14,8 +14,6 @@ use ebbpool::{JoinErrorKind, Pool, Queue, SubmitErrorKind};
 use support::procfs::threads_named;
 use support::*;
 
-const IN_CHILD: &str = "EBBPOOL_TEST_IS_LIMITED";
-
 /// So large that what else the process maps does not count. Untouched, it uses no memory.
 const STACK: usize = 512 << 20;
 /// Room for two such stacks, and not for three.
@@ -23,19 +21,13 @@ const LIMIT: usize = 3 * STACK;
 
 /// Runs `body` under the limit, by running the calling test alone in a child.
 fn limited(body: impl FnOnce() + Send + 'static) {
-    if env::var_os(IN_CHILD).is_some() {
+    if is_child() {
         return watched(body);
     }
-    let child = Command::new("sh")
-        .args(["-c", &format!(r#"ulimit -v {} && exec "$@""#, LIMIT >> 10), "sh"])
-        .arg(env::current_exe().unwrap())
-        .args(["--exact", &thread_name()])
-        // glibc would otherwise reserve 64 MiB of heap for each thread.
-        .envs([(IN_CHILD, "1"), ("MALLOC_ARENA_MAX", "1")])
-        .output()
-        .unwrap();
-    let output = String::from_utf8_lossy(&[child.stdout, child.stderr].concat()).into_owned();
-    assert!(child.status.success() && output.contains(" 1 passed"), "in the child:\n{output}");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!(r#"ulimit -v {} && exec "$@""#, LIMIT >> 10), "sh"]);
+    // glibc would otherwise reserve 64 MiB of heap for each thread.
+    run_again(shell.arg(env::current_exe().unwrap()).env("MALLOC_ARENA_MAX", "1"));
 }
 
 /// A pool that has taken all the room for stacks, until the gate opens and it is dropped.

@@ -1,11 +1,9 @@
 //! The pool's futures, polled by hand: who is woken, and in what order they are served.
 
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread;
+use std::task::Poll;
 
-use ebbpool::{JoinErrorKind, OnFull, Pool, Queue, State, SubmitErrorKind, TaskHandle};
+use ebbpool::{JoinErrorKind, OnFull, Pool, Queue, State, SubmitErrorKind};
 use futures_executor::block_on;
 
 use crate::support::*;
@@ -136,7 +134,7 @@ fn blocking_and_async_submitters_get_room_in_order_of_arrival() {
             let gates = [(); 6].map(|()| Gate::new());
             let submitters = [0, 1, 2, 3, 4, 5].map(|place| {
                 let (shared, task) = (pool.share(), gates[place].then(log.writer(place)));
-                let submitter = thread::spawn(move || match place % 2 {
+                let submitter = spawn_thread(move || match place % 2 {
                     0 => block_on(shared.submit_async(task)).unwrap(),
                     _ => shared.submit(task).unwrap(),
                 });
@@ -167,7 +165,7 @@ fn every_way_of_closing_gives_a_waiting_future_its_closure_back() {
             let pool = tiny(OnFull::Block).build().unwrap();
             let (gate, shared) = (fill(&pool), pool.share());
             let submit = Polled::pending(shared.submit_async(|| 7));
-            let closer = thread::spawn(move || close(pool));
+            let closer = spawn_thread(move || close(pool));
             let refused = submit.finish().unwrap_err();
             assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Shutdown, 7));
             gate.open();
@@ -227,25 +225,13 @@ fn termination_can_be_awaited_from_before_the_shutdown() {
     });
 }
 
-/// Leaves a waker with a task that has not ended. Waking it waits at the gate.
-fn await_slowly(handle: &mut TaskHandle<()>, gate: &Gate) {
-    struct Slow<F>(F);
-    impl<F: Fn()> Wake for Slow<F> {
-        fn wake(self: Arc<Self>) {
-            self.0();
-        }
-    }
-    let waker = Waker::from(Arc::new(Slow(gate.hold())));
-    assert!(Pin::new(handle).poll(&mut Context::from_waker(&waker)).is_pending());
-}
-
 #[test]
 fn a_waker_that_blocks_keeps_no_task_from_the_other_threads() {
     watched(|| {
         let pool = Pool::fixed(2).build().unwrap();
         let (other, running, waking) = (occupy(&pool, 1), Gate::new(), Gate::new());
         let mut first = pool.submit(running.hold()).unwrap();
-        await_slowly(&mut first, &waking);
+        assert!(wake_with(Pin::new(&mut first), waking.hold()));
         let next = pool.submit(|| ()).unwrap();
         running.open();
         waking.reached_by(1);
@@ -262,7 +248,7 @@ fn a_waker_that_blocks_does_not_keep_the_next_task_of_its_key_waiting() {
         let (running, waking) = (Gate::new(), Gate::new());
         let mut first = pool.task().key("a").submit(running.hold()).unwrap();
         running.reached_by(1);
-        await_slowly(&mut first, &waking);
+        assert!(wake_with(Pin::new(&mut first), waking.hold()));
         let next = pool.task().key("a").submit(|| ()).unwrap();
         stays("the next task waits", || !next.is_finished());
         running.open();

@@ -1,6 +1,5 @@
 //! Groups: results in the order of completion, and a limit of their own.
 
-use std::thread;
 use std::time::Duration;
 
 use ebbpool::{JoinErrorKind, OnFull, Pool, Queue, SubmitErrorKind};
@@ -161,7 +160,7 @@ fn a_stuck_group_holds_up_no_other_limited_group() {
         let (pool, stuck, moving) = (Pool::cached(4).build().unwrap(), Gate::new(), Gate::new());
         let [_, tenant] = [(&stuck, 1), (&moving, 2)].map(|(gate, waiting)| {
             let (mut group, hold) = (pool.group().limit(1), gate.hold());
-            let tenant = thread::spawn(move || {
+            let tenant = spawn_thread(move || {
                 (0..2).for_each(|_| group.submit(hold.clone()).unwrap());
                 group.flatten().count()
             });
@@ -182,7 +181,7 @@ fn a_group_waits_for_room_whatever_the_policy() {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
             let (gate, mut group) = (fill(&pool), pool.group());
-            let tenant = thread::spawn(move || {
+            let tenant = spawn_thread(move || {
                 (0..5).for_each(|n| group.submit(move || n).unwrap());
                 group.map(Result::unwrap).sum::<u32>()
             });

@@ -1,8 +1,6 @@
 //! The lazy parallel map.
 
-use std::thread;
-
-use ebbpool::{JoinErrorKind, OnFull, Pool, Queue};
+use ebbpool::{JoinErrorKind, Map, OnFull, Pool, Queue};
 
 use crate::support::*;
 
@@ -36,7 +34,7 @@ fn a_slow_first_item_still_comes_first_while_the_others_run() {
         let (pool, gate) = (Pool::fixed(2).build().unwrap(), Gate::new());
         let hold = gate.hold();
         let map = pool.map(0..5, move |n| (n, (n == 0).then(&hold)).0);
-        let reader = thread::spawn(move || outcomes(map.collect()));
+        let reader = spawn_thread(move || outcomes(map.collect()));
         until("the later items end", || pool.stats().completed == 4);
         gate.open();
         assert_eq!(reader.join().unwrap(), [0, 1, 2, 3, 4].map(Ok));
@@ -64,23 +62,49 @@ fn nothing_is_read_or_run_until_the_first_result_is_asked_for() {
     });
 }
 
+/// Checks that a map fills a window of `items`, and reads no more, while it has no result to yield.
+#[track_caller]
+fn assert_reads_ahead(pool: &Pool, items: usize, shape: impl FnOnce(Endless) -> Endless) {
+    let read = Counter::new();
+    let note = read.bumper();
+    let input: Box<dyn Iterator<Item = u64> + Send> = Box::new((0..).inspect(move |_| note()));
+    let mut map = shape(pool.map(input, |n| n));
+
+    pool.pause();
+    let reader = spawn_thread(move || map.next().unwrap().is_ok());
+    until("the window is full", || read.get() >= items);
+    stays("it reads no more", || read.get() == items);
+    pool.resume();
+    assert!(reader.join().unwrap());
+    assert_eq!(read.get(), items);
+}
+
+type Endless = Map<'static, Box<dyn Iterator<Item = u64> + Send>, u64>;
+
 #[test]
 fn an_endless_input_is_read_one_window_ahead() {
+    let windows = [(None, 8), (Some(0), 1), (Some(1), 1), (Some(30), 30)];
+    each_case(pairs(windows, [false, true]), |((window, ahead), unordered)| {
+        assert_reads_ahead(&Pool::fixed(2).build().unwrap(), ahead, |map| {
+            let map = if let Some(window) = window { map.window(window) } else { map };
+            if unordered { map.unordered() } else { map }
+        });
+    });
+}
+
+#[test]
+fn the_default_window_widens_only_once_it_has_been_timed_and_within_its_bound() {
     watched(|| {
-        let pool = Pool::fixed(2).build().unwrap();
-        for (window, ahead) in [(None, 8), (Some(0), 1), (Some(1), 1), (Some(30), 30)] {
-            for unordered in [false, true] {
-                let read = Counter::new();
-                let mut map = pool.map((0..).inspect(|_| _ = read.bump()), |n: u64| n);
-                map = if let Some(window) = window { map.window(window) } else { map };
-                map = if unordered { map.unordered() } else { map };
-                for yielded in 0..50 {
-                    map.next().unwrap().unwrap();
-                    // The default window widens for short items, once it has been timed.
-                    let most = if window.is_none() && yielded >= 16 { 64 } else { ahead };
-                    assert!((ahead..=most).contains(&(read.get() - yielded)), "{}", read.get());
-                }
-            }
+        let (pool, read) = (Pool::fixed(2).build().unwrap(), Counter::new());
+        let mut map = pool.map((0..).inspect(|_| _ = read.bump()), |n: u64| n);
+        for yielded in 0..2000 {
+            map.next().unwrap().unwrap();
+            let most = match yielded {
+                ..16 => 8,
+                16..50 => 64,
+                _ => 512,
+            };
+            assert!(read.get() - yielded <= most, "result {yielded} after {} items", read.get());
         }
     });
 }
@@ -89,9 +113,8 @@ fn an_endless_input_is_read_one_window_ahead() {
 fn no_limit_on_the_threads_still_gives_a_bounded_window() {
     watched(|| {
         let builder = sized(1, usize::MAX, Queue::Bounded(usize::MAX));
-        let (pool, mut read) = (builder.build().unwrap(), 0);
-        pool.map((0u64..).inspect(|_| read += 1), |n| n).next();
-        assert_eq!(read, 4096);
+        let pool = builder.build().unwrap();
+        assert_reads_ahead(&pool, 4096, |map| map);
         assert_eq!(pool.map(0..10, |n| n).window(usize::MAX).count(), 10);
     });
 }
@@ -167,7 +190,7 @@ fn a_map_waits_for_room_whatever_the_policy() {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
             let (gate, map) = (fill(&pool), pool.map(0..20, |n| n));
-            let reader = thread::spawn(move || map.map(Result::unwrap).eq(0..20));
+            let reader = spawn_thread(move || map.map(Result::unwrap).eq(0..20));
             until("the map waits for room", || pool.stats().blocked == 1);
             gate.open();
             assert!(reader.join().unwrap());
@@ -209,7 +232,7 @@ fn every_item_has_a_result_after_shutdown_now() {
             pool.pause();
             let map = pool.map(0..10, |n| n);
             let map = if unordered { map.unordered() } else { map };
-            let reader = thread::spawn(move || outcomes(map.collect()));
+            let reader = spawn_thread(move || outcomes(map.collect()));
             until("the map waits for room", || pool.stats().blocked == 1);
             let _kept = pool.shutdown_now();
             assert_eq!(reader.join().unwrap(), [Err(JoinErrorKind::Shutdown); 10]);

@@ -1,6 +1,6 @@
 //! The same async programs on tokio and on the executor of `futures`.
 
-use ebbpool::{JoinErrorKind, OnFull, Pool, Priority, State};
+use ebbpool::{JoinErrorKind, OnFull, Pool, Priority, Queue, State};
 
 use crate::support::*;
 
@@ -87,21 +87,30 @@ fn a_submit_that_tokio_times_out_leaves_the_line() {
 
 #[test]
 fn aborting_some_of_many_waiting_submitters_strands_none_of_the_others() {
-    watched(|| {
-        for builder in every_shape() {
-            let pool = builder.build().unwrap();
-            on_tokio(async {
-                let spawn = |n| {
-                    let pool = pool.share();
-                    tokio::spawn(async move { pool.submit_async(move || n).await.unwrap().await })
-                };
-                let pairs: Vec<_> = (0..100).map(|n| (spawn(n), spawn(n))).collect();
-                for (n, (kept, aborted)) in pairs.into_iter().enumerate() {
-                    assert_eq!(kept.await.unwrap().unwrap(), n);
-                    aborted.abort();
-                }
-            });
-            assert_eq!(pool.stats().blocked, 0);
-        }
+    each_case([Queue::HandOff, Queue::Bounded(1), Queue::Bounded(4)], |queue| {
+        let pool = Pool::fixed(2).queue(queue).build().unwrap();
+        let gate = occupy(&pool, 2);
+        while pool.try_execute(|| ()).is_ok() {}
+
+        on_tokio(async {
+            let spawn = |n| {
+                let pool = pool.share();
+                tokio::spawn(async move { pool.submit_async(move || n).await.unwrap().await })
+            };
+            let (aborted, kept): (Vec<_>, Vec<_>) = (0..100).map(|n| (spawn(n), spawn(n))).unzip();
+            while pool.stats().blocked < 200 {
+                tokio::task::yield_now().await;
+            }
+
+            // The runtime's only thread is here, so the first of them get room that they never use.
+            gate.open();
+            pool.wait_idle();
+            aborted.iter().for_each(|submitter| submitter.abort());
+            for (n, (aborted, kept)) in aborted.into_iter().zip(kept).enumerate() {
+                assert!(aborted.await.unwrap_err().is_cancelled());
+                assert_eq!(kept.await.unwrap().unwrap(), n);
+            }
+        });
+        assert_eq!(pool.stats().blocked, 0);
     });
 }

@@ -149,7 +149,7 @@ fn a_scope_waits_until_the_closure_that_shutdown_now_took_is_dropped() {
             blocked(move || shared.scope(|scope| failure(scope.submit(task).unwrap().join())));
         until("the task is queued", || pool.stats().queued == 1);
         let shared = pool.share();
-        let stopper = thread::spawn(move || shared.shutdown_now().len());
+        let stopper = spawn_thread(move || shared.shutdown_now().len());
         gate.reached_by(1);
         stays("the scope waits", || !caller.is_finished());
         gate.open();
@@ -162,7 +162,7 @@ fn a_scope_waits_until_the_closure_that_shutdown_now_took_is_dropped() {
 fn a_panic_that_nobody_joined_is_raised_once_the_other_tasks_have_ended() {
     watched(|| {
         let (pool, ran) = (Pool::single().build().unwrap(), Counter::new());
-        // More tasks follow than a scope keeps a record of.
+        // So many tasks follow that the scope prunes its list of them.
         let raised = panic_of(|| {
             pool.scope(|scope| {
                 scope.execute(|| planned_panic("unjoined")).unwrap();
@@ -319,7 +319,7 @@ fn a_scope_waits_for_room_whatever_the_policy() {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
             let (gate, shared) = (fill(&pool), pool.share());
-            let caller = thread::spawn(move || {
+            let caller = spawn_thread(move || {
                 let mut ran = [false; 5];
                 shared.scope(|scope| {
                     ran.iter_mut().for_each(|ran| scope.execute(|| *ran = true).unwrap());

@@ -7,6 +7,7 @@ mod replay;
 mod support;
 mod trace;
 
+use std::sync::Arc;
 use std::{env, fs};
 
 use replay::replay;
@@ -18,35 +19,37 @@ const RANDOM: &str = include_str!("random.trace");
 /// A replay mostly waits, so several run side by side.
 const LANES: usize = 8;
 
-/// Replays a trace, and returns how many scenarios it holds.
-fn assert_matches(trace: &str) -> usize {
-    let scenarios = trace::parse(trace).unwrap();
+/// Replays a trace, and returns how many scenarios it holds. Each has a watchdog of its own.
+fn assert_matches(trace: &'static str) -> usize {
+    let scenarios: Arc<[_]> = trace::parse(trace).unwrap().into();
     assert!(!scenarios.is_empty(), "the trace holds no scenario");
-    let lanes = race(LANES, |lane| {
-        let mut share = scenarios.iter().skip(lane).step_by(LANES);
-        share.try_for_each(|scenario| replay(scenario, PATIENCE))
+
+    race(LANES, |lane| {
+        for index in (lane..scenarios.len()).step_by(LANES) {
+            let scenarios = Arc::clone(&scenarios);
+            watched(move || {
+                replay(&scenarios[index], PATIENCE).unwrap_or_else(|error| panic!("{error:#}"));
+            });
+        }
     });
-    let mismatches: Vec<_> =
-        lanes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
-    assert!(mismatches.is_empty(), "{}", mismatches.join("\n\n"));
     scenarios.len()
 }
 
 #[test]
 fn the_classic_scenarios_match_the_jdk() {
-    watched(|| assert_eq!(assert_matches(CLASSIC), 7));
+    assert_eq!(assert_matches(CLASSIC), 7);
 }
 
 #[test]
 fn the_random_scenarios_match_the_jdk() {
-    watched(|| match env::var_os("EBBPOOL_TRACE") {
+    match env::var_os("EBBPOOL_TRACE") {
         None => assert_eq!(assert_matches(RANDOM), 120),
         Some(path) => {
             let trace = fs::read_to_string(&path)
                 .unwrap_or_else(|error| panic!("cannot read EBBPOOL_TRACE={path:?}: {error}"));
-            println!("{} scenarios of {path:?} match", assert_matches(&trace));
+            println!("{} scenarios of {path:?} match", assert_matches(trace.leak()));
         }
-    });
+    }
 }
 
 #[test]

@@ -2,13 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use ebbpool::{Growth, OnFull, Pool, Queue, RunningTask, State};
+use ebbpool::{Growth, OnFull, Pool, Queue, State};
 
 use crate::support::*;
-
-fn first_task(pool: &Pool) -> RunningTask {
-    pool.snapshot().threads.remove(0).task.expect("the thread has a task")
-}
 
 #[test]
 fn it_has_the_settings_in_force() {
@@ -39,9 +35,7 @@ fn the_table_shows_a_pool_whose_every_worker_is_stuck() {
         gate.reached_by(2);
         pool.execute(|| ()).unwrap();
         pool.try_execute(|| ()).unwrap_err();
-        let shared = pool.share();
-        let submitter = blocked(move || shared.execute(|| ()).unwrap());
-        until("the submitter is counted", || pool.stats().blocked == 1);
+        let submitter = blocked_submitter(&pool, |pool| pool.execute(|| ()).unwrap());
 
         let mut snapshot = pool.snapshot();
         assert_eq!(snapshot.stats, pool.stats());
@@ -87,7 +81,7 @@ fn a_named_task_is_timed_exactly_even_after_a_flood() {
         gate.reached_by(1);
         let running = Instant::now();
         until("time has passed with nobody looking", || running.elapsed() > BRIEF);
-        let task = first_task(&pool);
+        let task = running_task(&pool);
         assert!(task.exact && (BRIEF..=submitted.elapsed()).contains(&task.running_for));
     });
 }
@@ -104,7 +98,7 @@ fn an_unnamed_task_after_a_flood_has_no_stale_name_and_is_never_understated() {
         gate.reached_by(1);
         let running = Instant::now();
         until("time has passed with nobody looking", || running.elapsed() > BRIEF);
-        let task = first_task(&pool);
+        let task = running_task(&pool);
         assert_eq!(task.name, None);
         assert!(task.running_for >= BRIEF, "{task:?}");
     });
@@ -129,7 +123,7 @@ fn it_shows_what_holds_up_a_shutdown() {
         pool.task().name("deaf").execute(gate.hold()).unwrap();
         gate.reached_by(1);
         pool.shutdown_now();
-        assert_eq!(first_task(&pool).name.as_deref(), Some("deaf"));
+        assert_eq!(running_task(&pool).name.as_deref(), Some("deaf"));
         gate.open();
         pool.wait_terminated();
         let end = pool.snapshot();

@@ -30,7 +30,7 @@ fn current() -> Option<&'static str> {
 }
 
 #[test]
-fn a_task_and_its_subtask_run_in_the_submitters_span() {
+fn a_task_and_its_child_run_in_the_submitters_span() {
     watched(|| {
         let _subscriber = subscribe();
         let pool = Pool::fixed(2).build().unwrap();

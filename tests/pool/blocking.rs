@@ -10,8 +10,7 @@ use crate::support::*;
 type Submitter = JoinHandle<Result<TaskHandle<()>, SubmitErrorKind>>;
 
 fn blocked_submit(pool: &Pool, task: impl FnOnce() + Send + 'static) -> Submitter {
-    let pool = pool.share();
-    blocked(move || pool.submit(task).map_err(|error| error.kind()))
+    blocked_submitter(pool, |pool| pool.submit(task).map_err(|error| error.kind()))
 }
 
 #[track_caller]
@@ -69,8 +68,8 @@ fn blocked_submitters_get_their_closures_back_at_either_shutdown() {
             let pool = tiny(OnFull::Block).build().unwrap();
             let _gate = fill(&pool);
             let submitters = [false, true, false].map(|timed| {
-                let (pool, task) = (pool.share(), || 7);
-                blocked(move || {
+                let task = || 7;
+                blocked_submitter(&pool, move |pool| {
                     let result =
                         if timed { pool.submit_timeout(HOUR, task) } else { pool.submit(task) };
                     let error = result.unwrap_err();
@@ -158,8 +157,8 @@ fn a_blocked_submitter_follows_a_change_to_any_other_policy() {
 fn a_change_of_policy_reaches_a_submitter_behind_a_timed_one() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
-        let (gate, shared) = (fill(&pool), pool.share());
-        let timed = blocked(move || shared.execute_timeout(HOUR, || ()).is_ok());
+        let gate = fill(&pool);
+        let timed = blocked_submitter(&pool, |pool| pool.execute_timeout(HOUR, || ()).is_ok());
         let untimed = blocked_submit(&pool, || ());
         pool.set_on_full(OnFull::Discard).unwrap();
         assert_eq!(failure(admitted(untimed).join()), JoinErrorKind::Discarded);
@@ -203,8 +202,9 @@ fn a_timed_call_takes_room_that_comes_in_time_whatever_the_policy() {
     watched(|| {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
-            let (gate, shared) = (fill(&pool), pool.share());
-            let submitter = blocked(move || shared.submit_timeout(HOUR, thread_name).unwrap());
+            let gate = fill(&pool);
+            let submitter =
+                blocked_submitter(&pool, |pool| pool.submit_timeout(HOUR, thread_name).unwrap());
             gate.open();
             assert_eq!(submitter.join().unwrap().join().unwrap(), "ebbpool-1");
         }
@@ -216,9 +216,10 @@ fn a_submitter_that_times_out_does_not_strand_those_behind_it() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let (gate, shared) = (fill(&pool), pool.share());
-        let impatient =
-            std::thread::spawn(move || refusal(shared.execute_timeout(5 * BRIEF, || ())));
-        let patient = blocked_submit(&pool, || ());
+        let impatient = spawn_thread(move || refusal(shared.execute_timeout(5 * BRIEF, || ())));
+        until("the first waits", || pool.stats().blocked == 1 || impatient.is_finished());
+        let shared = pool.share();
+        let patient = blocked(move || shared.submit(|| ()).map_err(|error| error.kind()));
         assert_eq!(impatient.join().unwrap(), SubmitErrorKind::Full);
         gate.open();
         admitted(patient).join().unwrap();
@@ -253,5 +254,46 @@ fn a_submitter_that_begins_to_wait_during_a_flood_is_woken_for_the_next_place() 
         let waiter = Polled::pending(pool.submit_async(|| ()));
         current.open();
         _ = waiter.finish().unwrap();
+    });
+}
+
+#[test]
+fn blocked_submitters_are_served_in_arrival_order() {
+    watched(|| {
+        let (pool, log) = (tiny(OnFull::Block).build().unwrap(), Log::new());
+        let gate = fill(&pool);
+        let submitters = [0, 1, 2, 3, 4, 5, 6, 7].map(|place| {
+            let task = log.writer(place);
+            blocked_submitter(&pool, move |pool| match place % 3 {
+                0 => pool.execute(task).unwrap(),
+                1 => drop(pool.submit(task).unwrap()),
+                _ => pool.execute_timeout(HOUR, task).unwrap(),
+            })
+        });
+        gate.open();
+        submitters.into_iter().for_each(|submitter| submitter.join().unwrap());
+        pool.wait_idle();
+        assert_eq!(log.items(), [0, 1, 2, 3, 4, 5, 6, 7]);
+    });
+}
+
+#[test]
+fn a_newcomer_does_not_overtake_a_blocked_submitter() {
+    watched(|| {
+        for _ in 0..5 {
+            let (pool, log) = (tiny(OnFull::Block).build().unwrap(), Log::new());
+            let gate = occupy(&pool, 1);
+            let queued = pool.submit(|| ()).unwrap();
+            let task = log.writer("waited");
+            let submitter = blocked_submitter(&pool, |pool| pool.execute(task).unwrap());
+
+            queued.cancel();
+            assert_eq!(refusal(pool.try_execute(|| ())), SubmitErrorKind::Full);
+            gate.open();
+            pool.execute(log.writer("newcomer")).unwrap();
+            submitter.join().unwrap();
+            pool.wait_idle();
+            assert_eq!(log.items(), ["waited", "newcomer"]);
+        }
     });
 }

@@ -293,7 +293,7 @@ fn a_guard_that_is_dropped_while_an_earlier_callback_runs_does_not_fire() {
         };
         let handle = pool.submit(guarded).unwrap();
         task.reached_by(1);
-        let canceller = std::thread::spawn(move || handle.cancel());
+        let canceller = spawn_thread(move || handle.cancel());
         calling.reached_by(1);
         task.open();
         until("the later guard is dropped", || dropped.get() == 1);

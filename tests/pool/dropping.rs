@@ -24,9 +24,7 @@ pub fn spawn_tree(pool: &SharedPool, ran: &Counter, depth: u32) {
 fn start_dropping(pool: Pool) -> std::thread::JoinHandle<()> {
     let shared = pool.share();
     let dropper = blocked(move || drop(pool));
-    until("outsiders are refused", || {
-        shared.try_execute(|| ()).is_err_and(|error| error.kind() == SubmitErrorKind::Shutdown)
-    });
+    until_outsiders_are_refused(&shared);
     dropper
 }
 
@@ -45,7 +43,7 @@ fn drop_finishes_every_accepted_task_unsignalled() {
 }
 
 #[test]
-fn drop_runs_the_whole_tree_of_subtasks() {
+fn drop_runs_the_whole_tree_that_its_tasks_submit() {
     watched(|| {
         let elastic = sized(0, 4, Queue::Bounded(2)).keep_alive(std::time::Duration::ZERO);
         for builder in [Pool::single(), Pool::fixed(4), Pool::cached(3), elastic] {
@@ -61,7 +59,7 @@ fn drop_runs_the_whole_tree_of_subtasks() {
 }
 
 #[test]
-fn subtasks_still_get_threads_of_their_own_during_a_drop() {
+fn what_a_task_submits_during_a_drop_still_gets_threads_of_its_own() {
     watched(|| {
         let (pool, start, together) = (Pool::fixed(3).build().unwrap(), Gate::new(), Gate::new());
         let (shared, hold) = (pool.share(), together.hold());
@@ -82,8 +80,8 @@ fn subtasks_still_get_threads_of_their_own_during_a_drop() {
 fn drop_turns_away_a_blocked_submitter() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
-        let (gate, shared) = (fill(&pool), pool.share());
-        let submitter = blocked(move || refusal(shared.execute(|| ())));
+        let gate = fill(&pool);
+        let submitter = blocked_submitter(&pool, |pool| refusal(pool.execute(|| ())));
         let dropper = start_dropping(pool);
         assert_eq!(submitter.join().unwrap(), SubmitErrorKind::Shutdown);
         gate.open();
@@ -92,7 +90,7 @@ fn drop_turns_away_a_blocked_submitter() {
 }
 
 #[test]
-fn a_shutdown_before_or_during_a_drop_refuses_subtasks() {
+fn a_shutdown_before_or_during_a_drop_refuses_an_execute_from_a_task() {
     watched(|| {
         for before in [true, false] {
             let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
@@ -200,7 +198,7 @@ fn a_dropped_pool_lets_go_of_its_hooks() {
 }
 
 #[test]
-fn a_subtask_does_not_reopen_a_dropped_pool_to_outsiders() {
+fn an_execute_from_a_task_does_not_reopen_a_dropped_pool_to_outsiders() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let (inside, outside) = (pool.share(), pool.share());

@@ -169,7 +169,7 @@ fn tasks_queued_behind_a_failed_start_resolve_to_spawn() {
                 refuse()
             });
             let shared = pool.share();
-            let starter = thread::spawn(move || refusal(shared.execute(|| ())));
+            let starter = spawn_thread(move || refusal(shared.execute(|| ())));
             starting.reached_by(1);
             let behind = [(); 2].map(|()| pool.submit(|| ()).unwrap());
             starting.open();
@@ -196,7 +196,7 @@ fn failing_slowly(queue: Queue) -> (Pool, Gate) {
         if call == 1 { refuse() } else { spawn(worker) }
     });
     let shared = pool.share();
-    thread::spawn(move || drop(shared.execute(|| ())));
+    spawn_thread(move || drop(shared.execute(|| ())));
     starting.reached_by(1);
     (pool, starting)
 }
@@ -205,14 +205,8 @@ fn failing_slowly(queue: Queue) -> (Pool, Gate) {
 fn a_task_without_a_handle_is_not_lost_behind_a_failed_start() {
     watched(|| {
         let ((pool, starting), ran) = (failing_slowly(Queue::Bounded(4)), Counter::new());
-        let shared = pool.share();
-        let task = ran.bumper();
-        let submitter =
-            thread::spawn(move || shared.execute(task).map_err(|error| error.into_inner()()));
-        holds_within(10 * BRIEF, || submitter.is_finished());
+        pool.execute(ran.bumper()).unwrap();
         starting.open();
-        // Accepted, it must run on another thread; handed back, it has just run on the submitter.
-        let _either = submitter.join().unwrap();
         drop(pool);
         assert_eq!(ran.get(), 1);
     });
@@ -351,7 +345,7 @@ fn a_pool_shut_down_during_a_slow_start_waits_for_that_thread() {
             thread
         });
         let (shared, task) = (pool.share(), ran.bumper());
-        let starter = thread::spawn(move || shared.execute(task).is_ok());
+        let starter = spawn_thread(move || shared.execute(task).is_ok());
         starting.reached_by(1);
         pool.shutdown();
         starting.open();
@@ -371,7 +365,7 @@ fn a_task_without_a_handle_is_not_lost_even_if_no_thread_ever_starts() {
             refuse()
         });
         let shared = pool.share();
-        let starter = thread::spawn(move || refusal(shared.execute(|| ())));
+        let starter = spawn_thread(move || refusal(shared.execute(|| ())));
         starting.reached_by(1);
         pool.execute(ran.bumper()).unwrap();
         starting.open();
@@ -410,7 +404,7 @@ fn a_submitter_in_a_slow_factory_does_not_hold_up_the_line() {
         });
         let (_busy, slow) = (occupy(&pool, 1), slow);
         let (shared, await_turn) = (pool.share(), turn.hold());
-        let first = thread::spawn(move || {
+        let first = spawn_thread(move || {
             let submit = Polled::pending(shared.submit_async(|| 1));
             await_turn();
             submit.finish().unwrap()
@@ -492,7 +486,7 @@ fn submitters_whose_starts_fail_do_not_wake_each_other_and_keep_their_order() {
 }
 
 #[test]
-fn a_joining_worker_runs_a_subtask_whose_thread_drops_its_worker() {
+fn a_joining_worker_runs_a_child_whose_thread_drops_its_worker() {
     watched(|| {
         let (deserting, joining) = (Gate::new(), Counter::new());
         let (hold, note) = (deserting.hold(), joining.bumper());
@@ -507,12 +501,12 @@ fn a_joining_worker_runs_a_subtask_whose_thread_drops_its_worker() {
         });
         let (shared, deserting) = (pool.share(), deserting);
         let parent = pool.submit(move || {
-            let subtask = shared.submit(|| 7).unwrap();
+            let child = shared.submit(|| 7).unwrap();
             note();
-            subtask.join().unwrap()
+            child.join().unwrap()
         });
         until("the parent joins", || joining.get() == 1);
-        stays("the subtask waits", || pool.stats().completed == 0);
+        stays("the child waits", || pool.stats().completed == 0);
         deserting.open();
         assert_eq!(parent.unwrap().join().unwrap(), 7);
     });

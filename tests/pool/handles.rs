@@ -48,16 +48,6 @@ fn wait_lends_the_result_any_number_of_times_and_join_still_takes_it() {
 }
 
 #[test]
-fn every_waiter_gets_the_result() {
-    watched(|| {
-        let (pool, gate) = (Pool::new(), Gate::new());
-        let waiters = waiters(pool.submit(gate.then(|| 7)).unwrap());
-        gate.open();
-        assert_eq!(waiters(), [Ok(7); 3]);
-    });
-}
-
-#[test]
 fn every_waiter_hears_of_a_panic() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
@@ -68,7 +58,7 @@ fn every_waiter_hears_of_a_panic() {
 }
 
 #[test]
-fn a_wait_that_times_out_leaves_the_task_and_other_waiters_alone() {
+fn every_waiter_gets_the_result_and_one_that_times_out_changes_nothing() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
         let handle = Arc::new(pool.submit(gate.then(ebbpool::is_cancelled)).unwrap());

@@ -83,7 +83,7 @@ fn once_wait_idle_returns_the_handles_have_resolved() {
 }
 
 #[test]
-fn wait_idle_covers_the_subtasks_of_a_task() {
+fn wait_idle_covers_the_tasks_that_a_task_submits() {
     watched(|| {
         let (pool, ran) = (Pool::fixed(3).build().unwrap(), Counter::new());
         for round in 1..=30 {

@@ -1,6 +1,5 @@
 //! `invoke_all`, `invoke_any` and their timed forms.
 
-use std::thread;
 use std::time::{Duration, Instant};
 
 use ebbpool::JoinErrorKind::{Cancelled, Discarded, Panicked, Shutdown};
@@ -275,7 +274,7 @@ fn at_the_deadline_finished_tasks_keep_their_results_and_stuck_ones_are_left() {
                 attempt(gate.then(|| Ok(3))),
             ];
             let (shared, timeout, start) = (pool.share(), 10 * BRIEF, Instant::now());
-            let caller = thread::spawn(move || {
+            let caller = spawn_thread(move || {
                 if any {
                     shared.invoke_any_timeout(timeout, tasks).unwrap_err().into_errors()
                 } else {

@@ -1,7 +1,6 @@
 //! `Job` without a pool, and the `Executor` trait.
 
 use std::sync::Arc;
-use std::thread;
 
 use ebbpool::{CancelOutcome, Executor, Inline, Job, JoinErrorKind, OnFull, Pool, SubmitErrorKind};
 
@@ -14,7 +13,7 @@ fn a_job_runs_on_any_thread_without_a_pool() {
         let (job, handle) = Job::with_handle(thread_id);
         assert!(!handle.is_finished());
         let waiters = waiters(handle);
-        let runner = thread::spawn(move || job.run());
+        let runner = spawn_thread(move || job.run());
         assert_eq!(waiters(), [Ok(runner.thread().id()); 3]);
     });
 }
@@ -58,7 +57,7 @@ fn a_job_running_outside_a_pool_can_be_signalled() {
     watched(|| {
         let gate = Gate::new();
         let (job, handle) = Job::with_handle(gate.then(ebbpool::is_cancelled));
-        let runner = thread::spawn(move || {
+        let runner = spawn_thread(move || {
             job.run();
             ebbpool::is_cancelled()
         });

@@ -26,14 +26,14 @@ fn link(pool: SharedPool, left: u32) {
 }
 
 #[test]
-fn block_queues_a_subtask_beyond_the_capacity() {
+fn block_queues_a_child_beyond_the_capacity() {
     watched(|| {
         for queue in [Queue::Bounded(1), Queue::HandOff] {
             let (pool, log) = (sized(1, 1, queue).build().unwrap(), Log::new());
-            let subtasks = [1, 2, 3].map(|n| log.writer(n));
+            let children = [1, 2, 3].map(|n| log.writer(n));
             let parent_ends = log.writer(0);
             let queued = inside(&pool, move |pool| {
-                subtasks.into_iter().for_each(|subtask| pool.execute(subtask).unwrap());
+                children.into_iter().for_each(|child| pool.execute(child).unwrap());
                 parent_ends();
                 pool.stats().queued
             });
@@ -44,18 +44,19 @@ fn block_queues_a_subtask_beyond_the_capacity() {
 }
 
 #[test]
-fn a_chain_of_a_million_links_finishes_on_a_full_pool() {
+fn a_long_chain_finishes_on_a_full_pool() {
+    const LINKS: u32 = rounds(100_000, 1_000_000) as u32;
     watched(|| {
         // A hand-off whose one thread is busy is always full.
         let pool = sized(1, 1, Queue::HandOff).build().unwrap();
-        inside(&pool, |pool| link(pool, 1_000_000));
+        inside(&pool, |pool| link(pool, LINKS));
         pool.wait_idle();
-        assert_eq!(totals(&pool), Totals { completed: 1_000_001, ..NONE });
+        assert_eq!(totals(&pool), Totals { completed: u64::from(LINKS) + 1, ..NONE });
     });
 }
 
 #[test]
-fn a_subtask_that_needs_its_parents_mutex_finishes_on_a_full_pool() {
+fn a_child_that_needs_its_parents_mutex_finishes_on_a_full_pool() {
     watched(|| {
         let (pool, order) =
             (tiny(OnFull::Block).build().unwrap(), Arc::new(Mutex::new(Vec::new())));
@@ -101,7 +102,7 @@ fn the_other_policies_apply_to_a_task_as_to_anyone() {
 }
 
 #[test]
-fn joining_or_waiting_runs_the_queued_subtask_and_no_other() {
+fn joining_or_waiting_runs_the_queued_child_and_no_other() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
         let events = log.clone();
@@ -144,7 +145,7 @@ fn an_untimed_invoke_runs_its_queued_tasks_and_no_other() {
 }
 
 #[test]
-fn a_timed_wait_never_runs_the_subtask_itself() {
+fn a_timed_wait_never_runs_the_child_itself() {
     watched(|| {
         inside(&Pool::single().build().unwrap(), |pool| {
             assert!(pool.submit(|| ()).unwrap().wait_timeout(BRIEF).is_none());
@@ -194,14 +195,14 @@ fn recursive_fork_and_join_finishes_on_any_pool() {
 }
 
 #[test]
-fn a_subtask_run_inside_a_join_has_its_own_hooks_and_its_own_panic() {
+fn a_child_run_inside_a_join_has_its_own_hooks_and_its_own_panic() {
     watched(|| {
         let log = Log::new();
         let after = log.clone();
         let pool =
             Pool::single().after_task(move |task| after.push(task.panicked())).build().unwrap();
         let kind = inside(&pool, |pool| {
-            failure(pool.submit(|| planned_panic::<()>("subtask")).unwrap().join())
+            failure(pool.submit(|| planned_panic::<()>("child")).unwrap().join())
         });
         assert_eq!(kind, JoinErrorKind::Panicked);
         assert_eq!(totals(&pool), Totals { completed: 2, panicked: 1, ..NONE });
@@ -211,15 +212,15 @@ fn a_subtask_run_inside_a_join_has_its_own_hooks_and_its_own_panic() {
 }
 
 #[test]
-fn running_a_subtask_inside_a_join_makes_room_for_a_blocked_submitter() {
+fn running_a_child_inside_a_join_makes_room_for_a_blocked_submitter() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
-        let (before_join, in_subtask, shared) = (Gate::new(), Gate::new(), pool.share());
-        let (hold, subtask) = (before_join.hold(), in_subtask.hold());
+        let (before_join, in_child, shared) = (Gate::new(), Gate::new(), pool.share());
+        let (hold, child) = (before_join.hold(), in_child.hold());
         let parent = move || {
-            let subtask = shared.submit(subtask).unwrap();
+            let child = shared.submit(child).unwrap();
             hold();
-            subtask.join().unwrap();
+            child.join().unwrap();
         };
         pool.execute(parent).unwrap();
         before_join.reached_by(1);
@@ -231,25 +232,25 @@ fn running_a_subtask_inside_a_join_makes_room_for_a_blocked_submitter() {
 }
 
 #[test]
-fn a_parent_and_the_subtask_inside_its_join_have_separate_signals() {
+fn a_parent_and_the_child_inside_its_join_have_separate_signals() {
     watched(|| {
         for (target, expected) in
-            [("parent", [true, false]), ("subtask", [false, true]), ("pool", [true, true])]
+            [("parent", [true, false]), ("child", [false, true]), ("pool", [true, true])]
         {
             let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
-            let (shared, subtask, (publish, published)) =
+            let (shared, child, (publish, published)) =
                 (pool.share(), gate.then(is_cancelled), mpsc::channel());
             let parent = move || {
-                let subtask = Arc::new(shared.submit(subtask).unwrap());
-                publish.send(Arc::clone(&subtask)).unwrap();
-                let subtask_saw = *subtask.wait().unwrap();
-                [is_cancelled(), subtask_saw]
+                let child = Arc::new(shared.submit(child).unwrap());
+                publish.send(Arc::clone(&child)).unwrap();
+                let child_saw = *child.wait().unwrap();
+                [is_cancelled(), child_saw]
             };
             let parent = pool.submit(parent).unwrap();
             gate.reached_by(1);
             match target {
                 "parent" => assert_eq!(parent.cancel(), CancelOutcome::Signalled),
-                "subtask" => {
+                "child" => {
                     assert_eq!(published.recv().unwrap().cancel(), CancelOutcome::Signalled)
                 }
                 _ => assert!(pool.shutdown_now().is_empty()),
@@ -261,12 +262,12 @@ fn a_parent_and_the_subtask_inside_its_join_have_separate_signals() {
 }
 
 #[test]
-fn a_task_can_join_its_subtask_after_shutdown() {
+fn a_task_can_join_its_child_after_shutdown() {
     watched(|| {
         let result = inside(&Pool::single().build().unwrap(), |pool| {
-            let subtask = pool.submit(|| 7).unwrap();
+            let child = pool.submit(|| 7).unwrap();
             pool.shutdown();
-            subtask.join().unwrap()
+            child.join().unwrap()
         });
         assert_eq!(result, 7);
     });

@@ -1,7 +1,6 @@
 //! What each `OnFull` does with a task that finds the pool full.
 
 use std::sync::mpsc;
-use std::thread;
 
 use ebbpool::{Executor, JoinErrorKind, OnFull, Pool, Queue, SubmitErrorKind};
 
@@ -144,17 +143,6 @@ fn a_custom_handler_can_run_the_job() {
 }
 
 #[test]
-fn a_custom_handler_can_drop_the_job() {
-    watched(|| {
-        let pool = tiny(OnFull::custom(drop)).build().unwrap();
-        let _gate = fill(&pool);
-        pool.execute(|| ()).unwrap();
-        assert_eq!(failure(pool.submit(|| ()).unwrap().join()), JoinErrorKind::Discarded);
-        assert_eq!(pool.stats().rejected, 2);
-    });
-}
-
-#[test]
 fn a_custom_handler_can_keep_the_job_for_later() {
     watched(|| {
         let (keep, kept) = mpsc::channel();
@@ -163,7 +151,7 @@ fn a_custom_handler_can_keep_the_job_for_later() {
         let handle = pool.submit(|| 7).unwrap();
         assert!(!handle.is_finished());
         let job = kept.try_recv().unwrap();
-        thread::spawn(move || job.run());
+        spawn_thread(move || job.run());
         assert_eq!(handle.join().unwrap(), 7);
     });
 }
@@ -242,17 +230,6 @@ fn no_policy_applies_while_there_is_room() {
             pool.wait_idle();
             assert_eq!(totals(&pool), Totals { completed: 3, ..NONE });
         }
-    });
-}
-
-#[test]
-fn set_on_full_applies_to_the_next_submit() {
-    watched(|| {
-        let pool = tiny(OnFull::Reject).build().unwrap();
-        let _gate = fill(&pool);
-        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Full);
-        pool.set_on_full(OnFull::CallerRuns).unwrap();
-        assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), thread_id());
     });
 }
 

@@ -1,7 +1,6 @@
 //! The promises under contention: no task stranded or lost, no limit passed.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use ebbpool::{
@@ -75,30 +74,19 @@ fn a_task_submitted_as_max_is_lowered_is_not_stranded() {
 fn under_contention_each_task_runs_once_and_at_most_max_run_together() {
     watched(|| {
         for builder in shapes() {
-            let pool = builder.build().unwrap();
-            let (log, running, peak) =
-                (Log::new(), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+            let (pool, log, overlap) = (builder.build().unwrap(), Log::new(), Overlap::default());
             race(4, |submitter| {
                 for n in 0..300 {
-                    let (note, running, peak) =
-                        (log.writer(submitter * 300 + n), Arc::clone(&running), Arc::clone(&peak));
-                    let task = move || {
-                        peak.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
-                        note();
-                        running.fetch_sub(1, SeqCst);
-                    };
-                    pool.execute(task).unwrap();
+                    let (note, overlap) = (log.writer(submitter * 300 + n), overlap.clone());
+                    pool.execute(move || overlap.during(note)).unwrap();
                 }
             });
             pool.wait_idle();
-            let mut ran = log.items();
+
+            let (mut ran, stats) = (log.items(), pool.stats());
             ran.sort_unstable();
             assert_eq!(ran, Vec::from_iter(0..1200));
-            assert!(
-                peak.load(SeqCst) <= 3 && pool.stats().largest_threads <= 3,
-                "{:?}",
-                pool.stats()
-            );
+            assert!(overlap.most() <= 3 && stats.largest_threads <= 3, "{stats:?}");
         }
     });
 }

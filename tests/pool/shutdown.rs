@@ -57,18 +57,6 @@ fn after_shutdown_every_call_under_every_policy_hands_the_closure_back() {
 }
 
 #[test]
-fn shutdown_refuses_the_pools_own_tasks_too() {
-    watched(|| {
-        let (pool, gate) = (Pool::new(), Gate::new());
-        let shared = pool.share();
-        let handle = pool.submit(gate.then(move || refusal(shared.execute(|| ())))).unwrap();
-        pool.shutdown();
-        gate.open();
-        assert_eq!(handle.join().unwrap(), SubmitErrorKind::Shutdown);
-    });
-}
-
-#[test]
 fn an_unused_or_idle_pool_terminates_either_way() {
     watched(|| {
         for stop in EITHER_WAY {

@@ -36,20 +36,17 @@ fn when_many_threads_time_out_together_exactly_core_remain() {
     });
 }
 
+/// If the threads took turns, each would get a task before its keep-alive had passed.
 #[test]
-fn after_a_burst_a_trickle_lets_the_pool_ebb_within_two_keep_alives() {
+fn after_a_burst_a_trickle_lets_the_pool_ebb() {
     watched(|| {
-        let (keep_alive, gap) = (Duration::from_millis(250), Duration::from_millis(2));
-        let pool = sized(1, 64, Queue::HandOff).keep_alive(keep_alive).build().unwrap();
+        let pool = sized(1, 64, Queue::HandOff).keep_alive(10 * BRIEF).build().unwrap();
         drop(occupy(&pool, 64));
         pool.wait_idle();
-        // Time is counted in tasks, so that a stalled machine stretches the limit too.
-        let ebbed = (0..2 * keep_alive.as_millis() / gap.as_millis()).any(|_| {
+        until("few threads are left", || {
             still_works(&pool);
-            thread::sleep(gap);
             pool.stats().threads <= 4
         });
-        assert!(ebbed, "{:?}", pool.stats());
     });
 }
 

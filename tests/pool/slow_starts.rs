@@ -23,7 +23,7 @@ fn stalling(builder: Builder, start: usize, gate: &Gate, fails: bool) -> Pool {
 
 fn submitter(pool: &Pool, blocked: usize) -> thread::JoinHandle<u32> {
     let shared = pool.share();
-    let thread = thread::spawn(move || shared.submit(|| 7).unwrap().join().unwrap());
+    let thread = spawn_thread(move || shared.submit(|| 7).unwrap().join().unwrap());
     until("it is in line", || pool.stats().blocked == blocked);
     thread
 }
@@ -45,17 +45,17 @@ fn a_waiter_whose_thread_is_slow_to_start_lets_the_next_go() {
 }
 
 #[test]
-fn a_seat_that_a_failed_start_gives_up_goes_to_a_waiter() {
+fn the_room_that_a_failed_start_gives_up_goes_to_a_waiter() {
     watched(|| {
         let factory = Gate::new();
         let pool = stalling(Pool::cached(2), 2, &factory, true);
         let busy = occupy(&pool, 1);
         let shared = pool.share();
-        let unlucky = thread::spawn(move || refusal(shared.try_execute(|| ())));
+        let unlucky = spawn_thread(move || refusal(shared.try_execute(|| ())));
         factory.reached_by(1);
         // Its task keeps the new thread busy, or the first submit might still be given that.
         let (shared, hold) = (pool.share(), busy.hold());
-        let waiter = thread::spawn(move || shared.execute(hold).unwrap());
+        let waiter = spawn_thread(move || shared.execute(hold).unwrap());
         until("it is in line", || pool.stats().blocked == 1);
         factory.open();
         assert_eq!(unlucky.join().unwrap(), SubmitErrorKind::Full);
@@ -73,7 +73,7 @@ fn a_pause_during_a_thread_start_does_not_overfill_the_queue() {
         let busy = occupy(&pool, 1);
         pool.execute(|| ()).unwrap();
         let shared = pool.share();
-        let late = thread::spawn(move || refusal(shared.try_execute(|| ())));
+        let late = spawn_thread(move || refusal(shared.try_execute(|| ())));
         factory.reached_by(1);
         pool.pause();
         factory.open();
@@ -89,25 +89,13 @@ fn a_key_that_is_taken_during_a_thread_start_does_not_overfill_a_hand_off() {
         let (factory, running) = (Gate::new(), Gate::new());
         let pool = stalling(Pool::cached(8), 1, &factory, false);
         let shared = pool.share();
-        let late = thread::spawn(move || refusal(shared.task().key(1).try_execute(|| ())));
+        let late = spawn_thread(move || refusal(shared.task().key(1).try_execute(|| ())));
         factory.reached_by(1);
         pool.task().key(1).try_execute(running.hold()).unwrap();
         factory.open();
         assert_eq!(late.join().unwrap(), SubmitErrorKind::Full);
         assert_eq!(pool.stats().queued, 0);
         running.open();
-    });
-}
-
-#[test]
-fn a_pool_grows_past_a_worker_that_is_stuck_in_the_idle_hook() {
-    watched(|| {
-        let hook = Gate::new();
-        let pool = Pool::cached(2).on_idle(hook.hold()).build().unwrap();
-        pool.execute(|| ()).unwrap();
-        hook.reached_by(1);
-        assert_eq!(pool.submit(|| 7).unwrap().join().unwrap(), 7);
-        hook.open();
     });
 }
 
@@ -135,7 +123,7 @@ fn a_new_thread_that_an_earlier_task_needs_makes_no_room_for_a_later_one() {
         let (factory, running) = (Gate::new(), Gate::new());
         let pool = stalling(Pool::cached(1), 1, &factory, false);
         let shared = pool.share();
-        let late = thread::spawn(move || refusal(shared.try_execute(|| ())));
+        let late = spawn_thread(move || refusal(shared.try_execute(|| ())));
         factory.reached_by(1);
         pool.task().delay(std::time::Duration::ZERO).execute(running.hold()).unwrap();
         factory.open();

@@ -2,15 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use ebbpool::{CancelOutcome, JoinErrorKind, OnFull, Pool, Queue, RunningTask};
+use ebbpool::{CancelOutcome, JoinErrorKind, OnFull, Pool, Queue};
 
 use crate::support::*;
-
-/// What the pool's first thread is running.
-#[track_caller]
-fn running_task(pool: &Pool) -> RunningTask {
-    pool.snapshot().threads.remove(0).task.expect("the thread has no task")
-}
 
 #[test]
 fn a_new_pool_has_counted_nothing() {
@@ -117,16 +111,9 @@ impl Books {
     }
 }
 
-/// A seeded stream of numbers below a bound, from a linear congruential generator.
-fn dice(mut state: u64) -> impl FnMut(usize) -> usize {
-    move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (state >> 33) as usize % bound
-    }
-}
-
 fn mix(pool: &Pool, books: &Books, seed: u64) {
-    let (mut roll, mut handles) = (dice(seed), Vec::new());
+    let (mut rng, mut handles) = (fastrand::Rng::with_seed(seed), Vec::new());
+    let mut roll = |bound| rng.usize(..bound);
     for _ in 0..rounds(3000, 50_000) {
         let (panics, instant) = (roll(10) == 0, Duration::from_micros(roll(100) as u64));
         match roll(20) {
@@ -218,13 +205,13 @@ fn slow_tasks_in_a_row_are_each_timed_exactly() {
 }
 
 #[test]
-fn a_thread_that_runs_a_subtask_inside_a_join_is_active_once() {
+fn a_thread_that_runs_a_child_inside_a_join_is_active_once() {
     watched(|| {
         let pool = Pool::fixed(2).build().unwrap();
-        let (other, subtask) = (occupy(&pool, 1), Gate::new());
-        let (shared, hold) = (pool.share(), subtask.hold());
+        let (other, child) = (occupy(&pool, 1), Gate::new());
+        let (shared, hold) = (pool.share(), child.hold());
         pool.execute(move || shared.submit(hold).unwrap().join().unwrap()).unwrap();
-        subtask.reached_by(1);
+        child.reached_by(1);
         other.open();
         until("the other task has ended", || pool.stats().completed == 1);
         assert_eq!(pool.stats().active, 1);

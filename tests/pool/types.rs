@@ -3,6 +3,9 @@
 use std::cell::Cell;
 use std::error::Error;
 use std::fmt::Debug;
+use std::iter::Once;
+use std::rc::Rc;
+use std::sync::Mutex;
 
 use ebbpool::*;
 
@@ -35,6 +38,14 @@ macro_rules! lack {
     };
 }
 
+/// The first type lacks the trait, and the second, which differs only in the point at issue, has it.
+macro_rules! only_second {
+    ($trait:ident: $lacks:ty, $has:ty) => {
+        lack!($trait: $lacks);
+        implement!([$trait]: $has);
+    };
+}
+
 implement!([Debug]: Pool, SharedPool, Builder, OnFull, Worker, TaskInfo, Job, Inline, Stats, CancelGuard, TaskHandle<u8>);
 implement!([Debug + Copy + Eq]: Queue, Growth, State, CancelOutcome, SubmitErrorKind, JoinErrorKind);
 implement!([Ord]: State);
@@ -46,8 +57,23 @@ implement!([Executor]: Pool, SharedPool, Inline);
 implement!([Error + Send + Sync + 'static]: ConfigError, JoinError, Cancelled, SubmitError<Awkward>, SubmitError<Job>);
 implement!([Error + Send + Sync + 'static]: AllFailed<std::io::Error>, AllFailed<String>, AllFailed<Awkward>);
 lack!(Clone: Pool);
-lack!(Sync: TaskHandle<Awkward>);
-lack!(Send: SubmitError<std::rc::Rc<u8>>);
+
+// Each of these would let safe code race.
+only_second!(Send: TaskHandle<Rc<u8>>, TaskHandle<Cell<u8>>);
+only_second!(Sync: TaskHandle<Cell<u8>>, TaskHandle<u8>);
+only_second!(Send: CancelOnDrop<Rc<u8>>, CancelOnDrop<Cell<u8>>);
+only_second!(Sync: CancelOnDrop<Cell<u8>>, CancelOnDrop<u8>);
+only_second!(Send: Group<Rc<u8>>, Group<Cell<u8>>);
+only_second!(Sync: Group<Cell<u8>>, Group<u8>);
+only_second!(Send: Map<Once<Rc<u8>>, u8>, Map<Once<u8>, u8>);
+only_second!(Send: Map<Once<u8>, Rc<u8>>, Map<Once<u8>, Cell<u8>>);
+only_second!(Sync: Map<Once<u8>, u8>, Mutex<Map<Once<u8>, u8>>);
+only_second!(Send: TryMap<Once<u8>, u8, Rc<u8>>, TryMap<Once<u8>, u8, Cell<u8>>);
+only_second!(Sync: Job, Mutex<Job>);
+only_second!(Send: SubmitError<Rc<u8>>, SubmitError<Cell<u8>>);
+only_second!(Sync: SubmitError<Rc<u8>>, SubmitError<Cell<u8>>);
+only_second!(Send: AllFailed<Rc<u8>>, AllFailed<Cell<u8>>);
+only_second!(Sync: AllFailed<Rc<u8>>, AllFailed<Cell<u8>>);
 
 #[test]
 fn the_question_mark_converts_every_error() {

@@ -1,6 +1,6 @@
 //! Hooks, handlers, callbacks and destructors that panic, block or call back into the pool.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::resume_unwind;
 use std::thread;
 
 use ebbpool::{CancelOutcome, JoinErrorKind, OnFull, Pool, Queue, SharedPool, State, on_cancel};
@@ -24,11 +24,6 @@ fn caller(pool: &Pool, returned: &Counter) -> impl FnOnce() + Send + use<> {
         call_back(&pool);
         note();
     }
-}
-
-/// For calls that run the user's code: its panic may reach the caller, but must not harm the pool.
-fn tolerating_a_panic<T>(call: impl FnOnce() -> T) {
-    drop(catch_unwind(AssertUnwindSafe(call)));
 }
 
 fn bomb() -> impl FnOnce() + Send {
@@ -202,21 +197,6 @@ fn a_thread_stuck_in_on_thread_stop_delays_no_task() {
 }
 
 #[test]
-fn a_thread_stuck_in_a_thread_local_destructor_delays_no_task() {
-    watched(|| {
-        let pool = Pool::cached(1).keep_alive(std::time::Duration::ZERO).build().unwrap();
-        let exiting = Gate::new();
-        let hold = exiting.hold();
-        pool.execute(|| at_thread_exit(hold)).unwrap();
-        exiting.reached_by(1);
-        for _ in 0..5 {
-            still_works(&pool);
-            until("the thread retires", || pool.stats().threads == 0);
-        }
-    });
-}
-
-#[test]
 fn a_thread_local_destructor_may_call_the_pool() {
     watched(|| {
         let (pool, returned) = (Pool::single().build().unwrap(), Counter::new());
@@ -237,7 +217,7 @@ fn an_outside_thread_may_use_a_pool_from_a_thread_local_destructor() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
         let (shared, seen) = (pool.share(), log.clone());
-        let user = thread::spawn(move || {
+        let user = spawn_thread(move || {
             // Registered first, so destroyed after whatever the pool keeps for this thread.
             at_thread_exit(move || {
                 seen.push(pool.submit(|| ebbpool::sleep(BRIEF).is_ok()).unwrap().join().unwrap())
@@ -297,7 +277,7 @@ fn a_destructor_that_blocks_delays_only_the_thread_that_cancels() {
         let pool = Pool::single().build().unwrap();
         let (busy, dropping) = (occupy(&pool, 1), Gate::new());
         let handle = pool.submit(task_with_destructor(dropping.hold())).unwrap();
-        let canceller = thread::spawn(move || handle.cancel());
+        let canceller = spawn_thread(move || handle.cancel());
         dropping.reached_by(1);
         busy.open();
         still_works(&pool);
@@ -331,11 +311,11 @@ fn a_closure_whose_destructor_panics_still_resolves_its_handle() {
         let pool = tiny(OnFull::DiscardOldest).build().unwrap();
         let gate = occupy(&pool, 1);
         let cancelled = pool.submit(bomb()).unwrap();
-        tolerating_a_panic(|| cancelled.cancel());
+        assert_eq!(cancelled.cancel(), CancelOutcome::Removed);
         assert_eq!(failure(cancelled.join()), JoinErrorKind::Cancelled);
 
         let (evicted, ran) = (pool.submit(bomb()).unwrap(), Counter::new());
-        tolerating_a_panic(|| pool.execute(ran.bumper()));
+        pool.execute(ran.bumper()).unwrap();
         assert_eq!(failure(evicted.join()), JoinErrorKind::Discarded);
         gate.open();
         pool.wait_idle();
@@ -348,7 +328,7 @@ fn a_closure_whose_destructor_panics_still_resolves_its_handle() {
 fn a_job_whose_destructor_panics_still_resolves_its_handle() {
     watched(|| {
         let (job, handle) = ebbpool::Job::with_handle(bomb());
-        tolerating_a_panic(|| drop(job));
+        drop(job);
         assert_eq!(failure(handle.join()), JoinErrorKind::Discarded);
     });
 }
@@ -380,7 +360,7 @@ fn a_handler_that_panics_is_called_again_next_time() {
         });
         let pool = tiny(handler).build().unwrap();
         let gate = fill(&pool);
-        (0..2).for_each(|_| tolerating_a_panic(|| pool.execute(|| ())));
+        (0..2).for_each(|_| pool.execute(|| ()).unwrap());
         assert_eq!(calls.get(), 2);
         gate.open();
         still_works(&pool);
@@ -394,7 +374,7 @@ fn a_handler_or_a_task_that_blocks_on_its_caller_delays_no_other_submitter() {
             let pool = tiny(policy).build().unwrap();
             let (busy, on_caller, shared) = (fill(&pool), Gate::new(), pool.share());
             let task = on_caller.hold();
-            let submitter = thread::spawn(move || shared.execute(task).is_ok());
+            let submitter = spawn_thread(move || shared.execute(task).is_ok());
             on_caller.reached_by(1);
             assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), thread_id());
             busy.open();
@@ -422,9 +402,9 @@ fn a_cancel_callback_may_panic_or_call_the_pool_and_the_others_still_run() {
             let handle = pool.submit(task).unwrap();
             gate.reached_by(1);
             if by_handle {
-                tolerating_a_panic(|| handle.cancel());
+                assert_eq!(handle.cancel(), CancelOutcome::Signalled);
             } else {
-                tolerating_a_panic(|| pool.shutdown_now());
+                assert!(pool.shutdown_now().is_empty());
             }
             assert_eq!(returned.get(), 2);
             gate.open();
@@ -439,7 +419,7 @@ fn an_input_that_panics_halfway_through_an_invoke_leaves_the_pool_sound() {
         let pool = sized(1, 1, Queue::Bounded(2)).build().unwrap();
         let input =
             (0..9).map(|n| if n == 5 { planned_panic("iterator") } else { n }).map(|n| move || n);
-        assert!(catch_unwind(AssertUnwindSafe(|| pool.invoke_all(input))).is_err());
+        assert_eq!(panic_of(|| pool.invoke_all(input)), "planned: iterator");
         pool.wait_idle();
         still_works(&pool);
     });
@@ -460,7 +440,7 @@ fn a_task_that_parks_and_unparks_its_thread_does_not_confuse_the_worker() {
 }
 
 #[test]
-fn a_thread_stuck_in_a_thread_local_destructor_keeps_no_other_from_ending() {
+fn a_thread_stuck_in_a_thread_local_destructor_keeps_no_other_from_working_or_ending() {
     watched(|| {
         let pool = Pool::cached(1).keep_alive(std::time::Duration::ZERO).build().unwrap();
         let (exiting, ended) = (Gate::new(), Counter::new());

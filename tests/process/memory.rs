@@ -210,17 +210,18 @@ fn waits_that_time_out_leave_nothing_behind() {
         let _gate = occupy(&pool, 1);
         let handle = pool.submit(|| ()).unwrap();
         let instant = std::time::Duration::from_micros(20);
-        let run = || {
-            for _ in 0..200 {
+        let run = |rounds| {
+            for _ in 0..rounds {
                 assert!(handle.wait_timeout(instant).is_none());
                 assert!(pool.execute_timeout(instant, || ()).is_err());
                 assert!(!pool.wait_idle_timeout(instant));
                 assert!(!pool.wait_terminated_timeout(instant));
             }
         };
-        run();
-        let usage = measure(run);
-        assert!(usage.kept_bytes < KIB, "{usage:?}");
+        run(2);
+        // Less than a word for each round.
+        let usage = measure(|| run(100));
+        assert!(usage.kept_bytes < 400, "{usage:?}");
     });
 }
 

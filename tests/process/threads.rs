@@ -87,17 +87,18 @@ fn a_pool_dropped_by_its_own_task_leaves_no_thread() {
 }
 
 #[test]
-fn a_pool_that_uses_no_timer_has_no_extra_thread() {
+fn a_pool_that_uses_no_timer_and_no_sizing_has_no_extra_thread() {
     alone(|| {
         let pool = Pool::single().name("plain").build().unwrap();
         assert_eq!(threads_named("plain"), 0);
+        pool.resize(1, 1).unwrap();
         pool.pause();
         pool.task().name("ranked").priority(Priority::High).key(1).execute(|| ()).unwrap();
         pool.resume();
         pool.scope(|scope| scope.execute(|| ()).unwrap());
         assert_eq!(pool.map(0..3, |n| n).unordered().count(), 3);
         futures_executor::block_on(pool.submit_async(|| ())).unwrap().join().unwrap();
-        assert_eq!(threads_named("plain"), 1);
+        stays("it has its worker alone", || threads_named("plain") == 1);
     });
 }
 
@@ -169,8 +170,7 @@ fn a_thread_that_has_left_on_idle_is_used_before_another_is_started() {
 #[test]
 fn a_delayed_task_is_refused_and_counted_if_the_timer_can_get_no_thread() {
     // The timer's thread has the default stack, so a child process makes that too large to have.
-    const NO_STACK: (&str, &str) = ("RUST_MIN_STACK", "1000000000000000000");
-    if env::var(NO_STACK.0).as_deref() == Ok(NO_STACK.1) {
+    if is_child() {
         // The child can have no watchdog either, so it must not wait in a drop.
         let pool = ManuallyDrop::new(Pool::new());
         assert_eq!(refusal(pool.task().delay(HOUR).execute(|| ())), SubmitErrorKind::Spawn);
@@ -180,9 +180,7 @@ fn a_delayed_task_is_refused_and_counted_if_the_timer_can_get_no_thread() {
     }
     alone(|| {
         let mut child = Command::new(env::current_exe().unwrap());
-        let output = child.args(["--exact", &thread_name()]).envs([NO_STACK]).output().unwrap();
-        let report = String::from_utf8_lossy(&output.stdout);
-        assert!(report.contains(" 1 passed"), "in the child: {output:?}");
+        run_again(child.env("RUST_MIN_STACK", "1000000000000000000"));
     });
 }
 

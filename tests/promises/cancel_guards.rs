@@ -1,7 +1,6 @@
 //! An `on_cancel` callback never outlives its guard, so it cannot affect the thread's next task.
 
 use std::sync::{Arc, Mutex, mpsc};
-use std::thread;
 
 use ebbpool::Pool;
 
@@ -31,7 +30,7 @@ fn dropping_a_guard_waits_for_its_callback_on_another_thread() {
         });
         until("the guard exists", || armed.get() == 1 || in_callback.arrivals() == 1);
         let shared = pool.share();
-        thread::spawn(move || signal.send(&shared, &task));
+        spawn_thread(move || signal.send(&shared, &task));
         in_callback.reached_by(1);
         stays("the task waits for the callback", || log.len() == 0);
         in_callback.open();

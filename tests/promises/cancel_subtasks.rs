@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use ebbpool::{Pool, is_cancelled};
 
 use crate::support::*;
-use crate::ways::{Signal, Way, gets_signal};
+use crate::ways::{Signal, Way};
 
 fn two_pools() -> [Pool; 2] {
     [(); 2].map(|()| Pool::fixed(4).build().unwrap())

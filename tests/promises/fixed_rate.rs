@@ -9,7 +9,7 @@ use crate::support::*;
 
 #[test]
 fn a_tick_that_comes_due_during_a_run_starts_when_that_run_ends() {
-    const PERIOD: Duration = Duration::from_millis(400);
+    const PERIOD: Duration = Duration::from_millis(100);
     each_case([("one tick", PERIOD), ("two ticks", 2 * PERIOD)], |(_, run_time)| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
         let (shared, events) = (pool.share(), log.clone());

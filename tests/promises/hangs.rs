@@ -1,7 +1,5 @@
 //! Nothing waits for ever while the pool has a thread or a slot that would serve it.
 
-use std::thread;
-
 use ebbpool::{Executor, Job, Pool, Priority, Queue, SharedPool};
 
 use crate::support::*;
@@ -124,10 +122,9 @@ fn a_blocked_submitter_passes_several_futures_that_are_not_polled() {
         let pool = sized(2, 2, Queue::Bounded(4)).build().unwrap();
         let (gate, _) = fill_up(&pool);
         let _kept = [(); 5].map(|()| Polled::pending(pool.submit_async(|| ())));
-        let shared = pool.share();
-        let last = blocked(move || shared.execute(|| ()).unwrap());
+        let last = blocked_submitter(&pool, |pool| pool.execute(|| ()).is_ok());
         gate.open();
-        until("the submitter gets in", || last.is_finished());
+        assert!(last.join().unwrap());
     });
 }
 
@@ -140,7 +137,7 @@ fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
         let (shared, observer) = (pool.share(), pool.share());
         let leave = move || at_thread_exit(move || drop(pool));
         // A callback that is set late runs on the thread that sets it, so that thread must end too.
-        thread::spawn(move || {
+        let setter = spawn_thread(move || {
             if callback == "on_cancel" {
                 let task = move || {
                     let (left, was_left) = std::sync::mpsc::channel();
@@ -160,6 +157,7 @@ fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
             }
         });
         until("the pool terminates", || observer.state() == ebbpool::State::Terminated);
+        setter.join().unwrap();
     });
 }
 

@@ -69,6 +69,7 @@ fn many_futures_can_wait_and_be_dropped() {
             }
             _ => drop((0..2 * MANY).map(|_| pending(pool.wait_idle_async())).collect::<Vec<_>>()),
         }
+        assert_eq!((pool.stats().blocked, pool.stats().queued), (0, 1));
     });
 }
 

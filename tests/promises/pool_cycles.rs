@@ -1,6 +1,7 @@
 //! Pools that submit to each other finish. A straight line of pools keeps its back-pressure.
 
 use std::sync::{Arc, Barrier, Mutex};
+use std::time::Instant;
 
 use ebbpool::{Builder, OnFull, Pool, Queue, SharedPool};
 
@@ -163,9 +164,12 @@ fn a_cycle_keeps_its_back_pressure_while_other_workers_go_on() {
             };
             (0..200).map(length_after_submit).max().unwrap()
         };
+        let start = Instant::now();
         let longest = sink.submit(move || to_source.submit(produce).unwrap().join().unwrap());
+        let longest = longest.unwrap().join().unwrap();
         // One more gets in each time that the machine stalls for 100 ms.
-        assert!(longest.unwrap().join().unwrap() < 50);
+        let most = 10 + start.elapsed().as_millis() as usize / 100;
+        assert!(longest <= most, "{longest} were queued, of at most {most}");
     });
 }
 

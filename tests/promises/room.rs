@@ -99,9 +99,8 @@ fn a_task_that_a_thread_is_free_for_counts_as_active_and_not_as_queued() {
 #[test]
 fn a_free_thread_is_no_room_for_a_task_that_cannot_start() {
     each_case(["paused", "busy key"], |reason| {
-        let (pool, gate) = (with_idle_threads(Queue::Bounded(3), OnFull::Reject), Gate::new());
-        pool.task().key(1).execute(gate.hold()).unwrap();
-        gate.reached_by(1);
+        let pool = with_idle_threads(Queue::Bounded(3), OnFull::Reject);
+        let _gate = occupy_key(&pool, 1);
         let accepted = if reason == "paused" {
             pool.pause();
             burst(|_| pool.try_execute(|| ()).is_ok())

@@ -86,7 +86,7 @@ fn a_map_over_a_quick_input_keeps_every_thread_busy() {
             }
         };
         let count = move || with_map(&shared, (way, None), 0..100, task, |results| results.count());
-        let consumer = thread::spawn(count);
+        let consumer = spawn_thread(count);
         gate.reached_by(THREADS);
         gate.open();
         assert_eq!(consumer.join().unwrap(), 100);

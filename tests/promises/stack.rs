@@ -5,7 +5,7 @@ use std::hint::black_box;
 use ebbpool::{Builder, Pool, Priority, SharedPool};
 
 use crate::support::*;
-use crate::ways::{Way, gets_signal};
+use crate::ways::Way;
 
 /// A task submits `links` tasks that each join the one before. Then it joins the last.
 fn join_chain(builder: Builder, links: usize) {

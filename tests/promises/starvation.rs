@@ -70,7 +70,7 @@ fn an_outside_submitter_gets_in_after_a_bounded_number_of_other_tasks() {
         });
         start.reached_by(2);
         let shared = pool.share();
-        let outsider = thread::spawn(move || match call {
+        let outsider = spawn_thread(move || match call {
             "execute" => shared.execute(|| ()).is_ok(),
             "timeout" => shared.execute_timeout(HOUR, || ()).is_ok(),
             "key" => shared.task().key(1).execute(|| ()).is_ok(),
@@ -186,7 +186,7 @@ fn a_submitter_gets_in_though_the_tasks_of_its_key_keep_submitting_their_success
         start.reached_by(1);
         until("the key's tasks are due", || pool.stats().delayed == 0);
         let shared = pool.share();
-        let outsider = thread::spawn(move || shared.task().key(1).execute(|| ()).is_ok());
+        let outsider = spawn_thread(move || shared.task().key(1).execute(|| ()).is_ok());
         until("the submitter waits", || pool.stats().blocked == 1);
         start.open();
         until("the submitter gets in", || outsider.is_finished());

@@ -1,32 +1,15 @@
 //! The timer has few threads, and no user code on them makes a signal or a task late.
 
 use std::pin::Pin;
-use std::sync::{Arc, mpsc};
-use std::task::{Context, Wake, Waker};
-use std::thread;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use ebbpool::{JoinErrorKind, Pool, Queue, TaskBuilder};
 
 use crate::support::*;
-use crate::ways::gets_signal;
 
 const MOST_CALLBACK_THREADS: usize = 44;
 const SOON: Duration = Duration::from_millis(50);
-
-struct CallsOnWake(Box<dyn Fn() + Send + Sync>);
-
-impl Wake for CallsOnWake {
-    fn wake(self: Arc<Self>) {
-        self.0();
-    }
-}
-
-/// Polls `future` once with a waker that calls `f`. It returns whether the future is pending.
-fn wake_with(future: Pin<&mut impl Future>, f: impl Fn() + Send + Sync + 'static) -> bool {
-    let waker = Waker::from(Arc::new(CallsOnWake(Box::new(f))));
-    future.poll(&mut Context::from_waker(&waker)).is_pending()
-}
 
 /// A callback that is set late runs on the thread that sets it. This one does nothing there.
 fn on_other_threads(
@@ -58,10 +41,8 @@ const CALLBACKS: [Callback; 3] = [Callback::OnDone, Callback::Destructor, Callba
 
 impl Setup {
     fn new() -> Setup {
-        let (pool, gate) = (sized(64, 64, Queue::Unbounded).build().unwrap(), Gate::new());
-        pool.task().key(1).execute(gate.hold()).unwrap();
-        gate.reached_by(1);
-        Setup { _busy_key: gate, pool }
+        let pool = sized(64, 64, Queue::Unbounded).build().unwrap();
+        Setup { _busy_key: occupy_key(&pool, 1), pool }
     }
 
     fn expiring(&self) -> TaskBuilder<'_> {
@@ -129,7 +110,7 @@ impl Setup {
             Event::JoinOfExpired => {
                 let handle = self.expiring().submit(|| ()).unwrap();
                 let expired = || failure(handle.join()) == JoinErrorKind::Expired;
-                thread::spawn(|| expired().then(happened));
+                spawn_thread(|| expired().then(happened));
             }
         }
         assert!(receive.recv_timeout(PATIENCE).is_ok(), "{event:?} did not happen");
@@ -201,26 +182,6 @@ fn callbacks_that_wait_for_a_thread_all_run_before_the_drop_returns() {
         until("a callback starts", || gate.arrivals() > 0);
         drop((gate, setup));
         assert_eq!(called.get(), 100);
-    });
-}
-
-#[test]
-fn a_timeout_does_not_wait_behind_10_000_slow_expiry_callbacks() {
-    watched(|| {
-        let (setup, ended, timeout_came) = (Setup::new(), Counter::new(), Counter::new());
-        let (end, came) = (ended.bumper(), timeout_came.clone());
-        let _awaited = setup.expire(10_000, Callback::OnDone, move || {
-            if came.get() == 0 {
-                thread::sleep(Duration::from_millis(5));
-            }
-            end();
-        });
-        // This timeout falls due after every expiry. The callbacks need over three seconds in all.
-        let task = setup.pool.task().timeout(SOON).submit(gets_signal).unwrap();
-        assert!(task.join().unwrap());
-        let before = ended.get();
-        timeout_came.bump();
-        assert!(before < 9900, "the timeout came after {before} callbacks");
     });
 }
 

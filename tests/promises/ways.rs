@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ebbpool::{SharedPool, TaskHandle};
 
-use crate::support::*;
+use crate::support::HOUR;
 
 /// A way to start subtasks and wait for them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -121,9 +121,4 @@ impl Signal {
             Signal::ShutdownNow => drop(pool.shutdown_now()),
         }
     }
-}
-
-/// Sleeps until the cancel signal comes, and returns whether it did.
-pub fn gets_signal() -> bool {
-    ebbpool::sleep(PATIENCE).is_err()
 }

@@ -63,11 +63,15 @@ fn distant_tasks_do_not_crowd_out_work_that_is_due() {
 #[test]
 fn delayed_tasks_have_a_bound_of_their_own_whatever_the_policy() {
     watched(|| {
+        let none = Pool::builder().max_delayed(0).build().unwrap();
+        assert_eq!(refusal(none.task().delay(HOUR).submit(|| ())), SubmitErrorKind::Full);
+
         for policy in every_policy() {
             let pool = tiny(policy).max_delayed(2).build().unwrap();
             let submit = || pool.task().delay(HOUR).submit(|| 7);
             let [first, _second] = [submit().unwrap(), submit().unwrap()];
             let refused = submit().unwrap_err();
+            assert!(refused.to_string().contains("max_delayed"), "{refused}");
             assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Full, 7));
             assert_eq!(refusal(pool.task().at_fixed_rate(HOUR, || ())), SubmitErrorKind::Full);
             still_works(&pool);
@@ -226,12 +230,15 @@ fn a_blocked_thread_factory_does_not_stop_the_clock() {
             thread::Builder::new().spawn(|| worker.run())
         };
         let pool = Pool::single().thread_factory(factory).build().unwrap();
-        pool.task().delay(BRIEF).execute(|| ()).unwrap();
+        // If the task is due already, the submit itself calls the factory.
+        let shared = pool.share();
+        let submitter = spawn_thread(move || shared.task().delay(BRIEF).execute(|| ()).unwrap());
         gate.reached_by(1);
         let expiring = pool.task().delay(HOUR).expires_in(BRIEF).submit(|| ()).unwrap();
         let on_time = expiring.wait_timeout(PATIENCE).is_some();
         gate.open();
         assert!(on_time, "the expiry waited for the factory");
+        submitter.join().unwrap();
     });
 }
 
@@ -288,11 +295,4 @@ fn due_tasks_beyond_the_capacity_grow_the_pool() {
         stays("two wait, as in a full queue", || pool.stats().threads == 6);
         gate.open();
     });
-}
-
-#[test]
-fn a_refusal_for_too_many_delayed_tasks_names_the_setting() {
-    let pool = Pool::builder().max_delayed(0).build().unwrap();
-    let refused = pool.task().delay(HOUR).execute(|| ()).unwrap_err();
-    assert!(refused.to_string().contains("max_delayed"), "{refused}");
 }

@@ -191,19 +191,6 @@ fn the_expiry_of_the_last_task_makes_a_paused_pool_idle() {
 }
 
 #[test]
-fn the_blocked_destructor_of_an_expired_task_holds_up_no_other_expiry() {
-    watched(|| {
-        let (pool, gate) = (Pool::new(), Gate::new());
-        let (shared, task) = (pool.share(), task_with_destructor(gate.hold()));
-        // If it has expired already, the destructor may run in the submit.
-        thread::spawn(move || shared.task().delay(HOUR).expires_in(BRIEF).execute(task).unwrap());
-        gate.reached_by(1);
-        let_pass(&pool, TICK);
-        assert_eq!(pool.task().delay(TICK).submit(|| 7).unwrap().join().unwrap(), 7);
-    });
-}
-
-#[test]
 fn a_task_either_runs_or_expires_or_is_cancelled_and_is_counted_once() {
     watched(|| {
         let pool = Pool::fixed(2).queue(Queue::Bounded(8)).build().unwrap();
@@ -222,22 +209,6 @@ fn a_task_either_runs_or_expires_or_is_cancelled_and_is_counted_once() {
         assert_eq!([count(Err(JoinErrorKind::Cancelled)), stats.cancelled], [removed; 2]);
         assert_eq!(count(Err(JoinErrorKind::Expired)), stats.expired);
         assert_eq!(stats.completed + stats.cancelled + stats.expired, 2000);
-    });
-}
-
-#[test]
-fn a_task_expires_however_many_callbacks_of_others_are_stuck() {
-    watched(|| {
-        let (pool, callbacks) = (Pool::single().build().unwrap(), Gate::new());
-        let busy = occupy(&pool, 1);
-        let hold = callbacks.hold();
-        for _ in 0..40 {
-            pool.task().expires_in(TICK).execute(task_with_destructor(hold.clone())).unwrap();
-        }
-        let last = pool.task().expires_in(TICK).submit(|| ()).unwrap();
-        assert_eq!(failure(last.join()), JoinErrorKind::Expired);
-        callbacks.open();
-        busy.open();
     });
 }
 

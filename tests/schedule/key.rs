@@ -1,7 +1,6 @@
 //! Tasks with equal keys run one at a time, in order.
 
 use std::hash::{Hash, Hasher};
-use std::thread;
 
 use ebbpool::Priority::{High, Low, Normal};
 use ebbpool::{CancelOutcome, Executor, Job, JoinErrorKind, OnFull, Pool, Queue, SubmitErrorKind};
@@ -25,15 +24,6 @@ impl Eq for Odd {}
 
 impl Hash for Odd {
     fn hash<H: Hasher>(&self, _: &mut H) {}
-}
-
-/// Keeps a key, and one thread, busy until the gate opens.
-#[track_caller]
-fn occupy_key(pool: &Pool, key: impl Hash + Eq + Send + 'static) -> Gate {
-    let gate = Gate::new();
-    pool.task().key(key).try_execute(gate.hold()).unwrap();
-    gate.reached_by(1);
-    gate
 }
 
 #[test]
@@ -168,7 +158,7 @@ fn a_policy_that_would_run_a_keyed_task_elsewhere_waits_instead() {
             let gate = occupy_key(&pool, 0);
             pool.task().key(0).execute(log.writer(1)).unwrap();
             let (shared, task) = (pool.share(), log.writer(2));
-            let submitter = thread::spawn(move || shared.task().key(0).submit(task).unwrap());
+            let submitter = spawn_thread(move || shared.task().key(0).submit(task).unwrap());
             until("it waits", || pool.stats().blocked == 1);
             gate.open();
             submitter.join().unwrap().join().unwrap();
@@ -342,7 +332,7 @@ fn a_submitter_behind_one_whose_key_is_busy_is_woken_for_a_free_thread() {
         let _stuck = occupy_key(&pool, "stuck");
         let mut head_of_line = Polled::pending(pool.task().key("stuck").submit_async(|| ()));
         assert!(head_of_line.poll().is_pending() && !head_of_line.is_woken());
-        // This uses up the wake-up that the head of the line asked for.
+        // Room comes and goes once, and the first submitter cannot use it.
         still_works(&pool);
         let gate = occupy(&pool, 1);
         let waiter = Polled::pending(pool.submit_async(|| ()));

@@ -88,7 +88,7 @@ fn a_submitter_to_a_full_paused_pool_waits_and_does_not_run_the_task() {
             pool.pause();
             pool.execute(ran.bumper()).unwrap();
             let (shared, task) = (pool.share(), ran.bumper());
-            let submitter = thread::spawn(move || shared.execute(task).unwrap());
+            let submitter = spawn_thread(move || shared.execute(task).unwrap());
             until("it waits", || pool.stats().blocked == 1);
             assert_eq!(ran.get(), 0);
             pool.resume();
@@ -170,7 +170,7 @@ fn a_joining_worker_starts_nothing_until_the_resume() {
             shared.submit(|| 7).unwrap().join()
         };
         let outer = pool.submit(joining).unwrap();
-        until("the subtask is queued", || pool.is_paused() && pool.stats().queued == 1);
+        until("the child is queued", || pool.is_paused() && pool.stats().queued == 1);
         assert!(outer.wait_timeout(BRIEF).is_none());
         pool.resume();
         assert_eq!(outer.join().unwrap().unwrap(), 7);
@@ -228,8 +228,8 @@ fn a_joining_worker_hears_of_the_resume_though_another_thread_has_retired() {
             shared.pause();
             shared.submit(|| 7).unwrap().join().unwrap()
         });
-        until("the subtask is queued", || pool.is_paused() && pool.stats().queued == 1);
-        stays("the subtask waits", || pool.stats().queued == 1);
+        until("the child is queued", || pool.is_paused() && pool.stats().queued == 1);
+        stays("the child waits", || pool.stats().queued == 1);
         pool.resize(1, 1).unwrap();
         settles_at(&pool, 1);
         pool.resume();

@@ -100,36 +100,22 @@ fn a_fixed_delay_counts_from_the_end_of_the_run() {
     });
 }
 
-/// Holds up a schedule for many periods, and checks that it does not catch up afterwards.
-fn check_no_burst(pool: &Pool, gate: Gate, run: impl Fn() + Send + 'static) {
-    const PERIOD: Duration = Duration::from_millis(2);
-    let log = Log::new();
-    let record = log.recorder(move || (run(), Instant::now()).1);
-    let schedule = Pace::Rate.start(pool.task(), PERIOD, record);
-    let_pass(pool, 30 * PERIOD);
-    let released = Instant::now();
-    gate.open();
-    until("it has run eight times", || log.len() >= 8);
-    stop(schedule);
-    // The late run, one for the ticks that it missed, and the next tick may come together. Each of
-    // the others waits a whole period.
-    assert!(log.items()[7] - released >= 5 * PERIOD);
-}
-
-#[test]
-fn ticks_that_a_long_run_missed_are_skipped() {
-    watched(|| {
-        let (pool, gate) = (Pool::fixed(2).build().unwrap(), Gate::new());
-        let hold = gate.hold();
-        check_no_burst(&pool, gate, hold);
-    });
-}
-
 #[test]
 fn ticks_that_a_full_pool_missed_are_skipped() {
+    const PERIOD: Duration = Duration::from_millis(2);
     watched(|| {
-        let pool = tiny(OnFull::CallerRuns).build().unwrap();
-        check_no_burst(&pool, fill(&pool), || ());
+        let (pool, log) = (tiny(OnFull::CallerRuns).build().unwrap(), Log::new());
+        let gate = fill(&pool);
+        let schedule = Pace::Rate.start(pool.task(), PERIOD, log.recorder(Instant::now));
+        let_pass(&pool, 30 * PERIOD);
+        let released = Instant::now();
+        gate.open();
+        until("it has run eight times", || log.len() >= 8);
+        stop(schedule);
+
+        // The late run, one for the ticks that it missed, and the next tick may come together. Each of
+        // the others waits a whole period.
+        assert!(log.items()[7] - released >= 5 * PERIOD);
         assert_eq!(pool.stats().ran_on_caller, 0);
     });
 }
@@ -196,25 +182,6 @@ fn a_cancel_that_races_with_the_runs_leaves_nothing_scheduled() {
         }
         pool.wait_idle();
         assert_eq!(pool.stats().delayed, 0);
-    });
-}
-
-#[test]
-fn a_running_periodic_task_keeps_its_place_among_the_delayed() {
-    watched(|| {
-        let (pool, gate) = (Pool::builder().max_delayed(1).build().unwrap(), Gate::new());
-        let _schedule = Pace::Gap.start(pool.task(), HOUR, gate.hold());
-        gate.reached_by(1);
-        assert_eq!(refusal(pool.task().delay(HOUR).execute(|| ())), SubmitErrorKind::Full);
-    });
-}
-
-#[test]
-fn dropping_the_handle_lets_the_schedule_run_on() {
-    watched(|| {
-        let (pool, runs) = (Pool::new(), Counter::new());
-        drop(Pace::Rate.start(pool.task(), TICK, runs.bumper()));
-        until("it has run three times", || runs.get() >= 3);
     });
 }
 

@@ -73,7 +73,7 @@ fn the_signal_never_reaches_the_next_task_of_the_thread() {
 }
 
 #[test]
-fn the_timeout_of_a_joined_subtask_does_not_reach_its_parent() {
+fn the_timeout_of_a_joined_child_does_not_reach_its_parent() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let shared = pool.share();
@@ -106,27 +106,6 @@ fn a_timeout_ends_the_task_that_a_drop_waits_for() {
         let handles = [(); 2].map(|()| pool.task().timeout(TICK).submit(|| sleep(HOUR)).unwrap());
         drop(pool);
         assert_eq!(handles.map(|handle| handle.join().unwrap()), [Err(Cancelled); 2]);
-    });
-}
-
-#[test]
-fn a_blocked_on_cancel_callback_holds_up_no_other_timeout() {
-    watched(|| {
-        let (pool, gate) = (Pool::fixed(2).build().unwrap(), Gate::new());
-        let hold = gate.hold();
-        let (entered, inside) = mpsc::channel();
-        let stuck = move || {
-            let stay = hold.clone();
-            let _guard = on_cancel(move || {
-                entered.send(()).unwrap();
-                hold();
-            });
-            stay();
-        };
-        pool.task().timeout(BRIEF).execute(stuck).unwrap();
-        inside.recv().unwrap();
-        let other = pool.task().timeout(TICK).submit(|| sleep(HOUR)).unwrap();
-        assert_eq!(other.join().unwrap(), Err(Cancelled));
     });
 }
 

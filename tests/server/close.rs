@@ -28,9 +28,7 @@ impl Way {
     fn begin(self, pool: &Pool) -> std::thread::JoinHandle<Result<(), Unfinished>> {
         let own = pool.share();
         let closer = blocked(move || self.close(&own, HOUR));
-        until("the pool is closing", || {
-            pool.try_execute(|| ()).is_err_and(|error| error.kind() == SubmitErrorKind::Shutdown)
-        });
+        until_outsiders_are_refused(pool);
         closer
     }
 }
@@ -316,9 +314,9 @@ fn the_limit_holds_if_the_future_and_then_the_pool_are_dropped() {
         let stuck = pool.submit(awaiting_signal(&gate)).unwrap();
         gate.reached_by(1);
         let mut closing = Box::pin(pool.close_async(BRIEF));
-        _ = closing.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+        wake_with(closing.as_mut(), || ());
         drop(closing);
-        let dropper = std::thread::spawn(|| drop(pool));
+        let dropper = spawn_thread(|| drop(pool));
         until("the drop returns", || dropper.is_finished());
         gate.open();
         assert!(stuck.join().unwrap());
@@ -332,7 +330,7 @@ fn with_no_limit_it_ends_a_pool_that_can_start_no_thread() {
         let builder = Pool::single().thread_factory(|_| Err(std::io::Error::other("no threads")));
         let (pool, runs) = (builder.build().unwrap(), Counter::new());
         pool.task().delay(BRIEF).execute(runs.bumper()).unwrap();
-        let closer = std::thread::spawn(move || way.close(&pool, Duration::MAX));
+        let closer = spawn_thread(move || way.close(&pool, Duration::MAX));
         until("it returns", || closer.is_finished());
         let returned = closer.join().unwrap().map_or_else(|error| error.into_jobs().len(), |()| 0);
         assert_eq!(runs.get() + returned, 1);

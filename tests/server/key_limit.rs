@@ -12,14 +12,6 @@ fn limited(tasks: usize) -> Builder {
     sized(2, 2, Queue::Bounded(100)).max_queued_per_key(tasks)
 }
 
-/// A task of key "a" runs, and waits at the gate.
-fn hold_key(pool: &Pool) -> Gate {
-    let gate = Gate::new();
-    pool.task().key("a").execute(gate.hold()).unwrap();
-    gate.reached_by(1);
-    gate
-}
-
 /// Queues tasks of a key until one is refused.
 fn fill_key(pool: &SharedPool, key: &'static str) -> Vec<TaskHandle<()>> {
     std::iter::from_fn(|| pool.task().key(key).try_submit(|| ()).ok()).collect()
@@ -29,7 +21,7 @@ fn fill_key(pool: &SharedPool, key: &'static str) -> Vec<TaskHandle<()>> {
 fn the_limit_is_exact_and_for_that_key_alone() {
     each_case([0, 1, 2, 40], |limit| {
         let pool = limited(limit).build().unwrap();
-        let _gate = hold_key(&pool);
+        let _gate = occupy_key(&pool, "a");
         assert_eq!(fill_key(&pool, "a").len(), limit);
         let error = pool.task().key("a").try_execute(|| ()).unwrap_err();
         assert!(error.to_string().contains("max_queued_per_key"), "{error}");
@@ -51,7 +43,7 @@ fn a_task_that_waits_for_a_thread_counts_too() {
 fn without_it_or_above_it_the_queue_is_the_limit() {
     each_case([sized(2, 2, Queue::Bounded(100)), limited(101), limited(usize::MAX)], |builder| {
         let pool = builder.build().unwrap();
-        let _gate = hold_key(&pool);
+        let _gate = occupy_key(&pool, "a");
         assert_eq!(fill_key(&pool, "a").len(), 100);
     });
 }
@@ -60,7 +52,7 @@ fn without_it_or_above_it_the_queue_is_the_limit() {
 fn calls_that_do_not_wait_or_give_up_are_refused_under_every_policy() {
     each_case(every_policy(), |policy| {
         let pool = limited(0).on_full(policy).build().unwrap();
-        let (_gate, task) = (hold_key(&pool), || pool.task().key("a"));
+        let (_gate, task) = (occupy_key(&pool, "a"), || pool.task().key("a"));
         let answers = [
             refusal(task().try_execute(|| ())),
             refusal(task().try_submit(|| ())),
@@ -75,7 +67,7 @@ fn calls_that_do_not_wait_or_give_up_are_refused_under_every_policy() {
 fn reject_refuses_execute_submit_and_run() {
     watched(|| {
         let pool = limited(0).on_full(OnFull::Reject).build().unwrap();
-        let (_gate, task) = (hold_key(&pool), || pool.task().key("a"));
+        let (_gate, task) = (occupy_key(&pool, "a"), || pool.task().key("a"));
         assert_eq!(refusal(task().execute(|| ())), SubmitErrorKind::Full);
         assert_eq!(refusal(task().submit(|| ())), SubmitErrorKind::Full);
         assert_eq!(block_on(task().run(|| ())).unwrap_err().kind(), RunErrorKind::Full);
@@ -87,10 +79,9 @@ fn those_who_wait_keep_their_order_and_hold_up_no_other_key() {
     let policies = [OnFull::Block, OnFull::CallerRuns, OnFull::custom(drop)];
     each_case(pairs(policies, [0, 1, 2]), |(policy, limit)| {
         let (pool, order) = (limited(limit).on_full(policy).build().unwrap(), Log::new());
-        let (gate, _queued) = (hold_key(&pool), fill_key(&pool, "a"));
-        let (own, first) = (pool.share(), order.writer(1));
-        let thread = blocked(move || own.task().key("a").execute(first).unwrap());
-        until("it waits", || pool.stats().blocked == 1);
+        let (gate, _queued) = (occupy_key(&pool, "a"), fill_key(&pool, "a"));
+        let first = order.writer(1);
+        let thread = blocked_submitter(&pool, |pool| pool.task().key("a").execute(first).unwrap());
         let submit = Polled::pending(pool.task().key("a").submit_async(order.writer(2)));
         let run = Polled::pending(pool.task().key("a").run(order.writer(3)));
         pool.task().key("b").try_submit(|| ()).unwrap().join().unwrap();
@@ -106,7 +97,7 @@ fn those_who_wait_keep_their_order_and_hold_up_no_other_key() {
 fn those_who_wait_for_their_key_claim_no_slot() {
     watched(|| {
         let pool = sized(1, 1, Queue::Bounded(3)).max_queued_per_key(1).build().unwrap();
-        let (_gate, _queued) = (hold_key(&pool), fill_key(&pool, "a"));
+        let (_gate, _queued) = (occupy_key(&pool, "a"), fill_key(&pool, "a"));
         let _waiting = [(); 5].map(|()| Polled::pending(pool.task().key("a").run(|| ())));
         assert_eq!([(); 3].map(|()| pool.try_execute(|| ()).is_ok()), [true, true, false]);
     });
@@ -118,7 +109,7 @@ fn discard_drops_the_new_task_and_discard_oldest_the_oldest_of_that_key() {
     each_case(cases, |(policy, survivors)| {
         let (pool, ran) = (limited(2).on_full(policy).build().unwrap(), Log::new());
         pool.resize(1, 1).unwrap();
-        let gate = hold_key(&pool);
+        let gate = occupy_key(&pool, "a");
         for (n, key) in ["b", "a", "a", "a"].into_iter().enumerate() {
             pool.task().key(key).execute(ran.writer(n)).unwrap();
         }
@@ -132,7 +123,7 @@ fn discard_drops_the_new_task_and_discard_oldest_the_oldest_of_that_key() {
 fn discard_oldest_drops_the_new_task_if_its_key_has_nothing_to_give_up() {
     each_case([0, 1], |limit| {
         let pool = limited(limit).on_full(OnFull::DiscardOldest).build().unwrap();
-        let (_gate, queued) = (hold_key(&pool), fill_key(&pool, "a"));
+        let (_gate, queued) = (occupy_key(&pool, "a"), fill_key(&pool, "a"));
         let new = pool.task().key("a").priority(Priority::Low).submit(|| ()).unwrap();
         assert_eq!(failure(new.join()), JoinErrorKind::Discarded);
         assert!(!queued.iter().any(TaskHandle::is_finished));
@@ -143,13 +134,13 @@ fn discard_oldest_drops_the_new_task_if_its_key_has_nothing_to_give_up() {
 fn a_start_a_cancel_or_a_higher_limit_lets_the_next_one_in() {
     each_case(["start", "cancel", "limit"], |cause| {
         let (pool, second) = (limited(1).build().unwrap(), Gate::new());
-        let first = hold_key(&pool);
+        let first = occupy_key(&pool, "a");
         let queued = pool.task().key("a").submit(second.hold()).unwrap();
         let waiting = Polled::pending(pool.task().key("a").submit_async(|| ()));
         match cause {
             "start" => first.open(),
             "cancel" => _ = queued.cancel(),
-            _ => pool.apply(&config(2)).unwrap(),
+            _ => pool.apply(&config_with(|config| config.max_queued_per_key = Some(2))).unwrap(),
         }
         drop(waiting.finish().unwrap());
     });
@@ -159,7 +150,7 @@ fn a_start_a_cancel_or_a_higher_limit_lets_the_next_one_in() {
 fn an_expiry_lets_the_next_one_in() {
     watched(|| {
         let pool = limited(1).build().unwrap();
-        let _gate = hold_key(&pool);
+        let _gate = occupy_key(&pool, "a");
         pool.task().key("a").expires_in(BRIEF).execute(|| ()).unwrap();
         pool.task().key("a").execute(|| ()).unwrap();
         assert_eq!((pool.stats().expired, pool.stats().queued), (1, 1));
@@ -185,7 +176,7 @@ fn a_task_does_not_wait_for_room_in_its_own_key() {
 fn a_delayed_task_is_not_lost_to_a_full_key() {
     watched(|| {
         let pool = limited(0).on_full(OnFull::Reject).build().unwrap();
-        let gate = hold_key(&pool);
+        let gate = occupy_key(&pool, "a");
         let delayed = pool.task().key("a").delay(BRIEF).submit(|| 7).unwrap();
         until("it is due", || pool.stats().delayed == 0);
         gate.open();
@@ -218,16 +209,13 @@ fn a_group_whose_limit_is_above_the_threads_cannot_fill_the_queue() {
     });
 }
 
-fn config(tasks: usize) -> Config {
-    let mut config = Config::default();
-    config.max_queued_per_key = Some(tasks);
-    config
-}
-
 #[test]
 fn it_is_a_config_key_and_shows_in_the_snapshot() {
     watched(|| {
-        let (plain, pool) = (Pool::new(), config(3).build().unwrap());
+        let (plain, pool) = (
+            Pool::new(),
+            config_with(|config| config.max_queued_per_key = Some(3)).build().unwrap(),
+        );
         assert_eq!(
             [&plain, &pool].map(|pool| pool.config().max_queued_per_key),
             [Some(usize::MAX), Some(3)]
@@ -245,9 +233,9 @@ fn a_new_limit_applies_at_once_and_drops_nothing() {
     watched(|| {
         let pool = sized(2, 2, Queue::Bounded(100)).build().unwrap();
         pool.prestart();
-        let gate = hold_key(&pool);
+        let gate = occupy_key(&pool, "a");
         let queued = [(); 5].map(|()| pool.task().key("a").submit(|| ()).unwrap());
-        pool.apply(&config(2)).unwrap();
+        pool.apply(&config_with(|config| config.max_queued_per_key = Some(2))).unwrap();
         assert_eq!(fill_key(&pool, "a").len(), 0);
         gate.open();
         queued.into_iter().for_each(|task| task.join().unwrap());

@@ -4,7 +4,7 @@ use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::Duration;
 
-use ebbpool::{Config, OnFull, Pool, Priority, Queue, SizingReason};
+use ebbpool::{OnFull, Pool, Priority, Queue, SizingReason};
 
 use crate::support::*;
 
@@ -15,12 +15,6 @@ fn meet(tasks: usize, submit: impl Fn(usize, Box<dyn FnOnce() + Send>)) {
         let barrier = Arc::clone(&barrier);
         submit(index, Box::new(move || _ = barrier.wait()));
     }
-}
-
-fn config(change: impl FnOnce(&mut Config)) -> Config {
-    let mut config = Config::default();
-    change(&mut config);
-    config
 }
 
 #[test]
@@ -154,11 +148,12 @@ fn it_is_turned_on_and_off_while_it_runs() {
     watched(|| {
         let (pool, gate) = (Pool::fixed(2).build().unwrap(), Gate::new());
         (0..30).for_each(|_| pool.execute(gate.hold()).unwrap());
-        pool.apply(&config(|c| (c.auto_size, c.max_threads) = (Some(true), Some(8)))).unwrap();
+        pool.apply(&config_with(|c| (c.auto_size, c.max_threads) = (Some(true), Some(8)))).unwrap();
         assert_eq!(pool.config().core_threads, Some(2));
         gate.reached_by(8);
 
-        pool.apply(&config(|c| (c.auto_size, c.max_threads) = (Some(false), Some(30)))).unwrap();
+        pool.apply(&config_with(|c| (c.auto_size, c.max_threads) = (Some(false), Some(30))))
+            .unwrap();
         let snapshot = pool.snapshot();
         assert_eq!((snapshot.thread_limit, snapshot.sizing_reason), (30, None));
         gate.reached_by(30);
@@ -171,7 +166,7 @@ fn turning_it_off_gives_the_queued_tasks_their_threads() {
     watched(|| {
         let (pool, gate) = (Pool::auto(200).build().unwrap(), Gate::new());
         (0..200).for_each(|_| pool.execute(gate.hold()).unwrap());
-        pool.apply(&config(|config| config.auto_size = Some(false))).unwrap();
+        pool.apply(&config_with(|config| config.auto_size = Some(false))).unwrap();
         gate.reached_by(200);
         gate.open();
     });
@@ -182,11 +177,12 @@ fn turning_it_off_gives_the_queued_tasks_their_threads() {
 fn spare_threads_obey_a_lower_limit() {
     watched(|| {
         let pool = Pool::cached(16).queue(Queue::Bounded(100)).build().unwrap();
-        pool.apply(&config(|config| config.growth = Some(ebbpool::Growth::ThreadsFirst))).unwrap();
+        pool.apply(&config_with(|config| config.growth = Some(ebbpool::Growth::ThreadsFirst)))
+            .unwrap();
         occupy(&pool, 16).open();
         pool.wait_idle();
 
-        pool.apply(&config(|config| config.auto_size = Some(true))).unwrap();
+        pool.apply(&config_with(|config| config.auto_size = Some(true))).unwrap();
         let gate = Gate::new();
         (0..16).for_each(|_| pool.execute(gate.hold()).unwrap());
         until("every task has started", || {
@@ -205,13 +201,13 @@ fn threads_above_the_limit_end_before_their_keep_alive() {
         let pool = Pool::cached(16).keep_alive(HOUR).build().unwrap();
         occupy(&pool, 16).open();
         pool.wait_idle();
-        pool.apply(&config(|config| config.auto_size = Some(true))).unwrap();
+        pool.apply(&config_with(|config| config.auto_size = Some(true))).unwrap();
         settles_at(&pool, pool.snapshot().thread_limit);
     });
 }
 
 #[test]
-fn subtasks_that_are_joined_need_no_growth() {
+fn tasks_that_their_parents_join_need_no_growth() {
     fn sum(pool: &ebbpool::SharedPool, depth: u32) -> u32 {
         if depth == 0 {
             return 1;
@@ -253,10 +249,14 @@ fn a_task_that_waits_for_the_first_of_several_gets_it() {
 fn tasks_that_sleep_get_more_threads() {
     watched(|| {
         let pool = Pool::auto(32).queue(Queue::Bounded(64)).build().unwrap();
-        while pool.stats().largest_threads < 32 {
-            pool.execute(|| thread::sleep(Duration::from_millis(2))).unwrap();
-        }
-        assert_eq!(pool.snapshot().thread_limit.max(pool.stats().largest_threads), 32);
+        // Where it stops depends on how busy the machine is, so the simulation checks that.
+        let first_limit = pool.snapshot().thread_limit;
+        until("it has passed its first limit", || {
+            while pool.stats().queued < 32 {
+                pool.execute(|| thread::sleep(BRIEF)).unwrap();
+            }
+            pool.stats().largest_threads > first_limit
+        });
     });
 }
 
@@ -264,15 +264,17 @@ fn tasks_that_sleep_get_more_threads() {
 fn one_task_that_waits_for_a_subtask_does_not_start_the_whole_queue() {
     watched(|| {
         let (pool, others) = (Pool::auto(200).build().unwrap(), Gate::new());
-        let (shared, start) = (pool.share(), Gate::new());
-        let waiter = pool.submit(start.then(move || {
+        // A pool that is stuck grows, so it stays paused while the queue is filled.
+        pool.pause();
+        let shared = pool.share();
+        let waiter = pool.submit(move || {
             let mut group = shared.group();
             group.submit(|| 7).unwrap();
             group.next().unwrap().unwrap();
             shared.stats().largest_threads
-        }));
+        });
         (0..300).for_each(|_| pool.execute(others.hold()).unwrap());
-        start.open();
+        pool.resume();
         // The subtask is last in the queue, behind more endless tasks than there can be threads.
         assert!(waiter.unwrap().join().unwrap() < 200);
         others.open();
@@ -297,7 +299,8 @@ fn it_can_be_turned_on_after_a_shutdown() {
         let pool = Pool::fixed(2).build().unwrap();
         meet(12, |_, task| pool.execute(task).unwrap());
         pool.shutdown();
-        pool.apply(&config(|c| (c.auto_size, c.max_threads) = (Some(true), Some(64)))).unwrap();
+        pool.apply(&config_with(|c| (c.auto_size, c.max_threads) = (Some(true), Some(64))))
+            .unwrap();
         pool.wait_terminated();
         assert_eq!(pool.stats().completed, 12);
     });

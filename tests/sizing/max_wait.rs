@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use ebbpool::{Builder, Config, JoinErrorKind, OnFull, Pool, Queue, SubmitErrorKind};
+use ebbpool::{Builder, JoinErrorKind, OnFull, Pool, Queue, SubmitErrorKind};
 
 use crate::support::*;
 
@@ -50,8 +50,7 @@ fn the_policy_decides_what_happens_to_a_late_task() {
         assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), thread_id());
 
         pool.set_on_full(OnFull::Block).unwrap();
-        let shared = pool.share();
-        let submitter = blocked(move || shared.submit(|| 7).unwrap().join().unwrap());
+        let submitter = blocked_submitter(&pool, |pool| pool.submit(|| 7).unwrap().join().unwrap());
         gate.open();
         assert_eq!(submitter.join().unwrap(), 7);
     });
@@ -61,11 +60,8 @@ fn the_policy_decides_what_happens_to_a_late_task() {
 fn lifting_the_limit_lets_a_blocked_submitter_in() {
     watched(|| {
         let (pool, gate, _) = stuck(Pool::single());
-        let shared = pool.share();
-        let submitter = blocked(move || shared.execute(|| ()).is_ok());
-        let mut config = Config::default();
-        config.max_wait = Some(Duration::MAX);
-        pool.apply(&config).unwrap();
+        let submitter = blocked_submitter(&pool, |pool| pool.execute(|| ()).is_ok());
+        pool.apply(&config_with(|config| config.max_wait = Some(Duration::MAX))).unwrap();
         assert!(submitter.join().unwrap());
         assert_eq!(pool.snapshot().max_wait, None);
         gate.open();
@@ -78,9 +74,7 @@ fn it_is_turned_on_while_the_pool_is_busy() {
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
         pool.execute(|| ()).unwrap();
-        let mut config = Config::default();
-        config.max_wait = Some(BRIEF);
-        pool.apply(&config).unwrap();
+        pool.apply(&config_with(|config| config.max_wait = Some(BRIEF))).unwrap();
         until("the pool is full", || pool.try_submit(|| ()).map(|task| task.cancel()).is_err());
         gate.open();
     });

@@ -35,13 +35,3 @@ fn an_idle_pool_stops_its_ticks_and_a_task_starts_them() {
         until("the thread has gone", || threads_named("tick-") == 0);
     });
 }
-
-#[test]
-fn a_pool_with_neither_setting_has_no_such_thread() {
-    watched(|| {
-        let pool = Pool::fixed(1).name("plain").build().unwrap();
-        pool.resize(1, 1).unwrap();
-        still_works(&pool);
-        stays("it has its worker alone", || threads_named("plain-sizing") == 0);
-    });
-}

@@ -37,17 +37,7 @@ macro_rules! calls {
     };
 }
 
-/// The `wrong` type must lack the trait that the `right` one has.
-macro_rules! types {
-    ($($name:ident: $trait:ident, $wrong:ty, $right:ty;)+) => {
-        $(twins!($name { fn check<T: $trait>() {} }
-            wrong { check::<$wrong>(); }
-            right { check::<$right>(); }
-        );)+
-    };
-}
-
-/// These may go anywhere.
+/// These may go anywhere. The types that may not are in `tests/pool/types.rs`.
 ///
 /// ```
 /// use ebbpool::*;
@@ -88,30 +78,7 @@ macro_rules! types {
 /// check(pool.submit(task).unwrap().cancel_on_drop());
 /// check(pool.close_async(std::time::Duration::ZERO));
 /// ```
-mod auto_traits {
-    types! {
-        a_handle_is_send_only_if_its_result_is: Send, TaskHandle<Rc<u8>>, TaskHandle<Cell<u8>>;
-        a_handle_is_sync_only_if_its_result_is: Sync, TaskHandle<Cell<u8>>, TaskHandle<u8>;
-        a_guard_is_send_only_if_its_result_is: Send, CancelOnDrop<Rc<u8>>, CancelOnDrop<Cell<u8>>;
-        a_guard_is_sync_only_if_its_result_is: Sync, CancelOnDrop<Cell<u8>>, CancelOnDrop<u8>;
-        a_group_is_send_only_if_its_results_are: Send, Group<Rc<u8>>, Group<Cell<u8>>;
-        a_group_is_sync_only_if_its_results_are: Sync, Group<Cell<u8>>, Group<u8>;
-        a_map_is_send_only_if_its_input_is: Send,
-            Map<std::iter::Once<Rc<u8>>, u8>, Map<std::iter::Once<u8>, u8>;
-        a_map_is_send_only_if_its_results_are: Send,
-            Map<std::iter::Once<u8>, Rc<u8>>, Map<std::iter::Once<u8>, Cell<u8>>;
-        a_map_is_not_sync: Sync, Map<std::iter::Once<u8>, u8>, Mutex<Map<std::iter::Once<u8>, u8>>;
-        a_try_map_is_send_only_if_its_errors_are: Send,
-            TryMap<std::iter::Once<u8>, u8, Rc<u8>>, TryMap<std::iter::Once<u8>, u8, Cell<u8>>;
-        a_job_is_not_sync: Sync, Job, Mutex<Job>;
-        a_refusal_is_send_only_if_its_closure_is: Send, SubmitError<Rc<u8>>, SubmitError<Cell<u8>>;
-        a_refusal_is_sync_only_if_its_closure_is_send: Sync,
-            SubmitError<Rc<u8>>, SubmitError<Cell<u8>>;
-        failures_are_send_only_if_their_errors_are: Send, AllFailed<Rc<u8>>, AllFailed<Cell<u8>>;
-        failures_are_sync_only_if_their_errors_are_send: Sync,
-            AllFailed<Rc<u8>>, AllFailed<Cell<u8>>;
-    }
-}
+mod auto_traits {}
 
 // The calls below are those that reach `unsafe` code by a path of their own. The other ways to
 // submit pass their closures on to these, so the compiler holds them to the same bounds.

@@ -3,15 +3,23 @@
 use std::fmt::Debug;
 use std::thread;
 
-use super::{message, watched};
+use super::{Body, message, watched};
 
 /// Runs all cases at the same time, each with its own watchdog, and lists every one that fails.
 #[track_caller]
 pub fn each_case<C: Debug + Send + 'static>(cases: impl IntoIterator<Item = C>, body: fn(C)) {
-    let start = |case: C| {
-        let name = format!("{case:?}");
+    let mut bodies: Vec<(String, Body)> = Vec::new();
+    for case in cases {
+        bodies.push((format!("{case:?}"), Box::new(move || body(case))));
+    }
+    run_all(bodies);
+}
+
+#[track_caller]
+fn run_all(cases: Vec<(String, Body)>) {
+    let start = |(name, body): (String, Body)| {
         let builder = thread::Builder::new().name(name.clone());
-        (name, builder.spawn(move || watched(move || body(case))).unwrap())
+        (name, builder.spawn(move || watched(body)).unwrap())
     };
     let runs: Vec<_> = cases.into_iter().map(start).collect();
     let total = runs.len();

@@ -10,15 +10,24 @@ const IN_CHILD: &str = "EBBPOOL_TEST_IS_CHILD";
 /// Runs the calling test again, alone in a child process. Only the child runs `body`.
 #[track_caller]
 pub fn in_child(body: impl FnOnce() + Send + 'static) {
-    if env::var_os(IN_CHILD).is_some() {
-        return watched(body);
+    if is_child() {
+        watched(body)
+    } else {
+        run_again(&mut Command::new(env::current_exe().unwrap()))
     }
-    let child = Command::new(env::current_exe().unwrap())
-        // Captured output would be lost in an abort.
-        .args(["--exact", &thread_name(), "--nocapture"])
-        .env(IN_CHILD, "1")
-        .output()
-        .unwrap();
+}
+
+/// Whether `run_again` started this process.
+pub fn is_child() -> bool {
+    env::var_os(IN_CHILD).is_some()
+}
+
+/// Runs the calling test alone, with a command that starts this test binary. The test must pass.
+#[track_caller]
+pub fn run_again(command: &mut Command) {
+    // Captured output would be lost in an abort.
+    command.args(["--exact", &thread_name(), "--nocapture"]).env(IN_CHILD, "1");
+    let child = command.output().unwrap();
     let status = child.status;
     let output = String::from_utf8_lossy(&[child.stdout, child.stderr].concat()).into_owned();
     assert!(status.success() && output.contains(" 1 passed"), "the child, {status}:\n{output}");

@@ -18,6 +18,20 @@ impl Wake for Counter {
     }
 }
 
+struct CallsOnWake(Box<dyn Fn() + Send + Sync>);
+
+impl Wake for CallsOnWake {
+    fn wake(self: Arc<Self>) {
+        self.0();
+    }
+}
+
+/// Polls `future` once, with a waker that calls `f`. It returns whether the future is pending.
+pub fn wake_with(future: Pin<&mut impl Future>, f: impl Fn() + Send + Sync + 'static) -> bool {
+    let waker = Waker::from(Arc::new(CallsOnWake(Box::new(f))));
+    future.poll(&mut Context::from_waker(&waker)).is_pending()
+}
+
 impl<'a, T> Polled<'a, T> {
     /// Polls `future` once, which must leave it pending.
     #[track_caller]

@@ -1,13 +1,15 @@
 //! Pools in a known state, and short ways to read them.
 
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
 
 use ebbpool::{
-    Builder, JoinError, JoinErrorKind, OnFull, Pool, Queue, SharedPool, SubmitError,
-    SubmitErrorKind,
+    Builder, Config, JoinError, JoinErrorKind, OnFull, Pool, Queue, RunningTask, SharedPool,
+    SubmitError, SubmitErrorKind,
 };
 
-use super::{Gate, stays, until};
+use super::{Gate, blocked, stays, until};
 
 pub fn sized(core: usize, max: usize, queue: Queue) -> Builder {
     Pool::builder().core_threads(core).max_threads(max).queue(queue)
@@ -34,12 +36,54 @@ pub fn occupy(pool: &Pool, threads: usize) -> Gate {
     gate
 }
 
+/// Keeps a key, and one thread, busy until the gate opens.
+#[track_caller]
+pub fn occupy_key(pool: &Pool, key: impl Hash + Eq + Send + 'static) -> Gate {
+    let gate = Gate::new();
+    pool.task().key(key).try_execute(gate.hold()).unwrap();
+    gate.reached_by(1);
+    gate
+}
+
 /// Fills a [`tiny`] pool: its thread waits at the gate, and an empty task is queued.
 #[track_caller]
 pub fn fill(pool: &Pool) -> Gate {
     let gate = occupy(pool, 1);
     pool.try_execute(|| ()).unwrap();
     gate
+}
+
+/// Submits on another thread, and returns once the pool counts that thread as a blocked submitter.
+#[track_caller]
+pub fn blocked_submitter<T: Send + 'static>(
+    pool: &Pool,
+    submit: impl FnOnce(SharedPool) -> T + Send + 'static,
+) -> JoinHandle<T> {
+    let (before, shared) = (pool.stats().blocked, pool.share());
+    let submitter = blocked(move || submit(shared));
+    until("the submitter waits for room", || pool.stats().blocked == before + 1);
+    submitter
+}
+
+/// Waits until a drop or a `close` has begun. Until then it may add empty tasks.
+#[track_caller]
+pub fn until_outsiders_are_refused(pool: &SharedPool) {
+    until("outsiders are refused", || {
+        pool.try_execute(|| ()).is_err_and(|error| error.kind() == SubmitErrorKind::Shutdown)
+    });
+}
+
+/// What the pool's first thread is running.
+#[track_caller]
+pub fn running_task(pool: &Pool) -> RunningTask {
+    pool.snapshot().threads.remove(0).task.expect("the thread has no task")
+}
+
+/// A `Config` with only the keys that `set` gives it.
+pub fn config_with(set: impl FnOnce(&mut Config)) -> Config {
+    let mut config = Config::default();
+    set(&mut config);
+    config
 }
 
 /// Waits for the pool to have `count` threads, and checks that it keeps them.
@@ -143,6 +187,11 @@ pub fn awaiting_signal(gate: &Gate) -> impl Fn() -> bool + Clone + Send + Sync +
     let hold = gate.hold();
     move || {
         hold();
-        ebbpool::sleep(super::PATIENCE).is_err()
+        gets_signal()
     }
+}
+
+/// Sleeps until the cancel signal comes, and returns whether it did.
+pub fn gets_signal() -> bool {
+    ebbpool::sleep(super::PATIENCE).is_err()
 }

@@ -15,9 +15,17 @@ pub const PATIENCE: Duration = Duration::from_secs(20);
 const WATCHDOG: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_micros(200);
 
+/// Starting a thread is much generic code. With a box it is compiled once, not once for each test.
+pub(super) type Body = Box<dyn FnOnce() + Send>;
+
 /// Runs a test's body, and fails the test if the body hangs.
 #[track_caller]
 pub fn watched(body: impl FnOnce() + Send + 'static) {
+    watch(Box::new(body));
+}
+
+#[track_caller]
+fn watch(body: Body) {
     super::silence_planned_panics();
     let (alive, ended) = mpsc::channel::<()>();
     let name = thread::current().name().unwrap_or("test").to_owned();
@@ -34,6 +42,10 @@ pub fn watched(body: impl FnOnce() + Send + 'static) {
 
 /// Polls until the condition holds or the time is up, and says which.
 pub fn holds_within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
+    poll(limit, &mut condition)
+}
+
+fn poll(limit: Duration, condition: &mut dyn FnMut() -> bool) -> bool {
     let start = Instant::now();
     loop {
         // Read the clock first, so that a stalled thread still gets a last look.
@@ -50,22 +62,29 @@ pub fn holds_within(limit: Duration, mut condition: impl FnMut() -> bool) -> boo
 
 /// Waits for the condition.
 #[track_caller]
-pub fn until(what: &str, condition: impl FnMut() -> bool) {
-    assert!(holds_within(PATIENCE, condition), "gave up waiting until {what}");
+pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
+    assert!(poll(PATIENCE, &mut condition), "gave up waiting until {what}");
 }
 
 /// Checks that something does not happen. A slow machine can hide a fault here, but not invent one.
 #[track_caller]
 pub fn stays(what: &str, mut condition: impl FnMut() -> bool) {
-    assert!(!holds_within(BRIEF, || !condition()), "it stopped being true that {what}");
+    assert!(!poll(BRIEF, &mut || !condition()), "it stopped being true that {what}");
 }
 
-/// Makes a call on another thread, and returns once that thread is waiting inside it.
+/// As `thread::spawn`, but compiled once for each type of result.
+pub fn spawn_thread<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    thread::spawn(Box::new(call) as Box<dyn FnOnce() -> T + Send>)
+}
+
+/// Makes a call on another thread, and checks that it does not return.
+///
+/// That thread has most likely gone to sleep in the call, but no test may depend on it.
 #[track_caller]
 pub fn blocked<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
     let started = super::Log::new();
     let start = started.clone();
-    let caller = thread::spawn(move || {
+    let caller = spawn_thread(move || {
         #[cfg(target_os = "linux")]
         start.push(super::procfs::OsThread::current());
         #[cfg(not(target_os = "linux"))]
@@ -81,6 +100,10 @@ pub fn blocked<T: Send + 'static>(call: impl FnOnce() -> T + Send + 'static) -> 
 
 /// Runs `body(0)` to `body(threads - 1)` side by side, from a common start.
 pub fn race<T: Send>(threads: usize, body: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    start_together(threads, &body)
+}
+
+fn start_together<T: Send>(threads: usize, body: &(dyn Fn(usize) -> T + Sync)) -> Vec<T> {
     let start = std::sync::Barrier::new(threads);
     let run = |index| {
         start.wait();
