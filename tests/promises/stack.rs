@@ -22,8 +22,8 @@ fn join_chain(builder: Builder, links: usize) {
 }
 
 #[test]
-fn a_chain_of_100_000_joins_finishes_on_one_thread() {
-    in_child(|| join_chain(Pool::single(), 100_000));
+fn a_long_chain_of_joins_finishes_on_one_thread() {
+    in_child(|| join_chain(Pool::single(), rounds(20_000, 100_000)));
 }
 
 #[test]
@@ -48,10 +48,12 @@ fn nest(
 #[test]
 fn subtasks_nest_to_any_depth_even_after_shutdown() {
     // A sanitizer copies the call stack at each allocation, so its cost is quadratic in the depth.
-    const DEPTH: usize = if cfg!(ebbpool_sanitize) { 300 } else { 2000 };
+    const DEPTH: usize = if cfg!(ebbpool_sanitize) { 300 } else { rounds(500, 2000) };
+    // A fraction of what that depth needs.
+    const STACK: usize = if cfg!(ebbpool_sanitize) { 2 << 20 } else { 256 << 10 };
     in_child(|| {
         each_case(Way::UNTIMED, |way| {
-            let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
+            let (pool, gate) = (Pool::single().stack_size(STACK).build().unwrap(), Gate::new());
             let (shared, hold) = (pool.share(), gate.hold());
             let leaf = {
                 let shared = pool.share();

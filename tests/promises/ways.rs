@@ -1,10 +1,15 @@
 //! The ways to start subtasks and to signal a task, as values that a table can list.
 
+use std::any::Any;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ebbpool::{SharedPool, TaskHandle};
 
 use crate::support::HOUR;
+
+type Value = Box<dyn Any + Send>;
+type Task = Arc<dyn Fn() -> Value + Send + Sync>;
 
 /// A way to start subtasks and wait for them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +59,13 @@ impl Way {
         count: usize,
         task: impl Fn() -> T + Clone + Send + Sync + 'static,
     ) -> Vec<T> {
-        let tasks = vec![task; count].into_iter();
+        let values = self.run_boxed(pool, count, Arc::new(move || Box::new(task())));
+        values.into_iter().map(|value| *value.downcast().unwrap()).collect()
+    }
+
+    /// It has no type parameters, so that all the ways are compiled once and not for each caller.
+    fn run_boxed(self, pool: &SharedPool, count: usize, task: Task) -> Vec<Value> {
+        let tasks = vec![move || task(); count].into_iter();
         match self {
             Way::Scope => pool.scope(|scope| {
                 let handles: Vec<_> = tasks.flat_map(|task| scope.submit(task)).collect();
@@ -79,7 +90,7 @@ impl Way {
             }
             Way::InvokeAny | Way::InvokeAnyTimeout => {
                 // Each value is returned as an error, so that no subtask wins and all of them run.
-                let tasks = tasks.map(|task| move || Err::<(), T>(task()));
+                let tasks = tasks.map(|task| move || Err::<(), Value>(task()));
                 let result = match self {
                     Way::InvokeAny => pool.invoke_any(tasks),
                     _ => pool.invoke_any_timeout(HOUR, tasks),

@@ -43,14 +43,12 @@ fn the_thread_counts_have_defaults_and_are_checked() {
 
 #[test]
 fn it_grows_until_tasks_that_wait_for_a_later_one_end() {
-    for queue in [Queue::default(), Queue::HandOff, Queue::Bounded(1), Queue::Unbounded] {
-        watched(move || {
-            let pool = Pool::auto(64).queue(queue).build().unwrap();
-            meet(12, |_, task| pool.execute(task).unwrap());
-            pool.wait_idle();
-            assert_eq!(pool.stats().completed, 12);
-        });
-    }
+    each_case([Queue::default(), Queue::HandOff, Queue::Bounded(1), Queue::Unbounded], |queue| {
+        let pool = Pool::auto(64).queue(queue).build().unwrap();
+        meet(12, |_, task| pool.execute(task).unwrap());
+        pool.wait_idle();
+        assert_eq!(pool.stats().completed, 12);
+    });
 }
 
 #[test]

@@ -18,9 +18,11 @@ macro_rules! program {
             "```", $kind, "\n",
             "use ebbpool::*;\n",
             "use std::{cell::Cell, hint::black_box, rc::Rc, sync::*, time::Duration};\n",
+            // A generic function that nobody calls is checked, and no code is generated for it.
+            "fn program<Unused>() {\n",
             "let (pool, time) = (Pool::new(), Duration::ZERO);\n",
             stringify!($($code)*),
-            "\n```\n",
+            "\n}\n```\n",
         )
     };
 }

@@ -77,7 +77,7 @@ async fn an_error_quotes_little_of_the_request() {
 async fn a_whole_request_is_answered_however_long_its_handler_takes() {
     const LIMIT: Duration = Duration::from_secs(1);
     let when_full = Limits { connections: 2, time: PATIENT * 2, time_when_full: LIMIT };
-    for limits in [when_full, Limits { time: LIMIT, ..Limits::default() }] {
+    let check = async |limits: Limits| {
         let (open, gate) = tokio::sync::watch::channel(false);
         let handler = move || {
             let mut gate = gate.clone();
@@ -98,5 +98,6 @@ async fn a_whole_request_is_answered_however_long_its_handler_takes() {
         let mut answer = String::new();
         waiting.read_to_string(&mut answer).await.unwrap();
         assert!(answer.starts_with("HTTP/1.1 200 "), "{limits:?} gave {answer:?}");
-    }
+    };
+    tokio::join!(check(when_full), check(Limits { time: LIMIT, ..Limits::default() }));
 }
