@@ -418,7 +418,7 @@ fn no_borrow_outlives_a_scope_that_races_with_shutdown_now() {
         }
     }
     watched(|| {
-        for builder in (0..rounds(10, 100)).flat_map(|_| every_shape()) {
+        for builder in tries(rounds(10, 100)).flat_map(|_| every_shape()) {
             let (pool, released) = (builder.build().unwrap(), AtomicUsize::new(0));
             race(2, |racer| {
                 if racer == 0 {

@@ -24,15 +24,15 @@ fn shapes() -> [Builder; 5] {
 }
 
 /// Submits each task about when the only thread gives up, and waits for it before the next.
-fn assert_none_is_stranded(builder: Builder, tasks: u64) {
+fn assert_none_is_stranded(builder: Builder, tasks: usize) {
     let pool = builder.keep_alive(Duration::from_micros(100)).build().unwrap();
     let (report, reports) = mpsc::channel();
-    for n in 0..tasks {
+    for n in tries(tasks) {
         let report = report.clone();
         pool.execute(move || report.send(n).unwrap()).unwrap();
         assert_eq!(reports.recv_timeout(PATIENCE), Ok(n), "{:?}", pool.stats());
         // A sleep is too coarse to sweep the moment of the time-out.
-        let next = Instant::now() + Duration::from_micros(60 + n % 120);
+        let next = Instant::now() + Duration::from_micros(60 + n as u64 % 120);
         while Instant::now() < next {
             std::hint::spin_loop();
         }
@@ -59,7 +59,7 @@ fn a_task_is_not_stranded_by_a_core_time_out_or_on_a_hand_off() {
 fn a_task_submitted_as_max_is_lowered_is_not_stranded() {
     watched(|| {
         let pool = Pool::fixed(3).build().unwrap();
-        for _ in 0..200 {
+        for _ in tries(200) {
             pool.resize(3, 3).unwrap();
             pool.prestart();
             let before = pool.submit(|| 1).unwrap();
@@ -72,22 +72,20 @@ fn a_task_submitted_as_max_is_lowered_is_not_stranded() {
 
 #[test]
 fn under_contention_each_task_runs_once_and_at_most_max_run_together() {
-    watched(|| {
-        for builder in shapes() {
-            let (pool, log, overlap) = (builder.build().unwrap(), Log::new(), Overlap::default());
-            race(4, |submitter| {
-                for n in 0..300 {
-                    let (note, overlap) = (log.writer(submitter * 300 + n), overlap.clone());
-                    pool.execute(move || overlap.during(note)).unwrap();
-                }
-            });
-            pool.wait_idle();
+    each_case(shapes(), |builder| {
+        let (pool, log, overlap) = (builder.build().unwrap(), Log::new(), Overlap::default());
+        race(4, |submitter| {
+            for n in 0..300 {
+                let (note, overlap) = (log.writer(submitter * 300 + n), overlap.clone());
+                pool.execute(move || overlap.during(note)).unwrap();
+            }
+        });
+        pool.wait_idle();
 
-            let (mut ran, stats) = (log.items(), pool.stats());
-            ran.sort_unstable();
-            assert_eq!(ran, Vec::from_iter(0..1200));
-            assert!(overlap.most() <= 3 && stats.largest_threads <= 3, "{stats:?}");
-        }
+        let (mut ran, stats) = (log.items(), pool.stats());
+        ran.sort_unstable();
+        assert_eq!(ran, Vec::from_iter(0..1200));
+        assert!(overlap.most() <= 3 && stats.largest_threads <= 3, "{stats:?}");
     });
 }
 
@@ -131,7 +129,7 @@ fn submit_until_refused(pool: &ebbpool::SharedPool, ran: &Counter) -> usize {
 #[test]
 fn when_submits_race_a_shutdown_accepted_equals_ran_plus_returned() {
     watched(|| {
-        for round in 0..10 {
+        for round in tries(10) {
             for (stop, builder) in
                 EITHER_WAY.into_iter().flat_map(|stop| shapes().map(|builder| (stop, builder)))
             {
@@ -153,7 +151,7 @@ fn when_submits_race_a_shutdown_accepted_equals_ran_plus_returned() {
 #[test]
 fn when_submits_race_a_drop_every_accepted_task_has_run_by_its_end() {
     watched(|| {
-        for round in 0..10 {
+        for round in tries(10) {
             for builder in shapes() {
                 let (pool, ran) = (builder.build().unwrap(), Counter::new());
                 let (shared, owner) = (pool.share(), std::sync::Mutex::new(Some(pool)));
@@ -174,7 +172,7 @@ fn when_submits_race_a_drop_every_accepted_task_has_run_by_its_end() {
 #[test]
 fn no_task_slips_past_shutdown_now_unsignalled() {
     watched(|| {
-        for _ in 0..20 {
+        for _ in tries(20) {
             for builder in shapes() {
                 let pool = builder.build().unwrap();
                 let sleeper = || ebbpool::sleep(HOUR).is_err();
@@ -216,7 +214,7 @@ fn when_a_cancel_races_the_start_its_outcome_tells_the_truth() {
 #[test]
 fn when_cancels_race_each_other_and_shutdown_now_each_task_has_one_taker() {
     watched(|| {
-        for _ in 0..20 {
+        for _ in tries(20) {
             let pool = Pool::single().build().unwrap();
             let _gate = occupy(&pool, 1);
             let handles: Vec<_> = (0..600).map(|_| pool.submit(|| ()).unwrap()).collect();

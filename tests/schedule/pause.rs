@@ -196,25 +196,23 @@ fn resizing_and_ebbing_while_paused_start_and_strand_nothing() {
 
 #[test]
 fn pausing_and_resuming_under_load_loses_no_task() {
-    watched(|| {
-        for builder in every_shape() {
-            let (pool, ran) = (builder.build().unwrap(), Counter::new());
-            race(3, |racer| {
-                for n in 0..300 {
-                    match racer {
-                        0 => pool.execute(ran.bumper()).unwrap(),
-                        1 => pool.task().key(n % 3).execute(ran.bumper()).unwrap(),
-                        _ => {
-                            pool.pause();
-                            thread::yield_now();
-                            pool.resume();
-                        }
+    each_case(every_shape(), |builder| {
+        let (pool, ran) = (builder.build().unwrap(), Counter::new());
+        race(3, |racer| {
+            for n in 0..300 {
+                match racer {
+                    0 => pool.execute(ran.bumper()).unwrap(),
+                    1 => pool.task().key(n % 3).execute(ran.bumper()).unwrap(),
+                    _ => {
+                        pool.pause();
+                        thread::yield_now();
+                        pool.resume();
                     }
                 }
-            });
-            pool.wait_idle();
-            assert_eq!(ran.get(), 600);
-        }
+            }
+        });
+        pool.wait_idle();
+        assert_eq!(ran.get(), 600);
     });
 }
 

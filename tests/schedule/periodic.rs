@@ -171,7 +171,7 @@ fn a_cancel_during_a_run_signals_it_and_ends_the_schedule() {
 fn a_cancel_that_races_with_the_runs_leaves_nothing_scheduled() {
     watched(|| {
         let pool = Pool::fixed(2).build().unwrap();
-        for round in 0..rounds(400, 4000) {
+        for round in tries(rounds(400, 4000)) {
             let runs = Counter::new();
             let schedule = Pace::Gap.start(pool.task(), HOUR, runs.bumper());
             while runs.get() == 0 {

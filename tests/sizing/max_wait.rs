@@ -97,7 +97,7 @@ fn a_burst_is_cut_to_what_the_earlier_tasks_predict() {
 fn a_burst_that_fits_is_accepted() {
     watched(|| {
         let pool = Pool::fixed(2).max_wait(HOUR).on_full(OnFull::Reject).build().unwrap();
-        (0..1000).for_each(|_| pool.execute(thread::yield_now).unwrap());
+        (0..1000).for_each(|_| pool.execute(|| ()).unwrap());
     });
 }
 

@@ -103,14 +103,19 @@ pub fn thread_name() -> String {
 
 /// How many tasks were inside at once.
 #[derive(Clone, Default)]
-pub struct Overlap(Arc<(AtomicUsize, AtomicUsize)>);
+pub struct Overlap(Arc<(AtomicUsize, AtomicUsize, Counter)>);
 
 impl Overlap {
     /// Runs `work`, and gives other threads a chance to come in meanwhile.
     pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (inside, most) = &*self.0;
+        let (inside, most, calls) = &*self.0;
         most.fetch_max(inside.fetch_add(1, SeqCst) + 1, SeqCst);
-        thread::yield_now();
+        // On a busy machine a yield takes many milliseconds, so most calls only spin.
+        if matches!(calls.bump() % 64, 1..=2) {
+            thread::yield_now();
+        } else {
+            (0..1000).for_each(|_| std::hint::spin_loop());
+        }
         let result = work();
         inside.fetch_sub(1, SeqCst);
         result

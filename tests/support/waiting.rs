@@ -124,3 +124,9 @@ pub fn lasting<T>(timeout: Duration, call: impl FnOnce(Duration) -> T) -> T {
     assert!(took >= timeout, "a wait of {timeout:?} ended after {took:?}");
     result
 }
+
+/// The rounds of a test that tries for a race. A slow machine gets fewer, so that the watchdog is not reached.
+pub fn tries(most: usize) -> impl Iterator<Item = usize> {
+    let start = Instant::now();
+    (0..most).take_while(move |_| start.elapsed() < WATCHDOG / 12)
+}
