@@ -27,7 +27,7 @@ fn limited(body: impl FnOnce() + Send + 'static) {
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!(r#"ulimit -v {} && exec "$@""#, LIMIT >> 10), "sh"]);
     // glibc would otherwise reserve 64 MiB of heap for each thread.
-    run_again(shell.arg(env::current_exe().unwrap()).env("MALLOC_ARENA_MAX", "1"));
+    run_again(shell.args(this_binary()).env("MALLOC_ARENA_MAX", "1"));
 }
 
 /// A pool that has taken all the room for stacks, until the gate opens and it is dropped.

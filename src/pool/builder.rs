@@ -216,7 +216,7 @@ impl Builder {
     ///
     /// # Errors
     /// - `max_threads` is 0, or below `core_threads`.
-    /// - The name has a NUL in it.
+    /// - The name has a NUL in it, or `stack_size` is above `isize::MAX`.
     /// - [`OnFull::DiscardOldest`] is set with a hand-off, which has no oldest task.
     /// - `max_threads` is above the core under [`Growth::QueueFirst`], and the queue is unbounded, or
     ///   neither `queue` nor `growth` is set. The pool would grow never, or later than you may expect.
@@ -229,6 +229,11 @@ impl Builder {
         if name.contains('\0') {
             let message = format!("{name:?} has a NUL, which no thread's name can hold: remove it");
             return Err(ConfigError::new("name", message));
+        }
+        // Rounding such a size up to whole pages overflows, and on Windows that ends the process.
+        if let Some(bytes) = self.hooks.stack_size.filter(|&bytes| bytes > isize::MAX as usize) {
+            let message = format!("is {bytes} bytes, over half of all addresses: lower it");
+            return Err(ConfigError::new("stack_size", message));
         }
         self.hooks.label = Some(name.clone());
         let sizing = settings.sizing();

@@ -120,7 +120,7 @@ impl SharedPool {
     }
 
     /// Adds what goes with every task that is submitted from here and now, such as its span.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn capture(&self, mut options: BoxedOptions) -> BoxedOptions {
         self.0.instruments.capture(&mut options);
         options

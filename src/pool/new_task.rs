@@ -36,7 +36,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
     }
 
     /// See [`Scheduler::submit`] for `give_up`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn submit_unless(
         self,
         scheduler: &Scheduler,
@@ -107,7 +107,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
         self.offer(owner, |make_job| scheduler.submit(request, mode, make_job, give_up))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn into_job(self, owner: OwnerId) -> (Job, R) {
         let (job, result) = (self.make)(self.closure, owner);
         (job.with_options(self.options), result)

@@ -88,7 +88,7 @@ pub(crate) enum WaitMode {
 pub(crate) struct Permit<'a>(SpinGuard<'a, SubmitSide>);
 
 impl Permit<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push(self, job: Job) {
         let mut side = self.0;
         side.tail.push(job);
@@ -110,7 +110,7 @@ fn wake_searcher(mut side: SpinGuard<'_, SubmitSide>) {
 
 impl Scheduler {
     /// The fast path: step 2, with no look at the worker side.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn try_permit(&self, request: &Request) -> Option<Permit<'_>> {
         let mut side = self.submit_side.lock();
         if side.permits == 0 {

@@ -76,7 +76,7 @@ fn layout_of(class: usize) -> Layout {
 }
 
 /// Memory for `layout`, whose size must not be zero.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
     assert!(layout.size() > 0);
     let Some(class) = class_of(layout) else { return allocate_new(layout) };

@@ -127,12 +127,8 @@ impl<T> TaskHandle<T> {
 
     /// Calls `callback` with the result: on the thread that ends the task, or here if it has ended.
     ///
-    /// On a worker the callback counts as part of the task, so `wait_idle` waits for it. A panic in
-    /// it is caught.
-    ///
-    /// If the task's [key](crate::TaskBuilder::key) is a `u32`, `i32`, `u64`, `i64` or `usize`, the
-    /// next task of that key waits for a callback on the worker. With any other key, such as a string,
-    /// a task that is submitted during the callback may start at once.
+    /// On a worker the callback counts as part of the task, so `wait_idle` waits for it, and so does
+    /// the next task of its [key](crate::TaskBuilder::key). A panic in it is caught.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();

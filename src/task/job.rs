@@ -89,7 +89,7 @@ impl Job {
     }
 
     /// Gives options to a job that has none.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn with_options(self, options: BoxedOptions) -> Self {
         let Some(mut options) = options else { return self };
         debug_assert!(self.options().is_none());

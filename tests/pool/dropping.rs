@@ -126,6 +126,7 @@ fn shutdown_now_cuts_a_drop_short() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "thread-locals are destroyed under the loader lock")]
 fn thread_locals_are_destroyed_when_drop_returns() {
     watched(|| {
         let (pool, destroyed) = (Pool::fixed(3).build().unwrap(), Counter::new());

@@ -134,13 +134,17 @@ fn the_setters_take_the_largest_sizes() {
 }
 
 #[test]
-fn an_impossible_stack_size_is_an_error_not_a_panic() {
+fn a_stack_larger_than_any_allocation_is_refused_by_the_builder() {
+    for size in [usize::MAX, usize::MAX / 2 + 1] {
+        assert_eq!(Pool::single().stack_size(size).build().unwrap_err().setting(), "stack_size");
+    }
+}
+
+#[test]
+#[cfg_attr(target_pointer_width = "32", ignore = "a stack of 2 GiB is possible")]
+fn a_stack_that_the_system_cannot_give_is_a_failed_start() {
     watched(|| {
-        for size in [usize::MAX, usize::MAX / 2] {
-            match Pool::single().stack_size(size).build() {
-                Ok(pool) => assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Spawn),
-                Err(error) => assert!(error.to_string().contains("stack_size"), "{error}"),
-            }
-        }
+        let pool = Pool::single().stack_size(usize::MAX / 2).build().unwrap();
+        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Spawn);
     });
 }

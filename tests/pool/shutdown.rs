@@ -222,6 +222,7 @@ fn wait_terminated_timeout_says_whether_the_end_came() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "thread-locals are destroyed under the loader lock")]
 fn every_wait_terminated_call_outlasts_the_thread_locals_even_of_a_retired_thread() {
     watched(|| {
         for keep_alive in [HOUR, Duration::ZERO] {

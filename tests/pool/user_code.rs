@@ -213,6 +213,7 @@ fn a_thread_local_destructor_may_call_the_pool() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "thread-locals are destroyed under the loader lock")]
 fn an_outside_thread_may_use_a_pool_from_a_thread_local_destructor() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
@@ -440,6 +441,7 @@ fn a_task_that_parks_and_unparks_its_thread_does_not_confuse_the_worker() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "thread-locals are destroyed under the loader lock")]
 fn a_thread_stuck_in_a_thread_local_destructor_keeps_no_other_from_working_or_ending() {
     watched(|| {
         let pool = Pool::cached(1).keep_alive(std::time::Duration::ZERO).build().unwrap();

@@ -128,9 +128,8 @@ fn a_blocked_submitter_passes_several_futures_that_are_not_polled() {
     });
 }
 
-// On Windows, a thread-local's destructor must not drop a pool.
-#[cfg(not(windows))]
 #[test]
+#[cfg_attr(windows, ignore = "thread-locals are destroyed under the loader lock")]
 fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
     each_case(["on_done", "destructor", "on_cancel"], |callback| {
         let pool = sized(0, 1, Queue::Bounded(4)).keep_alive(BRIEF).build().unwrap();

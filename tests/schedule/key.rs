@@ -204,6 +204,26 @@ fn a_signalled_task_keeps_its_key_until_it_returns() {
 }
 
 #[test]
+fn a_task_keeps_a_key_of_any_type_during_its_callback() {
+    fn check(key: impl Hash + Eq + Copy + Send + 'static) {
+        let (pool, task, callback) = (Pool::fixed(2).build().unwrap(), Gate::new(), Gate::new());
+        let hold = callback.hold();
+        pool.task().key(key).submit(task.hold()).unwrap().on_done(move |_| hold());
+        task.open();
+        callback.reached_by(1);
+        let next = pool.task().key(key).submit(|| ()).unwrap();
+        assert!(next.wait_timeout(BRIEF).is_none());
+        callback.open();
+        next.join().unwrap();
+    }
+    watched(|| {
+        check(1);
+        check("text");
+        check((1u8, 2u8));
+    });
+}
+
+#[test]
 fn the_only_worker_joins_a_keyed_task_by_running_those_before_it() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());

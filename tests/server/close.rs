@@ -203,6 +203,7 @@ fn a_stuck_stop_hook_does_not_keep_it_past_the_limit() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "thread-locals are destroyed under the loader lock")]
 fn a_stuck_thread_local_does_not_keep_it_or_the_drop_past_the_limit() {
     each_case(WAYS, |way| {
         let (gate, pool) = (Gate::new(), Pool::single().build().unwrap());

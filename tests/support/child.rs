@@ -1,6 +1,7 @@
 //! A process of its own, for a test that may abort or that changes global state.
 
 use std::env;
+use std::ffi::OsString;
 use std::process::Command;
 
 use super::{thread_name, watched};
@@ -13,8 +14,16 @@ pub fn in_child(body: impl FnOnce() + Send + 'static) {
     if is_child() {
         watched(body)
     } else {
-        run_again(&mut Command::new(env::current_exe().unwrap()))
+        let words = this_binary();
+        run_again(Command::new(&words[0]).args(&words[1..]))
     }
+}
+
+/// The words of a command that starts this test binary. Under an emulator, they start with the emulator.
+pub fn this_binary() -> Vec<OsString> {
+    let runner = env::var("EBBPOOL_TEST_RUNNER").unwrap_or_default();
+    let binary = env::current_exe().unwrap().into_os_string();
+    runner.split_whitespace().map(OsString::from).chain([binary]).collect()
 }
 
 /// Whether `run_again` started this process.

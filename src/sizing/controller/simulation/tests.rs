@@ -34,9 +34,9 @@ fn mean(scores: &[Score]) -> Score {
 fn check_named_scenarios(setup: Setup) {
     let mut scores = Vec::new();
     for (name, loads) in scenarios::named() {
-        // A run with few tasks depends much on its seed, and is quick to repeat.
+        // A run with few tasks or with noise depends much on its seed, and on how the platform rounds.
         let has_few_tasks = loads[0].best_throughput(setup.cores, setup.max) < 100.0;
-        let runs = seeds(setup, if has_few_tasks { 8 } else { 1 });
+        let runs = seeds(setup, if has_few_tasks || loads[0].is_noisy { 8 } else { 1 });
         let score = mean(&runs.map(|setup| measure::score(setup, &loads)).collect::<Vec<_>>());
         println!("{} cores, {name}: {score:.3?}", setup.cores);
         assert!(score.throughput >= 0.88 && score.threads <= 1.5, "{name}: {score:?}");
