@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use ebbpool::{CancelOutcome, Config, Executor, Job, JoinError, State, TaskHandle};
+use ebbpool::{CancelOutcome, Config, Executor, Job, JoinError, Queue, State, TaskHandle};
 
+use crate::capacity::Cause;
 use crate::plan::{self, Move, Policy, moment, one_in, pick, some};
 use crate::rig::Rig;
-use crate::ticket::{Receipt, Record, Script, Ticket, Work};
+use crate::ticket::{IfFull, Receipt, Record, Script, Ticket, Work};
 
 /// Enough for a queue of several blocks, with holes in it.
 const MOST_HELD: usize = 1500;
+
+const POINTER: usize = size_of::<Ticket>();
 
 /// The number of an actor that is a task.
 pub const INSIDE: usize = usize::MAX;
@@ -24,6 +27,8 @@ pub struct Actor<'a> {
     pub held: Vec<Held>,
     /// Its delayed tasks that have no handle.
     pub executed: Vec<Arc<Record>>,
+    /// How rarely it checks the limits after a submit.
+    checks_one_in: u32,
     /// The latest state that it has seen.
     state: State,
 }
@@ -38,7 +43,7 @@ impl Bulky {
     }
 }
 
-/// A closure of 8 + `BYTES` bytes. A job stores one in three ways, which change at 24 and at 512.
+/// A closure of a pointer and `BYTES` bytes. A job stores one in three ways, which change at 24 and at 512.
 fn padded<const BYTES: usize>(ticket: Ticket) -> impl FnOnce() + Send {
     let padding = [fastrand::u8(..); BYTES];
     move || {
@@ -47,9 +52,19 @@ fn padded<const BYTES: usize>(ticket: Ticket) -> impl FnOnce() + Send {
     }
 }
 
+/// In each choice of a way to submit, 0 only tries and 1 waits for a time.
+pub fn if_full(way: u8) -> IfFull {
+    match way {
+        0 => IfFull::Fails,
+        1 => IfFull::MayWait,
+        _ => IfFull::FollowsPolicy,
+    }
+}
+
 impl<'a> Actor<'a> {
-    pub fn new(rig: &'a Arc<Rig>, number: usize) -> Self {
-        Actor { rig, number, held: Vec::new(), executed: Vec::new(), state: State::Running }
+    pub fn new(rig: &'a Arc<Rig>, number: usize, checks_one_in: u32) -> Self {
+        let (held, executed) = Default::default();
+        Actor { rig, number, held, executed, checks_one_in, state: State::Running }
     }
 
     pub fn make(&mut self, chosen: Move) {
@@ -67,14 +82,13 @@ impl<'a> Actor<'a> {
             Move::Resize => {
                 let (core, max) = plan::random_size();
                 rig.signs.thread_ceiling.fetch_max(max, Relaxed);
-                _ = pool.resize(core, max);
+                _ = rig.change(Cause::LostRoom, |pool| pool.resize(core, max));
             }
             Move::SetQueue => {
-                let (queue, capacity) = plan::random_queue();
-                rig.signs.queue_ceiling.fetch_max(capacity, Relaxed);
-                _ = pool.set_queue(queue);
+                let queue = plan::random_queue();
+                _ = rig.change(Cause::NewQueue(queue), |pool| pool.set_queue(queue));
             }
-            Move::SetPolicy => _ = pool.set_on_full(rig.on_full(Policy::random())),
+            Move::SetPolicy => self.set_policy(),
             Move::SetKeepAlive if one_in(3) => pool.set_core_timeout(fastrand::bool()),
             Move::SetKeepAlive => pool.set_keep_alive(plan::random_keep_alive()),
             Move::Prestart => _ = pool.prestart(),
@@ -90,13 +104,14 @@ impl<'a> Actor<'a> {
                     (Config::default(), plan::random_sizing());
                 (config.auto_size, config.max_wait) = (Some(auto_size), Some(max_wait));
                 // Turning it off is an error where the pool could then never grow.
-                _ = pool.apply(&config);
+                _ = rig.change(Cause::NewQueue(Queue::Unbounded), |pool| pool.apply(&config));
             }
             Move::Prioritise | Move::Key | Move::Delay | Move::Expire | Move::TimeOut => {
                 (0..some(3)).for_each(|_| self.schedule(chosen));
             }
             Move::Repeat => self.repeat(),
             Move::Pause => self.pause(),
+            Move::Fill => self.fill(),
         }
         while self.held.len() > MOST_HELD {
             self.with_any(Self::collect);
@@ -106,7 +121,7 @@ impl<'a> Actor<'a> {
     /// What a task does with its own pool. It waits only for its own subtasks, so it cannot deadlock.
     pub fn play_subtasks(rig: &'a Arc<Rig>) {
         use Move::*;
-        let mut actor = Actor::new(rig, INSIDE);
+        let mut actor = Actor::new(rig, INSIDE, 8);
         for _ in 0..some(2) {
             actor
                 .make(pick(&[Execute, Submit, Submit, Collect, Cancel, Scope, Map, Group, Invoke]));
@@ -130,10 +145,33 @@ impl<'a> Actor<'a> {
         }
     }
 
+    /// Call it after each submit, when the queue is at its longest.
+    pub fn after_submit(&self) {
+        if self.number != INSIDE {
+            self.rig.queue.before_submit(self.number);
+        }
+        if one_in(self.checks_one_in) {
+            self.rig.check_limits();
+        }
+    }
+
+    /// One actor at a time, so that the test knows which policy the pool is left with.
+    fn set_policy(&self) {
+        let (rig, policy) = (self.rig, Policy::random());
+        let Ok(_only_setter) = rig.signs.setting_policy.try_lock() else { return };
+        let discards_oldest = policy == Policy::DiscardOldest;
+        rig.change(Cause::LostRoom, |pool| {
+            let before = rig.signs.discards_oldest.fetch_or(discards_oldest, Relaxed);
+            let is_set = pool.set_on_full(rig.on_full(policy)).is_ok();
+            rig.signs.discards_oldest.store(if is_set { discards_oldest } else { before }, Relaxed);
+        });
+    }
+
     fn execute(&self) {
-        let pool = self.rig.pool();
-        let (ticket, record) = Ticket::new(self.rig, Script::default());
-        match fastrand::u8(..10) {
+        let (pool, way) = (self.rig.pool(), fastrand::u8(..10));
+        let (ticket, record) =
+            Ticket::new(self.rig, Script { if_full: if_full(way), ..Script::default() });
+        match way {
             0 => record.accepted(pool.try_execute(|| ticket.run().defuse())),
             1 => record.accepted(pool.execute_timeout(moment(), || ticket.run().defuse())),
             2 => record.accepted(pool.execute_job(Job::new(|| ticket.run().defuse()))),
@@ -141,17 +179,18 @@ impl<'a> Actor<'a> {
                 let bulky = Bulky(ticket);
                 record.accepted(pool.execute(|| bulky.run().defuse()))
             }
-            4 => record.accepted(pool.execute(padded::<17>(ticket))),
-            5 => record.accepted(pool.execute(padded::<504>(ticket))),
-            6 => record.accepted(pool.execute(padded::<505>(ticket))),
+            4 => record.accepted(pool.execute(padded::<{ 25 - POINTER }>(ticket))),
+            5 => record.accepted(pool.execute(padded::<{ 512 - POINTER }>(ticket))),
+            6 => record.accepted(pool.execute(padded::<{ 513 - POINTER }>(ticket))),
             _ => record.accepted(pool.execute(|| ticket.run().defuse())),
         };
+        self.after_submit();
     }
 
     fn submit(&mut self, script: Script) {
-        let pool = self.rig.pool();
-        let (ticket, record) = Ticket::new(self.rig, script);
-        let handle = match fastrand::u8(..8) {
+        let (pool, way) = (self.rig.pool(), fastrand::u8(..8));
+        let (ticket, record) = Ticket::new(self.rig, Script { if_full: if_full(way), ..script });
+        let handle = match way {
             0 => record.accepted(pool.try_submit(|| ticket.run())),
             1 => record.accepted(pool.submit_timeout(moment(), || ticket.run())),
             2 => {
@@ -161,6 +200,7 @@ impl<'a> Actor<'a> {
             _ => record.accepted(pool.submit(|| ticket.run())),
         };
         self.held.extend(handle.zip(Some(record)));
+        self.after_submit();
     }
 
     /// Takes a result in one of the ways that there are, or lets it go.
@@ -188,11 +228,17 @@ impl<'a> Actor<'a> {
     }
 
     pub fn cancel(&mut self, (handle, record): Held) {
-        record.expect_cancel();
         if one_in(5) {
+            record.expect_cancel();
             self.rig.ledger.maybe_removed.add(1);
             return drop(handle.cancel_on_drop());
         }
+        self.ask_to_cancel(&handle, &record);
+        self.collect((handle, record));
+    }
+
+    pub fn ask_to_cancel(&self, handle: &TaskHandle<Receipt>, record: &Record) {
+        record.expect_cancel();
         match handle.cancel() {
             CancelOutcome::Removed => {
                 self.rig.ledger.removed.add(1);
@@ -202,14 +248,13 @@ impl<'a> Actor<'a> {
             CancelOutcome::Finished => assert!(handle.is_finished()),
             CancelOutcome::Signalled => {}
         }
-        self.collect((handle, record));
     }
 
     /// Cancels a task that only the signal can end.
     fn interrupt(&mut self) {
         let nests = self.rig.plan.has_any(&[Move::Nest]) && one_in(2);
         let work = if nests { Work::PassOnSignal } else { Work::AwaitSignal };
-        let script = Script { work, ..Script::default() };
+        let script = Script { work, if_full: IfFull::Fails, ..Script::default() };
         let (ticket, record) = Ticket::new(self.rig, script);
         if let Some(handle) = record.accepted(self.rig.pool().try_submit(|| ticket.run())) {
             _ = handle.wait_timeout(moment());
@@ -218,11 +263,7 @@ impl<'a> Actor<'a> {
     }
 
     fn inspect(&mut self) {
-        self.rig.check_limits();
-        let snapshot = self.rig.pool().snapshot();
-        assert_eq!(snapshot.threads.len(), snapshot.stats.threads);
-        let bounds = snapshot.core_threads.max(1)..=snapshot.max_threads;
-        assert!(bounds.contains(&snapshot.thread_limit), "{snapshot}");
+        let snapshot = self.rig.check_limits();
         assert!(snapshot.state >= self.state, "from {:?} back to {:?}", self.state, snapshot.state);
         self.state = snapshot.state;
     }

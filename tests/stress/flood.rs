@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
 use ebbpool::{CancelOutcome, Growth, Queue, SharedPool};
 
+use crate::capacity::QueueWatch;
 use crate::footprint::PASSING;
 use crate::plan::{one_in, pick, random_keep_alive, random_size, some};
 use crate::support::{race, rounds, sized, until};
@@ -34,6 +35,7 @@ pub fn play() -> u64 {
     let producers = fastrand::usize(1..=MOST_PRODUCERS);
     let (each, stops, seed) = (some(4) << (BITS - 4), one_in(3), fastrand::u64(..));
     let (odd_one_in, outside) = (pick(&[2, 100, u32::MAX]), AtomicUsize::new(0));
+    let watch = QueueWatch::new(queue);
     race(producers, |producer| {
         fastrand::seed(seed ^ producer as u64);
         let mut unrun = 0;
@@ -45,6 +47,11 @@ pub fn play() -> u64 {
                 _ => Kind::Tiny,
             };
             unrun += usize::from(!offer(&pool, producer, task, kind));
+            // Rarely, since a reading takes both of the pool's locks.
+            if task % 4096 == 512 {
+                watch.check(&pool);
+                watchdog::note_progress();
+            }
             if stops && producer == 0 && task == each - 100 {
                 let jobs = pool.shutdown_now();
                 unrun += jobs.len();
@@ -56,7 +63,7 @@ pub fn play() -> u64 {
 
     let fates = || FATES[..producers].iter().flat_map(|fates| &fates[..each]);
     let mut unsettled = fates().peekable();
-    until("every task has met a fate", || {
+    watchdog::until("every task has met a fate", || {
         while unsettled.next_if(|fate| fate.load(Relaxed) > 0).is_some() {}
         unsettled.peek().is_none()
     });

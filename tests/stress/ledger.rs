@@ -1,6 +1,7 @@
 //! What the tasks and their submitters counted, and the audit against what the pool counted.
 //!
-//! Every atomic in this test is relaxed, so that it adds no ordering that could hide a race.
+//! The test's atomics add no ordering between tasks, which could hide a race. Only the checks of the
+//! limits acquire anything.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::{fmt, mem};
@@ -11,6 +12,10 @@ use ebbpool::Stats;
 pub struct Count(AtomicU64);
 
 impl Count {
+    pub const fn new() -> Count {
+        Count(AtomicU64::new(0))
+    }
+
     /// Returns the new count.
     pub fn add(&self, amount: usize) -> u64 {
         self.0.fetch_add(amount as u64, Relaxed) + amount as u64
@@ -66,10 +71,6 @@ pub struct Ledger {
     pub maybe_removed: Count,
     /// Periodic tasks. Each run that no thread could start for counts as discarded.
     pub periodic: Count,
-    /// Tasks that may be queued beyond the capacity: delayed ones, and those from inside a task.
-    pub unlimited: Count,
-    /// Those of them that have started or been dropped. A periodic one counts only when dropped.
-    pub unlimited_gone: Count,
     /// Runs on a submitter after the pool has ended, when it may have dropped its hooks.
     pub late_runs: Count,
     /// Calls of the hooks.
@@ -77,8 +78,6 @@ pub struct Ledger {
     pub afters: Count,
     pub reported_panics: Count,
     pub failed_starts: Count,
-    /// Failed starts in which the factory gave a thread that never works.
-    pub false_starts: Count,
     /// The pool's counts at the last audit.
     audited: std::sync::Mutex<Stats>,
 }
@@ -155,8 +154,6 @@ impl Ledger {
         };
         let batched = self.batched.take();
         let failed_runs = (self.periodic.take() * fates.failed_starts).min(fates.discarded);
-        assert_eq!(self.unlimited.take(), self.unlimited_gone.take());
-        self.false_starts.take();
         let (unoffered, turned_away) =
             (self.maybe_unoffered.take(), self.refused.take() + self.handed_over.take());
         let Fates { ran, rejected, cancelled, discarded, expired, returned, withdrawn, .. } = fates;

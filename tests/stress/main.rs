@@ -11,10 +11,13 @@
 #![cfg(not(ebbpool_loom))]
 
 mod actor;
+mod capacity;
 mod compose;
 mod executor;
+mod fill;
 mod flood;
 mod footprint;
+mod heap;
 mod ledger;
 mod plan;
 mod progress;
@@ -27,10 +30,12 @@ mod support;
 mod ticket;
 mod watchdog;
 
-use std::env;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{env, iter};
 
-use footprint::Footprint;
+use capacity::{KEY_CHECKS, QUEUE_CHECKS};
+use footprint::{Footprint, leaving_no_cache};
 use ledger::Fates;
 use plan::Plan;
 use rig::Rig;
@@ -47,56 +52,75 @@ fn setting(name: &str) -> Option<u64> {
 
 #[test]
 fn no_task_is_lost_and_no_waiter_hangs_under_random_use_and_faults() {
-    // A thread keeps some freed allocations for reuse. They go to a shared list when it ends, and that
-    // list is emptied when a pool terminates.
-    let footprint = std::thread::spawn(play_rounds).join().unwrap();
-    drop(ebbpool::Pool::new());
-    footprint.check_with_no_pool();
-}
-
-fn play_rounds() -> Footprint {
     let seed = setting("STRESS_SEED").unwrap_or(1);
     let duration = Duration::from_secs(setting("STRESS_SECONDS").unwrap_or(3));
-    let replay = setting("STRESS_ROUND");
+    let (replay, mut rng) = (setting("STRESS_ROUND"), fastrand::Rng::with_seed(seed));
+    let seeds = iter::repeat_with(move || replay.unwrap_or_else(|| rng.u64(..)));
     watchdog::start();
     let mut footprint = Footprint::new();
-    let mut seeds = fastrand::Rng::with_seed(seed);
     // One pool lasts the whole run, so that what it leaks or miscounts adds up.
     fastrand::seed(seed);
     let veteran = Rig::build(footprint::VETERAN, Plan::with_every_move());
 
-    let (start, mut reports) = (Instant::now(), 1);
-    let (mut rounds, mut flooded, mut fates) = (0, 0, Fates::default());
-    while start.elapsed() < duration || rounds < FEWEST_ROUNDS {
-        let round = replay.unwrap_or_else(|| seeds.u64(..));
-        fastrand::seed(round);
+    let (start, mut reports, mut totals) = (Instant::now(), 1, Totals::default());
+    for round in seeds.clone() {
         watchdog::begin(format!("STRESS_SEED={seed} STRESS_ROUND={round}"));
-        match fastrand::u8(..20) {
-            0 => flooded += flood::play(),
-            1..=4 => fates.add(round::play(&veteran, Ending::Rest)),
-            5..=7 => progress::play(),
-            _ => {
-                let rig = Rig::build(footprint::PASSING, Plan::random());
-                fates.add(round::play(&rig, Ending::random()));
-                rig.close();
-            }
-        }
+        heap::charge(totals.rounds, || leaving_no_cache(|| totals.play(round, &veteran)));
         footprint.check();
-        rounds += 1;
+        if start.elapsed() >= duration && totals.rounds >= FEWEST_ROUNDS {
+            break;
+        }
         if reports < REPORTS && start.elapsed() > duration / REPORTS * reports {
-            let tasks = fates.submitted + flooded;
-            println!("{:>6.0?}: {tasks} tasks, {footprint}", start.elapsed());
+            footprint.measure_at_rest(veteran.pool());
+            println!("{:>6.0?}: {} tasks, {footprint}", start.elapsed(), totals.tasks());
             reports += 1;
         }
     }
-    veteran.close();
-    footprint.report_what_is_left("with this thread's cache");
+    footprint.measure_at_rest(veteran.pool());
+    leaving_no_cache(|| veteran.close());
+    watchdog::end();
+    footprint::check_nothing_is_left(seeds.take(totals.rounds as usize));
+
+    println!("outside floods: {:?}", totals.fates);
+    println!("the queue's length: {QUEUE_CHECKS}\nthe tasks of a key: {KEY_CHECKS}");
+    println!("{footprint}; no round leaked");
     println!(
-        "seed {seed}: {} tasks in {rounds} rounds and {:.0?}, {flooded} of them in floods",
-        fates.submitted + flooded,
+        "seed {seed}: {} tasks, {} of them outside floods, in {} rounds and {:.0?}",
+        totals.tasks(),
+        totals.fates.submitted,
+        totals.rounds,
         start.elapsed()
     );
-    println!("the others: {fates:?}\n{footprint}");
-    assert!(replay.is_some() || fates.are_all_seen(), "some fate never came up");
-    footprint
+    if replay.is_none() {
+        assert!(totals.fates.are_all_seen(), "some fate never came up");
+        assert!(QUEUE_CHECKS.has_exact(), "the queue was never checked with no slack");
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    rounds: u64,
+    flooded: u64,
+    fates: Fates,
+}
+
+impl Totals {
+    fn play(&mut self, seed: u64, veteran: &Arc<Rig>) {
+        fastrand::seed(seed);
+        self.rounds += 1;
+        match fastrand::u8(..20) {
+            0 => self.flooded += flood::play(),
+            1..=4 => self.fates.add(round::play(veteran, Ending::Rest)),
+            5..=7 => progress::play(),
+            _ => {
+                let rig = Rig::build(footprint::PASSING, Plan::random());
+                self.fates.add(round::play(&rig, Ending::random()));
+                rig.close();
+            }
+        }
+    }
+
+    fn tasks(&self) -> u64 {
+        self.flooded + self.fates.submitted
+    }
 }

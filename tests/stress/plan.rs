@@ -64,15 +64,16 @@ pub enum Move {
     TimeOut,
     Repeat,
     Pause,
+    Fill,
 }
 
 #[rustfmt::skip]
-const MOVES: [Move; 29] = {
+const MOVES: [Move; 30] = {
     use Move::*;
     [
         Execute, Submit, Collect, Cancel, Interrupt, Nest, Inspect, WaitIdle, Linger, Resize,
         SetQueue, SetPolicy, SetKeepAlive, Prestart, Scope, Map, Group, Invoke, Async, Run,
-        SetKeyLimit, SetSizing, Prioritise, Key, Delay, Expire, TimeOut, Repeat, Pause,
+        SetKeyLimit, SetSizing, Prioritise, Key, Delay, Expire, TimeOut, Repeat, Pause, Fill,
     ]
 };
 
@@ -108,12 +109,11 @@ pub fn random_size() -> (usize, usize) {
     (pick(&[0, max, fastrand::usize(..=max)]), max)
 }
 
-/// With its capacity.
-pub fn random_queue() -> (Queue, usize) {
+pub fn random_queue() -> Queue {
     match pick(&[0, 1, 2, 5, 40, 700, usize::MAX]) {
-        0 => (Queue::HandOff, 0),
-        usize::MAX => (Queue::Unbounded, usize::MAX),
-        capacity => (Queue::Bounded(capacity), capacity),
+        0 => Queue::HandOff,
+        usize::MAX => Queue::Unbounded,
+        capacity => Queue::Bounded(capacity),
     }
 }
 
@@ -141,7 +141,7 @@ pub struct Faults {
 #[derive(Debug)]
 pub struct Plan {
     pub size: (usize, usize),
-    pub queue: (Queue, usize),
+    pub queue: Queue,
     pub growth: Growth,
     pub policy: Policy,
     pub keep_alive: Duration,
@@ -159,14 +159,14 @@ pub struct Plan {
 impl Plan {
     pub fn random() -> Plan {
         let (size, queue) = (random_size(), random_queue());
-        let must_grow_first = queue.0 == Queue::Unbounded && size.1 > size.0.max(1);
+        let must_grow_first = queue == Queue::Unbounded && size.1 > size.0.max(1);
         let grows_first = must_grow_first || one_in(3);
         Plan {
             size,
             queue,
             growth: if grows_first { Growth::ThreadsFirst } else { Growth::QueueFirst },
             policy: match Policy::random() {
-                Policy::DiscardOldest if queue.1 == 0 => Policy::Discard,
+                Policy::DiscardOldest if queue == Queue::HandOff => Policy::Discard,
                 policy => policy,
             },
             keep_alive: random_keep_alive(),

@@ -7,16 +7,17 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{io, thread};
 
-use ebbpool::{Builder, OnFull, Pool, SharedPool, State, Worker};
+use ebbpool::{Builder, OnFull, Pool, SharedPool, Snapshot, State, Worker};
 
+use crate::capacity::{Cause, Excuse, QueueWatch};
 use crate::footprint::threads_named;
 use crate::ledger::{Count, Ledger};
 use crate::plan::{Move, Plan, Policy, give_way, one_in, percent};
-use crate::round::MOST_ACTORS;
 use crate::schedule::KeyWatch;
 use crate::server::Locals;
 use crate::support::sized;
 use crate::ticket::{TaskPanic, run_or_drop};
+use crate::watchdog::until;
 
 thread_local!(pub static IS_WORKER: Cell<bool> = const { Cell::new(false) });
 
@@ -33,6 +34,7 @@ pub struct Rig {
     pub plan: Plan,
     pub ledger: Ledger,
     pub signs: Signs,
+    pub queue: Arc<QueueWatch>,
     pub locals: Locals,
     pub owner: Mutex<Option<Pool>>,
     pool: OnceLock<SharedPool>,
@@ -43,9 +45,11 @@ pub struct Rig {
 pub struct Signs {
     pub closing: AtomicBool,
     pub stopping: AtomicBool,
-    /// The highest limits that the pool has had.
+    /// The highest maximum that the pool has had.
     pub thread_ceiling: AtomicUsize,
-    pub queue_ceiling: AtomicUsize,
+    /// Its policy may be `DiscardOldest` now.
+    pub discards_oldest: AtomicBool,
+    pub setting_policy: Mutex<()>,
     /// Workers that are inside a task.
     pub busy: Count,
     /// Odd only while the pool is sure to be paused, or closing.
@@ -60,13 +64,14 @@ impl Rig {
     pub fn build(name: &str, plan: Plan) -> Arc<Rig> {
         let signs = Signs {
             thread_ceiling: plan.size.1.into(),
-            queue_ceiling: plan.queue.1.into(),
+            discards_oldest: (plan.policy == Policy::DiscardOldest).into(),
             ..Signs::default()
         };
         let (ledger, locals, owner, pool) = Default::default();
-        let rig = Arc::new(Rig { plan, ledger, signs, locals, owner, pool });
+        let queue = QueueWatch::new(plan.queue);
+        let rig = Arc::new(Rig { plan, ledger, signs, queue, locals, owner, pool });
         let plan = &rig.plan;
-        let mut builder = sized(plan.size.0, plan.size.1, plan.queue.0)
+        let mut builder = sized(plan.size.0, plan.size.1, plan.queue)
             .name(name)
             .growth(plan.growth)
             .on_full(rig.on_full(plan.policy))
@@ -163,6 +168,7 @@ impl Rig {
     }
 
     fn start_thread(&self, worker: Worker) -> io::Result<thread::JoinHandle<()>> {
+        Excuse::end_failed_start();
         if !percent(self.plan.faults.starts) {
             let seed = fastrand::u64(..);
             return thread::Builder::new().name(worker.name().to_owned()).spawn(move || {
@@ -171,6 +177,7 @@ impl Rig {
             });
         }
         self.ledger.failed_starts.add(1);
+        self.queue.excuse(Cause::LostRoom).keep_for_failed_start();
         // A slow failure gives others the time to count on this thread.
         if one_in(2) {
             give_way();
@@ -178,58 +185,35 @@ impl Rig {
         match fastrand::u8(..4) {
             0 => resume_unwind(Box::new(Fault)),
             1 => {
-                self.ledger.false_starts.add(1);
-                thread::Builder::new().name("false-start".to_owned()).spawn(|| drop(worker))
+                // The fields of a tuple are dropped in order.
+                let unrun = (worker, self.queue.excuse(Cause::LostRoom));
+                thread::Builder::new().name("false-start".to_owned()).spawn(|| drop(unrun))
             }
             _ => Err(io::ErrorKind::WouldBlock.into()),
         }
     }
 
-    pub fn check_limits(&self) {
-        let gone = self.ledger.unlimited_gone.get();
-        let stats = self.pool().stats();
-        let (plan, threads) = (&self.plan, self.signs.thread_ceiling.load(Relaxed));
-        assert!(
-            stats.active <= stats.threads && stats.threads <= stats.largest_threads,
-            "{stats:?}"
-        );
-        assert!(stats.largest_threads <= threads, "too many threads: {stats:?}");
-        assert!(stats.delayed <= plan.max_delayed, "too many delayed: {stats:?}");
-
-        let most = (self.signs.queue_ceiling.load(Relaxed) as u64)
-            .saturating_add(self.most_beyond_capacity(gone, threads as u64));
-        assert!(stats.queued as u64 <= most, "more than {most} queued: {stats:?}");
+    /// Reading the pool makes up for a lost wake-up, so most rounds must do it rarely.
+    pub fn check_limits(&self) -> Snapshot {
+        let snapshot = self.queue.check(self.pool());
+        let (plan, stats) = (&self.plan, snapshot.stats);
+        assert!(plan.has_any(&[Move::SetQueue]) || snapshot.queue == plan.queue, "{snapshot}");
+        let most = self.signs.thread_ceiling.load(Relaxed);
+        let counts = [stats.active, stats.threads, stats.largest_threads, most];
+        assert!(counts.is_sorted(), "too many threads:\n{snapshot}");
+        assert_eq!(snapshot.threads.len(), stats.threads);
+        let bounds = snapshot.core_threads.max(1)..=snapshot.max_threads;
+        assert!(bounds.contains(&snapshot.thread_limit), "{snapshot}");
+        assert!(stats.delayed <= plan.max_delayed, "too many delayed:\n{snapshot}");
+        snapshot
     }
 
-    /// `gone` is [`Ledger::unlimited_gone`], from before the queue's length was read.
-    fn most_beyond_capacity(&self, gone: u64, threads: u64) -> u64 {
-        let Rig { plan, ledger, .. } = self;
-        let unlimited = ledger.unlimited.get();
-        // Each of them that has passed may have taken a free thread, or let in a blocked submitter.
-        let passed =
-            unlimited + ledger.ticks.get() + ledger.periodic.get() * ledger.failed_starts.get();
-        // But to let in the n-th of those that are ready together, n tasks must pass it.
-        let let_in = match plan.has_any(&[Move::Key, Move::Group, Move::Nest]) {
-            true => passed,
-            false => passed.min((2 * passed).isqrt() + MOST_ACTORS as u64 + threads),
-        };
-        // These take away the free thread for which a task was accepted.
-        let loses_threads = plan.has_any(&[Move::Resize, Move::Pause, Move::SetSizing])
-            || plan.sizing.is_some()
-            || ledger.failed_starts.get() > 0;
-        // `DiscardOldest` may put a task with a busy key in place of one that a thread was free for,
-        // and it queues one task even if all the slots are reserved. Those submitters still come in.
-        let discards_oldest =
-            plan.policy == Policy::DiscardOldest || plan.has_any(&[Move::SetPolicy]);
-        let loses_threads = loses_threads || (discards_oldest && plan.has_any(&[Move::Key]));
-        let lost_threads = if loses_threads { threads } else { 0 };
-        // An audit may reset the counts while a hook is here. Then they give no bound.
-        let Some(outstanding) = unlimited.checked_sub(gone) else { return u64::MAX };
-        outstanding
-            + let_in
-            + lost_threads
-            + ledger.false_starts.get()
-            + u64::from(discards_oldest) * MOST_ACTORS as u64
+    /// Makes a change that may leave tasks beyond the capacity.
+    pub fn change<T>(&self, cause: Cause, change: impl FnOnce(&SharedPool) -> T) -> T {
+        let excuse = self.queue.excuse(cause);
+        let result = change(self.pool());
+        drop(excuse);
+        result
     }
 
     /// Drops the pool, unless a round has, and checks that it leaves nothing.
@@ -240,15 +224,19 @@ impl Rig {
         assert_eq!(self.pool().state(), State::Terminated);
         assert_eq!(self.signs.terminations.get(), 1, "calls of on_terminated");
         let name = self.pool().name();
-        let workers: usize = (1..=9).map(|digit| threads_named(&format!("{name}-{digit}"))).sum();
-        assert_eq!((self.pool().stats().threads, workers), (0, 0));
-        // Nothing joins the threads of a `close`, or the timer of a task that outlives its pool.
-        crate::support::until("its other threads have exited", || threads_named(name) == 0);
-        crate::support::until("nothing holds the hooks", || Arc::strong_count(&self) == 1);
+        assert_eq!(self.pool().stats().threads, 0);
+        // One scan of the threads is usually enough, and a scan is slow.
+        if threads_named(name) > 0 {
+            let workers = (1..=9).map(|digit| threads_named(&format!("{name}-{digit}")));
+            assert_eq!(workers.sum::<usize>(), 0, "workers outlived the termination");
+            // Nothing joins the threads of a `close`, or the timer of a task that outlives its pool.
+            until("its other threads have exited", || threads_named(name) == 0);
+        }
+        until("nothing holds the hooks", || Arc::strong_count(&self) == 1);
     }
 
     pub fn describe(&self) -> String {
-        let Rig { plan, ledger, signs, .. } = self;
-        format!("{plan:?}\n{ledger:?}\n{signs:?}\n{}", self.pool().snapshot())
+        let Rig { plan, ledger, signs, queue, .. } = self;
+        format!("{plan:?}\n{ledger:?}\n{signs:?}\n{queue:?}\n{}", self.pool().snapshot())
     }
 }

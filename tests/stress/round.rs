@@ -4,12 +4,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use crate::actor::Actor;
+use crate::capacity::{Cause, Excuse};
+use crate::fill::check_room_at_rest;
 use crate::ledger::Fates;
 use crate::plan::{Move, few_of, moment, one_in, pick, some};
 use crate::rig::Rig;
-use crate::support::{HOUR, race, until};
+use crate::server;
+use crate::support::{HOUR, race};
 use crate::ticket::{Script, Ticket, Work, run_or_drop};
-use crate::{server, watchdog};
+use crate::watchdog::{self, until};
 
 pub const MOST_ACTORS: usize = 6;
 
@@ -37,6 +40,7 @@ pub fn play(rig: &Arc<Rig>, ending: Ending) -> Fates {
     let is_veteran = rig.pool().name() == crate::footprint::VETERAN;
     let moves = if is_veteran { few_of(&rig.plan.moves) } else { rig.plan.moves.clone() };
     let (actors, length, seed) = (fastrand::usize(1..=MOST_ACTORS), some(8), fastrand::u64(..));
+    let checks_one_in = pick(&[1, 4, 50]);
     let doing: Arc<[_]> = (0..actors).map(|_| Mutex::new(None)).collect();
     let _watch = watchdog::watch({
         let (rig, doing) = (Arc::clone(rig), Arc::clone(&doing));
@@ -48,13 +52,17 @@ pub fn play(rig: &Arc<Rig>, ending: Ending) -> Fates {
 
     race(actors, |number| {
         fastrand::seed(seed ^ number as u64);
-        let mut actor = Actor::new(rig, number);
+        let mut actor = Actor::new(rig, number, checks_one_in);
         // Late, or most submits would be refused. A second actor may race the first to it.
         let end_at = (number == 0 || one_in(4)).then(|| fastrand::usize(length * 3 / 4..length));
         for step in 0..length {
             let chosen = pick(&moves);
             *doing[number].lock().unwrap() = Some(chosen);
+            rig.queue.before_submit(number);
             actor.make(chosen);
+            rig.queue.after_submits(number);
+            Excuse::end_failed_start();
+            watchdog::note_progress();
             *doing[number].lock().unwrap() = None;
             if end_at == Some(step) {
                 end(rig, ending);
@@ -63,6 +71,15 @@ pub fn play(rig: &Arc<Rig>, ending: Ending) -> Fates {
         actor.collect_all();
     });
 
+    wait_for_rest(rig, ending);
+    if ending == Ending::Rest {
+        check_room_at_rest(rig);
+        wait_for_rest(rig, ending);
+    }
+    rig.ledger.audit(rig.check_limits().stats, rig.plan.task_hooks)
+}
+
+fn wait_for_rest(rig: &Rig, ending: Ending) {
     let pool = rig.pool();
     until("every closure, result and callback is dropped", || {
         // Tasks that no thread could start for stay queued until someone waits.
@@ -76,14 +93,15 @@ pub fn play(rig: &Arc<Rig>, ending: Ending) -> Fates {
         _ if one_in(2) => futures_executor::block_on(pool.wait_terminated_async()),
         _ => pool.wait_terminated(),
     }
-    rig.check_limits();
-    rig.ledger.audit(pool.stats(), rig.plan.task_hooks)
 }
 
 fn end(rig: &Arc<Rig>, ending: Ending) {
     let pool = rig.pool();
     rig.signs.closing.fetch_or(ending != Ending::Rest, Relaxed);
     let take_owner = || rig.owner.lock().unwrap().take();
+    // An ending resumes a paused pool, which may have taken tasks for threads that it has not started.
+    let resumes = ending != Ending::Rest && rig.plan.has_any(&[Move::Pause]);
+    let excuse = resumes.then(|| rig.queue.excuse(Cause::LostRoom));
     match ending {
         Ending::Rest => {}
         Ending::Shutdown if !rig.plan.has_any(&[Move::Nest]) => pool.shutdown(),
@@ -110,7 +128,7 @@ fn end(rig: &Arc<Rig>, ending: Ending) {
         Ending::DropInATask => {
             let ((ticket, record), owner) = (Ticket::new(rig, Script::default()), take_owner());
             record.accepted(pool.try_execute(move || {
-                drop(owner);
+                drop((owner, excuse));
                 ticket.run().defuse();
             }));
         }

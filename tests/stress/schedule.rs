@@ -1,19 +1,24 @@
 //! The moves that say when a task runs: priority, key, delay, expiry, timeout, period and pause.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
-use ebbpool::{CancelOutcome, JoinErrorKind, Priority, TaskBuilder};
+use ebbpool::{CancelOutcome, JoinErrorKind, Priority, SharedPool, TaskBuilder};
 
-use crate::actor::Actor;
+use crate::actor::{Actor, Held, if_full};
+use crate::capacity::{Cause, KEY_CHECKS};
 use crate::ledger::Count;
 use crate::plan::{Move, moment, one_in, pick, some};
 use crate::rig::Signs;
 use crate::round::MOST_ACTORS;
 use crate::support::HOUR;
-use crate::ticket::{Script, Ticket, Work};
+use crate::ticket::{IfFull, Script, Ticket, Work};
+
+/// How many of its tasks an actor looks through for those of one key.
+const RECENT_TASKS: usize = 32;
 
 #[derive(Debug, Default)]
 pub struct KeyWatch {
@@ -35,7 +40,7 @@ pub struct Turn {
 impl Turn {
     pub fn begin(&self, signs: &Signs) {
         let watch = &signs.keys[self.key];
-        assert!(!watch.is_running.swap(true, Relaxed), "two tasks of one key overlap");
+        assert!(!watch.is_running.swap(true, Release), "two tasks of one key overlap");
         if let Some(serial) = self.serial {
             let latest = watch.latest[self.actor].swap(serial, Relaxed);
             assert!(latest < serial, "task {serial} of a key ran after task {latest}");
@@ -48,6 +53,14 @@ impl Turn {
 }
 
 impl<'a> Actor<'a> {
+    pub fn any_key(&self) -> usize {
+        fastrand::usize(..self.rig.signs.keys.len())
+    }
+
+    pub fn next_turn(&self, key: usize) -> Turn {
+        Turn { key, actor: self.number, serial: Some(self.rig.signs.keys[key].issued.add(1)) }
+    }
+
     /// A task with the `main` option, and perhaps with others that the plan has.
     pub fn describe_task(&self, main: Move) -> (TaskBuilder<'a>, Script) {
         let rig = self.rig;
@@ -65,9 +78,10 @@ impl<'a> Actor<'a> {
             task = task.delay(delay);
         }
         if has(Move::Key) {
-            let key = fastrand::usize(..rig.signs.keys.len());
-            let serial = script.not_before.is_none().then(|| rig.signs.keys[key].issued.add(1));
-            script.turn = Some(Turn { key, actor: self.number, serial });
+            let key = self.any_key();
+            let turn = self.next_turn(key);
+            let serial = turn.serial.filter(|_| script.not_before.is_none());
+            script.turn = Some(Turn { serial, ..turn });
             task = task.key(key);
         }
         if has(Move::Expire) {
@@ -90,13 +104,15 @@ impl<'a> Actor<'a> {
             task = task.delay(HOUR);
         }
         let must_run = script.not_before.is_some() && !is_distant && one_in(2);
-        let (ticket, record) = Ticket::new(self.rig, Script { must_run, ..script });
+        let way = fastrand::u8(..6);
+        let if_full = if way == 2 { IfFull::MayWait } else { if_full(way) };
+        let (ticket, record) = Ticket::new(self.rig, Script { must_run, if_full, ..script });
         let run = || ticket.run();
         if must_run {
             let answer = record.accepted(task.execute(|| run().defuse()));
             return self.executed.extend(answer.map(|()| record));
         }
-        let handle = record.accepted(match fastrand::u8(..6) {
+        let handle = record.accepted(match way {
             0 => task.try_submit(run),
             1 => task.submit_timeout(moment(), run),
             2 => futures_executor::block_on(task.submit_async(run)),
@@ -104,7 +120,41 @@ impl<'a> Actor<'a> {
         });
         match handle.zip(Some(record)) {
             Some(held) if is_distant => self.cancel(held),
-            held => self.held.extend(held),
+            Some(held) => {
+                self.check_key_limit(&held, if_full);
+                self.held.push(held);
+            }
+            None => {}
+        }
+        self.after_submit();
+    }
+
+    /// Checks `max_queued_per_key` for a task that has just been accepted. If it is still queued, so
+    /// were the earlier tasks of its key that are now. One task of the key may have had a thread.
+    pub fn check_key_limit(&self, new: &Held, if_full: IfFull) {
+        let (rig, Some(turn)) = (self.rig, new.1.turn()) else { return };
+        let is_queued = |(handle, record): &Held| !handle.is_finished() && !record.has_started();
+        let has_key = |(_, record): &&Held| record.turn().is_some_and(|own| own.key == turn.key);
+        // Read first, so that a task is not counted both as running and as queued.
+        let running = usize::from(rig.signs.keys[turn.key].is_running.load(Acquire));
+        let recent = self.held.iter().rev().take(RECENT_TASKS);
+        let ahead = running + recent.filter(has_key).filter(|held| is_queued(held)).count();
+        if !is_queued(new) || (ahead == 0 && rig.plan.max_queued_per_key != Some(0)) {
+            return;
+        }
+        let may_change = rig.plan.has_any(&[Move::SetKeyLimit]);
+        let limit = match may_change {
+            true => rig.pool().snapshot().max_queued_per_key,
+            false => rig.plan.max_queued_per_key,
+        };
+        let is_excused =
+            (may_change || if_full != IfFull::Fails) && rig.queue.may_be_overtaken(self.number);
+        if let Some(limit) = limit.filter(|_| !is_excused) {
+            assert!(
+                ahead <= limit,
+                "a task was accepted behind {ahead} of its key, with a limit of {limit}"
+            );
+            KEY_CHECKS.count(ahead == limit);
         }
     }
 
@@ -141,10 +191,11 @@ impl<'a> Actor<'a> {
     pub fn pause(&mut self) {
         let (rig, pool) = (self.rig, self.rig.pool());
         let Ok(_only_pauser) = rig.signs.pausing.try_lock() else { return };
-        pool.pause();
+        rig.change(Cause::LostRoom, SharedPool::pause);
         rig.signs.pauses.add(1);
         let expires_in = rig.plan.has_any(&[Move::Expire]).then(moment);
-        let (ticket, record) = Ticket::new(rig, Script { expires_in, ..Script::default() });
+        let script = Script { expires_in, if_full: IfFull::Fails, ..Script::default() };
+        let (ticket, record) = Ticket::new(rig, script);
         let task = expires_in.into_iter().fold(pool.task(), TaskBuilder::expires_in);
         match record.accepted(task.try_submit(|| ticket.run())) {
             // No worker will touch it, so this returns only if the timer works.
@@ -155,6 +206,6 @@ impl<'a> Actor<'a> {
             }
         }
         rig.signs.pauses.add(1);
-        pool.resume();
+        rig.change(Cause::LostRoom, SharedPool::resume);
     }
 }

@@ -12,6 +12,7 @@ use ebbpool::{Config, JoinErrorKind, RunError, RunErrorKind, State, WorkerLocal}
 use futures_executor::block_on;
 
 use crate::actor::Actor;
+use crate::capacity::Cause;
 use crate::compose::FaultyWaker;
 use crate::plan::{Move, moment, one_in, random_key_limit};
 use crate::rig::Rig;
@@ -75,7 +76,7 @@ impl Actor<'_> {
     pub fn set_key_limit(&self) {
         let mut config = Config::default();
         config.max_queued_per_key = Some(random_key_limit());
-        self.rig.pool().apply(&config).unwrap();
+        self.rig.change(Cause::LostRoom, |pool| pool.apply(&config)).unwrap();
     }
 }
 

@@ -10,9 +10,12 @@ use std::time::{Duration, Instant};
 use ebbpool::{Job, JoinError, JoinErrorKind, State, SubmitError, SubmitErrorKind};
 
 use crate::actor::Actor;
+use crate::capacity::{Cause, Excuse};
 use crate::plan::{give_way, moment, one_in, percent};
 use crate::rig::{IS_WORKER, Rig, maybe_panic};
 use crate::schedule::Turn;
+use crate::support::HOUR;
+use crate::watchdog;
 
 /// The payload of a task's planned panic.
 pub struct TaskPanic;
@@ -71,8 +74,19 @@ pub enum Work {
     Subtasks,
 }
 
+/// What its submit does if the pool is full.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum IfFull {
+    Fails,
+    FollowsPolicy,
+    /// It may wait, whatever the policy.
+    #[default]
+    MayWait,
+}
+
 #[derive(Debug, Default)]
 pub struct Script {
+    pub if_full: IfFull,
     pub work: Work,
     pub turn: Option<Turn>,
     pub not_before: Option<Instant>,
@@ -87,13 +101,30 @@ pub struct Script {
     pub must_run: bool,
 }
 
+impl Script {
+    /// Whether the task may be queued in a full pool, or let others in by overtaking them.
+    fn may_exceed_capacity(&self, rig: &Rig, is_inside: bool) -> bool {
+        if let Some(due) = self.not_before {
+            return due < Instant::now() + HOUR / 2;
+        }
+        // That policy overtakes those who wait. It may also drop a task that a thread was free for, and
+        // queue one whose key is busy.
+        let discards_oldest = rig.signs.discards_oldest.load(Relaxed);
+        match self.if_full {
+            IfFull::Fails => false,
+            IfFull::FollowsPolicy => is_inside || (discards_oldest && self.turn.is_some()),
+            IfFull::MayWait => is_inside || discards_oldest,
+        }
+    }
+}
+
 /// What is known of one task.
 pub struct Record {
     rig: Arc<Rig>,
     script: Script,
     parent: Option<Arc<Record>>,
-    /// It may be queued beyond the capacity.
-    is_unlimited: bool,
+    /// Open until the task is known to have been queued, or to have left the pool.
+    excuse: Option<Excuse>,
     made: Instant,
     pauses: u64,
     panics: bool,
@@ -116,11 +147,10 @@ impl Ticket {
         rig.ledger.batched.add(usize::from(script.batched));
         rig.ledger.periodic.add(usize::from(script.repeats));
         let current = CURRENT.with_borrow(Clone::clone);
-        let is_unlimited = current.is_some() || script.not_before.is_some();
-        rig.ledger.unlimited.add(usize::from(is_unlimited));
+        let may_exceed = script.may_exceed_capacity(rig, current.is_some());
         let record = Arc::new(Record {
             parent: current.filter(|_| script.is_member),
-            is_unlimited,
+            excuse: may_exceed.then(|| rig.queue.excuse(Cause::Task)),
             rig: Arc::clone(rig),
             made: Instant::now(),
             pauses: rig.signs.pauses.get(),
@@ -145,7 +175,8 @@ impl Ticket {
         let before = record.set(STARTED | RUNNING | if by_pool { 0 } else { ELSEWHERE });
         let forbidden = RUNNING | BARRED | DROPPED | if script.repeats { 0 } else { STARTED };
         assert_eq!(before & forbidden, 0, "a task ran that must not: {script:?}");
-        rig.ledger.unlimited_gone.add(usize::from(record.is_unlimited && !script.repeats));
+        record.excuse.iter().for_each(if script.repeats { Excuse::renew } else { Excuse::end });
+        Excuse::end_failed_start();
         if by_pool {
             rig.ledger.runs.add(1);
             rig.ledger.ticks.add(usize::from(script.repeats));
@@ -171,14 +202,14 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         let before = self.0.set(DROPPED);
         assert_eq!(before & (DROPPED | RUNNING), 0, "a closure was dropped twice, or in use");
-        let Record { rig, script, is_unlimited, .. } = &*self.0;
+        let Record { rig, script, excuse, .. } = &*self.0;
         let is_lost = script.must_run && before & (STARTED | REFUSED) == 0;
         assert!(
             !is_lost || !self.0.is_sure_to_run(),
             "a delayed task from `execute` was dropped unrun"
         );
-        let was_counted = before & STARTED != 0 && !script.repeats;
-        rig.ledger.unlimited_gone.add(usize::from(*is_unlimited && !was_counted));
+        excuse.iter().for_each(Excuse::end);
+        watchdog::note_progress();
         rig.ledger.alive.sub(1);
         if before & (STARTED | REFUSED) == 0 && !self.0.script.batched {
             maybe_panic(rig.plan.faults.tasks);
@@ -221,6 +252,11 @@ impl Record {
 
     pub fn is_delayed(&self) -> bool {
         self.script.not_before.is_some()
+    }
+
+    /// Its place among the tasks of its key, unless it is delayed.
+    pub fn turn(&self) -> Option<Turn> {
+        self.script.turn.filter(|_| !self.is_delayed())
     }
 
     pub fn is_sure_to_run(&self) -> bool {
@@ -292,7 +328,10 @@ impl Record {
     pub fn accepted<T, F>(&self, answer: Result<T, SubmitError<F>>) -> Option<T> {
         let Rig { plan, ledger, .. } = &*self.rig;
         let error = match answer {
-            Ok(accepted) => return Some(accepted),
+            Ok(accepted) => {
+                self.excuse.iter().filter(|_| !self.is_delayed()).for_each(Excuse::end);
+                return Some(accepted);
+            }
             Err(error) => error,
         };
         match error.kind() {

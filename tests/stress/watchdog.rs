@@ -4,18 +4,22 @@
 //! faults therefore unwind without the panic hook, and every panic that reaches it is fatal.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{panic, process, thread};
 
+use crate::plan::give_way;
 use crate::support::message;
 
-/// A round takes well under a second.
-const LONGEST_ROUND: Duration = Duration::from_secs(30);
+/// A slow machine may take long for a round. It hangs only if no task ends for this many seconds.
+const STILL_SECONDS: u32 = 30;
 
 type Describe = Arc<dyn Fn() -> String + Send + Sync>;
 
-static ROUND: Mutex<Option<(String, Instant)>> = Mutex::new(None);
+static HAS_MOVED: AtomicBool = AtomicBool::new(false);
+static ROUND: Mutex<Option<String>> = Mutex::new(None);
+static AWAITED: Mutex<Option<&str>> = Mutex::new(None);
 static SUBJECT: Mutex<Option<Describe>> = Mutex::new(None);
 
 pub fn start() {
@@ -26,14 +30,30 @@ pub fn start() {
         }
     }));
     thread::spawn(|| {
-        loop {
+        let mut still = 0;
+        while still < STILL_SECONDS {
             thread::sleep(Duration::from_secs(1));
-            let began = ROUND.lock().unwrap().as_ref().map(|(_, began)| *began);
-            if began.is_some_and(|began| began.elapsed() > LONGEST_ROUND) {
-                fail(&format!("the round hung: it had not ended after {LONGEST_ROUND:?}"));
-            }
+            still = if HAS_MOVED.swap(false, Relaxed) { 0 } else { still + 1 };
         }
+        let awaited = AWAITED.lock().unwrap().unwrap_or("the round ends");
+        fail(&format!("nothing moved for {STILL_SECONDS} s, in the wait until {awaited}"));
     });
+}
+
+/// Call it only for what a round does a limited number of times, or a loop would hide a hang.
+pub fn note_progress() {
+    if !HAS_MOVED.load(Relaxed) {
+        HAS_MOVED.store(true, Relaxed);
+    }
+}
+
+/// Waits for the condition, for as long as the round makes progress. One thread at a time may call it.
+pub fn until(what: &'static str, mut condition: impl FnMut() -> bool) {
+    *AWAITED.lock().unwrap() = Some(what);
+    while !condition() {
+        give_way();
+    }
+    *AWAITED.lock().unwrap() = None;
 }
 
 /// The one panic that the pool raises by design here.
@@ -42,7 +62,13 @@ pub fn is_scope_complaint(message: &str) -> bool {
 }
 
 pub fn begin(replay: String) {
-    *ROUND.lock().unwrap() = Some((replay, Instant::now()));
+    *ROUND.lock().unwrap() = Some(replay);
+    note_progress();
+}
+
+pub fn end() {
+    *ROUND.lock().unwrap() = None;
+    note_progress();
 }
 
 /// Says what to print on a failure, until the guard is dropped.
@@ -55,7 +81,7 @@ fn fail(what: &str) -> ! {
     // Past the harness's capture, which would be lost with the process.
     let say = |text: &str| _ = writeln!(io::stderr(), "{text}");
     say(&format!("\nSTRESS FAILED: {what}"));
-    if let Some((replay, _)) = ROUND.lock().unwrap().as_ref() {
+    if let Some(replay) = ROUND.lock().unwrap().as_ref() {
         say(&format!("to play this round again: {replay}"));
     }
     if let Some(describe) = SUBJECT.lock().unwrap().clone() {
