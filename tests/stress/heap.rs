@@ -1,7 +1,7 @@
 //! An allocator that knows how much is allocated, and in which round.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// Rounds that are this far apart share an account.
 const ACCOUNTS: usize = 1 << 20;
@@ -16,7 +16,7 @@ fn account_of(round: u64) -> usize {
     (round % ACCOUNTS as u64) as usize
 }
 
-/// Charges this round for what any thread allocates during `play`.
+/// Charges this round for what any thread but the main one allocates during `play`.
 pub fn charge<T>(round: u64, play: impl FnOnce() -> T) -> T {
     CURRENT.store(account_of(round), Relaxed);
     let result = play();
@@ -30,6 +30,27 @@ pub fn total() -> usize {
 
 pub fn left_by(round: u64) -> usize {
     BYTES[account_of(round)].load(Relaxed)
+}
+
+/// The main thread is the test harness's, and may allocate at any time. It is the first to allocate.
+fn is_main_thread() -> bool {
+    // The OS is asked, since std's thread-locals may allocate.
+    #[cfg(unix)]
+    unsafe extern "C" {
+        #[link_name = "pthread_self"]
+        safe fn thread_id() -> usize;
+    }
+    #[cfg(windows)]
+    unsafe extern "system" {
+        #[link_name = "GetCurrentThreadId"]
+        safe fn thread_id() -> u32;
+    }
+    static MAIN: AtomicU64 = AtomicU64::new(0);
+    let id = thread_id() as u64;
+    if MAIN.load(Relaxed) == 0 {
+        MAIN.store(id, Relaxed);
+    }
+    MAIN.load(Relaxed) == id
 }
 
 struct Counting;
@@ -51,7 +72,7 @@ unsafe impl GlobalAlloc for Counting {
         if block.is_null() {
             return block;
         }
-        let account = CURRENT.load(Relaxed);
+        let account = if is_main_thread() { NO_ROUND } else { CURRENT.load(Relaxed) };
         BYTES[account].fetch_add(layout.size(), Relaxed);
         TOTAL.fetch_add(layout.size(), Relaxed);
         // SAFETY: the block begins with room for a `usize`, and `offset` is inside it.

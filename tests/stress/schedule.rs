@@ -147,8 +147,11 @@ impl<'a> Actor<'a> {
             true => rig.pool().snapshot().max_queued_per_key,
             false => rig.plan.max_queued_per_key,
         };
-        let is_excused =
-            (may_change || if_full != IfFull::Fails) && rig.queue.may_be_overtaken(self.number);
+        // `DiscardOldest` puts the new task in the place of an old one, even above the limit.
+        let is_excused = match if_full {
+            IfFull::Fails => may_change && rig.queue.may_be_overtaken(self.number),
+            _ => rig.signs.discards_oldest.load(Relaxed) || rig.queue.may_be_overtaken(self.number),
+        };
         if let Some(limit) = limit.filter(|_| !is_excused) {
             assert!(
                 ahead <= limit,

@@ -5,7 +5,7 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Barrier, Mutex, mpsc};
 use std::time::Duration;
 use std::{panic, process, thread};
 
@@ -29,7 +29,10 @@ pub fn start() {
             fail(&format!("{:?} {info}\n{backtrace}", thread::current().name()));
         }
     }));
+    // What the thread allocates as it starts must not be charged to a round.
+    static STARTED: Barrier = Barrier::new(2);
     thread::spawn(|| {
+        STARTED.wait();
         let mut still = 0;
         while still < STILL_SECONDS {
             thread::sleep(Duration::from_secs(1));
@@ -38,6 +41,7 @@ pub fn start() {
         let awaited = AWAITED.lock().unwrap().unwrap_or("the round ends");
         fail(&format!("nothing moved for {STILL_SECONDS} s, in the wait until {awaited}"));
     });
+    STARTED.wait();
 }
 
 /// Call it only for what a round does a limited number of times, or a loop would hide a hang.
