@@ -1,8 +1,8 @@
-//! Two pools whose only workers wait for each other.
+//! Two pools whose workers wait for each other.
 //!
 //! Loom does not see the lock of the graph of waits, so each use of it joins the step before.
 
-use ebbpool::{Pool, SharedPool, TaskHandle};
+use ebbpool::{Pool, Queue, SharedPool, TaskHandle};
 
 use crate::support::*;
 
@@ -45,4 +45,29 @@ fn two_pools_that_join_tasks_of_each_other() {
 #[test]
 fn a_pool_that_waits_for_room_in_a_pool_that_joins_its_task() {
     check(2, || call_each_other([feed, join]));
+}
+
+/// Every busy worker waits, but a free one is about to take a job. So no queue may exceed its capacity.
+#[test]
+fn a_job_that_is_about_to_start_is_no_deadlock() {
+    check(2, || {
+        let (narrow, wide) = (cold(single(1)), asleep(Pool::fixed(2).queue(Queue::Bounded(1))));
+        let (start, taken, ends) = (Gate::new(), Gate::new(), Gate::new());
+        let (other, hold, take, stay) = (wide.share(), start.hold(), taken.opener(), ends.hold());
+        let feed_wide = move || {
+            hold();
+            other.execute(move || _ = (take(), stay())).unwrap();
+            feed(&other);
+        };
+        let first = set_up(|| narrow.submit(feed_wide).unwrap());
+        let other = narrow.share();
+        let second = set_up(|| wide.submit(move || feed(&other)).unwrap());
+        start.open();
+        taken.wait();
+        wind_up();
+        let_others_run();
+        assert_eq!((narrow.stats().queued, wide.stats().queued), (1, 1));
+        ends.open();
+        [first, second].into_iter().for_each(|handle| handle.join().unwrap());
+    });
 }

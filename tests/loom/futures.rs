@@ -19,7 +19,7 @@ fn an_async_submit_against_take() {
     check(3, || {
         let (pool, gate) = full();
         gate.open();
-        assert_eq!(block_on(async { pool.submit_async(|| 7).await.unwrap().await }).unwrap(), 7);
+        assert_eq!(block_on(pool.run(|| 7)).unwrap(), 7);
         wind_up();
     });
 }
@@ -33,23 +33,6 @@ fn an_async_submit_against_shutdown() {
         assert_eq!(refusal, Some(SubmitErrorKind::Shutdown));
         wind_up();
         gate.open();
-    });
-}
-
-#[test]
-fn a_dropped_future_passes_its_room_on() {
-    check(3, || {
-        let ((pool, gate), drops) = (full(), Tally::new());
-        let mut first = Box::pin(pool.submit_async(drops.task()));
-        set_up(|| assert!(Gate::new().poll(first.as_mut()).is_pending()));
-        let second = beside(&pool, |pool| pool.execute(|| ()).unwrap());
-        gate.open();
-        drop(first);
-        assert_eq!(drops.get(), 1);
-        second.join().unwrap();
-        wind_up();
-        pool.wait_idle();
-        assert_eq!(pool.stats().completed, 3);
     });
 }
 

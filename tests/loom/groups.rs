@@ -18,17 +18,6 @@ fn a_group_yields_each_result_once() {
 }
 
 #[test]
-fn a_limit_of_one_keeps_two_workers_apart() {
-    check(2, || {
-        let (pool, runs) = (asleep(Pool::fixed(2)), Tally::new());
-        let mut group = pool.group().limit(1);
-        (0..2).for_each(|_| group.submit(runs.bumper()).unwrap());
-        assert_eq!((group.flatten().count(), runs.get()), (2, 2));
-        wind_up();
-    });
-}
-
-#[test]
 fn cancel_all_against_take() {
     race(3, &[Err(Cancelled), Ok(Err(ebbpool::Cancelled))], || {
         let pool = asleep(single(4));

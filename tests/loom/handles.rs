@@ -85,17 +85,6 @@ fn completion_against_a_dropped_handle() {
 }
 
 #[test]
-fn a_dropped_handle_against_completion() {
-    check(5, || {
-        let (job, handle, drops) = probing();
-        let runner = spawn(|| job.run());
-        drop(handle);
-        runner.join().unwrap();
-        assert_eq!(drops.get(), 1);
-    });
-}
-
-#[test]
 fn a_panic_against_join() {
     check(5, || {
         let (job, handle) = Job::with_handle(planned_panic::<u8>);
@@ -184,5 +173,22 @@ fn on_done_against_completion() {
         handle.on_done(move |result| result.map(|_| call()).unwrap());
         runner.join().unwrap();
         assert_eq!((calls.get(), drops.get()), (1, 1));
+    });
+}
+
+/// A task that woke first would drop its guard before the callback had run.
+#[test]
+fn a_sleeping_task_wakes_only_after_its_callback() {
+    check(4, || {
+        let (job, handle) = Job::with_handle(|| {
+            let calls = Tally::new();
+            let guard = ebbpool::on_cancel(calls.bumper());
+            ebbpool::sleep(HOUR).unwrap_err();
+            drop(guard);
+            calls.get()
+        });
+        set_up(|| spawn(|| job.run()));
+        handle.cancel();
+        assert_eq!(handle.join().unwrap(), 1);
     });
 }

@@ -1,28 +1,16 @@
 //! The end of a lane's turn, against each of those who may be waiting for it.
 
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Wake, Waker};
 
 use ebbpool::{Pool, Queue, TaskHandle};
 
 use crate::support::*;
 
-struct SlowWaker(Gate);
-
-impl Wake for SlowWaker {
-    fn wake(self: Arc<Self>) {
-        self.0.wait();
-    }
-}
-
 /// Starts a task with key 1 that ends when `ends` opens. Its worker then takes no other job until
 /// `goes_on` opens, so some other thread must be told that the turn has ended.
 fn hold_key(pool: &Pool, ends: &Gate, goes_on: &Gate) -> TaskHandle<()> {
     let mut handle = set_up(|| pool.task().key(1).submit(ends.hold()).unwrap());
-    let waker = Waker::from(Arc::new(SlowWaker(goes_on.clone())));
-    let poll = set_up(|| Pin::new(&mut handle).poll(&mut Context::from_waker(&waker)));
-    assert!(poll.is_pending());
+    set_up(|| goes_on.hold_its_waker(Pin::new(&mut handle)));
     handle
 }
 

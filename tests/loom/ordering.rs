@@ -6,9 +6,11 @@ use ebbpool::{Pool, Priority, SharedPool, TaskHandle};
 use crate::support::*;
 
 /// Submits a task with the one key, which returns how many such tasks have run.
+///
+/// An integer is its own lane. This key is looked up in a table, which it leaves with its last task.
 fn keyed(pool: &SharedPool, runs: &Tally) -> TaskHandle<usize> {
     let runs = runs.clone();
-    pool.task().key(1).submit(move || runs.bump()).unwrap()
+    pool.task().key("key").submit(move || runs.bump()).unwrap()
 }
 
 #[test]
@@ -51,7 +53,7 @@ fn a_joining_worker_against_the_end_of_the_task_that_has_its_key() {
         let (pool, gate, runs) = (asleep(Pool::fixed(2)), Gate::new(), Tally::new());
         let (later, shared) = (Gate::new(), pool.share());
         // The urgent task keeps the key's worker, so that only the joiner can run the subtask.
-        set_up(|| pool.task().key(1).execute(gate.hold()).unwrap());
+        set_up(|| pool.task().key("key").execute(gate.hold()).unwrap());
         let hold = later.hold();
         let joiner = pool.submit(move || {
             let subtask = keyed(&shared, &runs);
@@ -66,17 +68,6 @@ fn a_joining_worker_against_the_end_of_the_task_that_has_its_key() {
 }
 
 #[test]
-fn a_submitter_blocked_by_its_key_against_the_end_of_that_task() {
-    check(3, || {
-        let (pool, gate) = (asleep(Pool::fixed(2).queue(ebbpool::Queue::HandOff)), Gate::new());
-        set_up(|| pool.task().key(1).execute(gate.hold()).unwrap());
-        gate.open();
-        assert_eq!(keyed(&pool, &Tally::new()).join().unwrap(), 1);
-        wind_up();
-    });
-}
-
-#[test]
 fn plain_tasks_keep_their_order_round_an_urgent_one() {
     race(3, &["Uab".to_owned(), "aUb".to_owned()], || {
         let (pool, log) = (asleep(single(4)), Log::new());
@@ -85,18 +76,6 @@ fn plain_tasks_keep_their_order_round_an_urgent_one() {
         pool.submit(log.writer('b')).unwrap().join().unwrap();
         wind_up();
         log.read()
-    });
-}
-
-#[test]
-fn a_plain_task_does_not_overtake_one_with_a_key() {
-    check(3, || {
-        let (pool, log) = (asleep(single(4)), Log::new());
-        pool.execute(log.writer('a')).unwrap();
-        pool.task().key(1).execute(log.writer('b')).unwrap();
-        pool.submit(log.writer('c')).unwrap().join().unwrap();
-        assert_eq!(log.read(), "abc");
-        wind_up();
     });
 }
 

@@ -10,11 +10,13 @@ fn a_dropped_future_gives_back_its_reservation() {
     check(3, || {
         let ((pool, gate), next) = (busy(single(1)), Gate::new());
         set_up(|| pool.execute(next.hold()).unwrap());
-        let mut first = Box::pin(pool.submit_async(|| ()));
+        let drops = Tally::new();
+        let mut first = Box::pin(pool.submit_async(drops.task()));
         set_up(|| assert!(Gate::new().poll(first.as_mut()).is_pending()));
         let second = set_up(|| beside(&pool, |pool| pool.execute(|| ()).unwrap()));
         gate.open();
         drop(first);
+        assert_eq!(drops.get(), 1);
         second.join().unwrap();
         wind_up();
         next.open();

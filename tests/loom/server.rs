@@ -1,20 +1,14 @@
 //! `run`, `close`, async groups and the limit for each key.
 
+use std::pin::{Pin, pin};
+use std::task::Poll;
 use std::time::Duration;
 
-use ebbpool::{Builder, Job, JoinErrorKind, Pool, RunErrorKind, State, SubmitErrorKind};
+use ebbpool::{
+    Builder, Job, JoinErrorKind, Pool, RunErrorKind, SharedPool, State, SubmitErrorKind,
+};
 
 use crate::support::*;
-
-#[test]
-fn run_waits_for_room_and_then_for_its_result() {
-    check(3, || {
-        let (pool, gate) = full();
-        gate.open();
-        assert_eq!(block_on(pool.run(|| 7)).unwrap(), 7);
-        wind_up();
-    });
-}
 
 /// It hangs unless the drop removes the task or signals it.
 #[test]
@@ -31,20 +25,6 @@ fn a_dropped_run_against_take() {
         let stats = pool.stats();
         assert_eq!((drops.get(), stats.cancelled + stats.completed), (1, 1));
         stats.cancelled
-    });
-}
-
-#[test]
-fn a_run_that_is_dropped_as_room_comes_passes_it_on() {
-    check(3, || {
-        let ((pool, gate), drops) = (full(), Tally::new());
-        let mut first = Box::pin(pool.run(drops.task()));
-        set_up(|| assert!(Gate::new().poll(first.as_mut()).is_pending()));
-        let second = set_up(|| beside(&pool, |pool| block_on(pool.run(|| 7)).unwrap()));
-        gate.open();
-        drop(first);
-        assert_eq!((drops.get(), second.join().unwrap()), (1, 7));
-        wind_up();
     });
 }
 
@@ -141,6 +121,59 @@ fn the_limit_signals_a_stuck_task_and_the_drop_leaves_it() {
     });
 }
 
+/// The close has returned before its limit, so only the drop can send the signal.
+#[test]
+fn the_drop_signals_a_task_that_closed_its_own_pool() {
+    check(3, || {
+        let (pool, closed) = (cold(single(4)), Gate::new());
+        let (own, has_closed) = (pool.share(), closed.opener());
+        let task = move || {
+            own.close(BRIEF).unwrap();
+            has_closed();
+            ebbpool::sleep(HOUR)
+        };
+        let (handle, shared) = (pool.submit(task).unwrap(), pool.share());
+        closed.wait();
+        drop(pool);
+        assert_eq!(handle.join().unwrap(), Err(ebbpool::Cancelled));
+        wind_up();
+        shared.wait_terminated();
+    });
+}
+
+/// Both reach the limit. The drop would discard the job that the close must hand back.
+#[test]
+fn the_drop_leaves_the_jobs_to_a_close_in_progress() {
+    check(3, || {
+        let (pool, gate) = full();
+        let shared = pool.share();
+        let mut close = Box::pin(shared.close_async(BRIEF));
+        let first_poll = Gate::new().poll(close.as_mut());
+        drop(pool);
+        let result = match first_poll {
+            Poll::Ready(result) => result,
+            Poll::Pending => block_on(close),
+        };
+        assert_eq!(result.unwrap_err().into_jobs().len(), 1);
+        wind_up();
+        gate.open();
+        shared.wait_terminated();
+    });
+}
+
+#[test]
+fn the_drop_keeps_the_earlier_limit_against_a_later_close() {
+    check(2, || {
+        let (pool, gate) = busy(single(4));
+        set_up(|| pool.close(BRIEF).unwrap_err());
+        let patient = beside(&pool, |pool| pool.close(HOUR).unwrap());
+        drop(pool);
+        wind_up();
+        gate.open();
+        patient.join().unwrap();
+    });
+}
+
 #[test]
 fn close_async_against_finish() {
     check(3, || {
@@ -173,16 +206,39 @@ fn a_dropped_next_against_completion() {
         let pool = asleep(single(4));
         let mut group = pool.group();
         group.submit(|| 7).unwrap();
-        let first = Gate::new().poll(std::pin::pin!(group.next_async()));
+        let first = Gate::new().poll(pin!(group.next_async()));
         let was_ready = first.is_ready();
         let result = match first {
-            std::task::Poll::Ready(result) => result,
-            std::task::Poll::Pending => block_on(group.next_async()),
+            Poll::Ready(result) => result,
+            Poll::Pending => block_on(group.next_async()),
         };
         assert_eq!(result.unwrap().unwrap(), 7);
         wind_up();
         was_ready
     });
+}
+
+/// Ends a member of a group whose waker blocks. The job behind it must be left for the other worker.
+fn end_a_member_whose_waker_blocks(is_awaited_before_the_submit: bool) {
+    let (pool, other_ends) = busy(Pool::fixed(2));
+    let (mut group, member_ends, waker_returns) = (pool.group(), Gate::new(), Gate::new());
+    if is_awaited_before_the_submit {
+        assert!(block_on(group.next_async()).is_none());
+    }
+    set_up(|| group.submit(member_ends.hold()).unwrap());
+    set_up(|| waker_returns.hold_its_waker(pin!(group.next_async())));
+    let behind = set_up(|| pool.submit(|| ()).unwrap());
+    member_ends.open();
+    other_ends.open();
+    behind.join().unwrap();
+    wind_up();
+    waker_returns.open();
+}
+
+#[test]
+fn the_waker_of_a_group_holds_up_no_job() {
+    check(2, || end_a_member_whose_waker_blocks(false));
+    check(2, || end_a_member_whose_waker_blocks(true));
 }
 
 /// A task of key 1 waits at the gate, and `limit` more are queued behind it.
@@ -203,19 +259,25 @@ fn the_end_of_a_task_lets_in_a_submitter_of_its_key() {
     });
 }
 
-/// The task that starts does not end until the submitter is in.
+/// A task with no key ends, and one of key 1 starts. That does not end until the submitter is in.
+fn start_the_task_that_fills_a_key(first_is_awaited: bool) {
+    let (pool, first, second) = (asleep(single(4).max_queued_per_key(1)), Gate::new(), Gate::new());
+    let mut handle = set_up(|| pool.submit(first.hold()).unwrap());
+    if first_is_awaited {
+        set_up(|| assert!(Gate::new().poll(Pin::new(&mut handle)).is_pending()));
+    }
+    set_up(|| pool.task().key(1).execute(second.hold()).unwrap());
+    first.open();
+    pool.task().key(1).execute(|| ()).unwrap();
+    wind_up();
+    second.open();
+}
+
 #[test]
 fn the_start_of_a_task_lets_in_a_submitter_of_its_key() {
-    check(4, || {
-        let (pool, first, second) =
-            (asleep(single(4).max_queued_per_key(1)), Gate::new(), Gate::new());
-        set_up(|| pool.task().key(1).execute(first.hold()).unwrap());
-        set_up(|| pool.task().key(1).execute(second.hold()).unwrap());
-        first.open();
-        pool.task().key(1).execute(|| ()).unwrap();
-        wind_up();
-        second.open();
-    });
+    check(4, || start_the_task_that_fills_a_key(false));
+    // After a task that is awaited, a worker takes its next job in a step of its own.
+    check(4, || start_the_task_that_fills_a_key(true));
 }
 
 #[test]
@@ -234,8 +296,10 @@ fn a_cancel_lets_in_a_submitter_of_its_key() {
 fn two_submitters_against_the_last_place_of_a_key() {
     race(4, &[[true, false], [false, true]], || {
         let (pool, gate) = busy(single(4).max_queued_per_key(1));
-        let other = beside(&pool, |pool| pool.task().key(1).try_execute(|| ()).is_ok());
-        let answers = [pool.task().key(1).try_execute(|| ()).is_ok(), other.join().unwrap()];
+        // The key is new, so they also race to give it a lane.
+        let submit = |pool: &SharedPool| pool.task().key("key").try_execute(|| ()).is_ok();
+        let other = beside(&pool, submit);
+        let answers = [submit(&pool), other.join().unwrap()];
         wind_up();
         gate.open();
         answers

@@ -14,6 +14,7 @@ fn submit_while_shutting_down(pool: &Pool) -> Answer {
     let task = runs.bumper();
     let submitter = beside(pool, |pool| answer(pool.execute(task)));
     pool.shutdown();
+    assert_eq!(answer(pool.execute(|| ())), Err(SubmitErrorKind::Shutdown));
     pool.wait_terminated();
     let ran = runs.get();
     let answer = submitter.join().unwrap();
@@ -24,15 +25,6 @@ fn submit_while_shutting_down(pool: &Pool) -> Answer {
 #[test]
 fn submit_against_shutdown() {
     race(3, ANSWERS, || submit_while_shutting_down(&asleep(single(4))));
-}
-
-#[test]
-fn a_submit_with_a_permit_against_shutdown() {
-    race(3, ANSWERS, || {
-        let pool = asleep(single(4));
-        set_up(|| pool.execute(|| ()).unwrap());
-        submit_while_shutting_down(&pool)
-    });
 }
 
 #[test]

@@ -60,7 +60,6 @@ fn a_subtask_against_shutdown() {
     });
 }
 
-/// The free thread may retire just after the parent has left the subtask to it.
 #[test]
 fn a_member_of_a_group_against_shutdown() {
     check(2, || {
@@ -91,6 +90,19 @@ fn a_wait_for_any_member_against_a_free_thread_that_takes_another_job() {
         assert_eq!(handle.join().unwrap(), 7);
         wind_up();
         other.open();
+    });
+}
+
+/// The free thread may retire just after the waiting worker has left the member to it.
+#[test]
+fn a_wait_for_any_member_against_a_free_thread_that_retires() {
+    check(3, || {
+        let pool = asleep(Pool::fixed(2));
+        let (handle, gate) = parent(&pool, |pool| first_result(pool, || 7));
+        gate.open();
+        pool.resize(1, 1).unwrap();
+        assert_eq!(handle.join().unwrap(), 7);
+        wind_up();
     });
 }
 

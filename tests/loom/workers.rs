@@ -15,9 +15,8 @@ fn submit_against_parking() {
     });
 }
 
-/// The first submit counts the permits, so the second takes only the submit side's lock.
 #[test]
-fn a_submit_with_a_permit_against_parking() {
+fn a_second_submit_against_the_worker_that_the_first_woke() {
     check(4, || {
         let (pool, done) = (asleep(single(4)), Gate::new());
         pool.execute(|| ()).unwrap();
@@ -37,19 +36,6 @@ fn submit_against_retirement() {
         done.wait();
         wind_up();
         assert_eq!(pool.stats().largest_threads, 1);
-    });
-}
-
-#[test]
-fn a_submit_with_a_permit_against_retirement() {
-    check(3, || {
-        let (pool, gate) = busy(single(4).core_timeout(true).keep_alive(BRIEF));
-        let done = Gate::new();
-        set_up(|| pool.execute(|| ()).unwrap());
-        gate.open();
-        pool.execute(done.opener()).unwrap();
-        done.wait();
-        wind_up();
     });
 }
 

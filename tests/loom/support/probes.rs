@@ -95,6 +95,13 @@ impl Wake for Latch {
     }
 }
 
+/// A waker that blocks at the gate.
+impl Wake for Gate {
+    fn wake(self: Arc<Self>) {
+        self.wait();
+    }
+}
+
 impl Gate {
     pub fn new() -> Gate {
         Gate::default()
@@ -126,6 +133,12 @@ impl Gate {
     /// Polls a future, with this gate as its waker.
     pub fn poll<F: Future>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
         future.poll(&mut Context::from_waker(&Waker::from(Arc::clone(&self.0))))
+    }
+
+    /// Polls a future that is not ready. The thread that wakes it will wait at this gate.
+    pub fn hold_its_waker<F: Future>(&self, future: Pin<&mut F>) {
+        let waker = Waker::from(Arc::new(self.clone()));
+        assert!(future.poll(&mut Context::from_waker(&waker)).is_pending());
     }
 }
 
