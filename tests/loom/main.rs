@@ -17,6 +17,7 @@ mod handles;
 mod idle;
 mod inbox;
 mod lanes;
+mod limits;
 mod lock;
 mod ordering;
 mod reservations;
