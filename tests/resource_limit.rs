@@ -7,8 +7,8 @@
 mod support;
 
 use std::error::Error;
+use std::io;
 use std::process::Command;
-use std::{env, io};
 
 use ebbpool::{JoinErrorKind, Pool, Queue, SubmitErrorKind};
 use support::procfs::threads_named;

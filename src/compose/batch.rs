@@ -13,7 +13,7 @@ use crate::error::JoinError;
 use crate::storage::Closure;
 use crate::sync::{Arc, Parker, SpinLock, Time};
 use crate::task::{
-    Goal, Help, Task, TaskHandle, WaitingFor, WorkerWait, count_ready_result, spin_briefly,
+    Goal, Help, Task, TaskHandle, WaitingFor, WorkerWait, count_ready_result, current, spin_briefly,
 };
 use crate::wait::{Deferred, Stage, Waiter, block_on};
 
@@ -176,6 +176,12 @@ impl<T> Batch<T> {
             self.members.is_empty() || self.has_result() || spin_briefly(|| self.has_result());
         if is_ready && let Poll::Ready(next) = self.poll_next(|| None) {
             return next;
+        }
+        // Recording a wait takes longer the deeper the stack is. So a worker first runs what it can.
+        while deadline.is_none() && current::worker().is_some() && self.help() {
+            if let Poll::Ready(next) = self.poll_next(|| None) {
+                return next;
+            }
         }
         let record = |task: &Task| task.record_wait(Goal::AnySubtask(task), deadline.is_some());
         let wait = match self.first_queued() {

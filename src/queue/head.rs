@@ -262,6 +262,13 @@ impl JobQueue {
         })
     }
 
+    /// As [`Self::evict`], but it passes over the ready jobs. Call it only if those are few.
+    pub(crate) fn evict_waiting(&mut self, highest: Priority) -> Option<Job> {
+        let mut priorities = LOW_TO_HIGH.into_iter().filter(|&priority| priority <= highest);
+        let key = priorities.find_map(|priority| self.ordered.oldest_waiting(priority))?;
+        Some(self.ordered.remove(key))
+    }
+
     /// Takes out a lane's oldest job, unless it was delayed or its priority is above `highest`.
     pub(crate) fn evict_from(&mut self, lane: Lane, highest: Priority) -> Option<Job> {
         let key = self.ordered.oldest_in(lane)?;

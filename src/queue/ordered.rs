@@ -3,6 +3,8 @@
 //! A job here is either *ready*, which means that it needs only a thread, or *waiting* for a turn in
 //! its lane. A lane has `width` turns. A job keeps its turn from when it is ready until it has run.
 
+use std::iter;
+
 use foldhash::HashMap;
 use slab::Slab;
 
@@ -146,6 +148,13 @@ impl OrderedQueue {
     /// The oldest job that has this priority and takes a slot.
     pub(super) fn oldest_evictable(&self, priority: Priority) -> Option<Key> {
         self.evictable[priority as usize].first()
+    }
+
+    /// As [`Self::oldest_evictable`], among the jobs that wait for a turn in their lane.
+    pub(super) fn oldest_waiting(&self, priority: Priority) -> Option<Key> {
+        let next = |&key: &Key| self.nodes[key as usize].in_priority.next();
+        iter::successors(self.oldest_evictable(priority), next)
+            .find(|&key| self.nodes[key as usize].ready_at.is_none())
     }
 
     pub(super) fn job(&self, key: Key) -> &Job {

@@ -23,7 +23,7 @@ use super::blocked::{SubmitterId, Wants};
 use super::cycle::WaitForRoom;
 use super::flood::BatchWait;
 use super::hooks::Hooks;
-use super::room::Room;
+use super::room::{Room, slots_in_use};
 use super::state::{Locked, Scheduler, SubmitSide};
 use super::stats::State;
 use super::threads::FirstJob;
@@ -533,9 +533,6 @@ impl Drop for PendingSubmit<'_> {
 }
 
 fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
-    let counts = pool.worker_side.queue.counts();
-    let with_slot =
-        counts.ready + counts.waiting - counts.ready_without_slot - counts.waiting_without_slot;
     // One key that is over its limit must not push out the tasks of others.
     let full_lane = new.lane().filter(|&lane| pool.is_lane_full(Some(lane)));
     let is_runnable = pool.worker_side.queue.has_free_turn(new.lane());
@@ -545,9 +542,15 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
         // There is room. The task was only kept behind a blocked submitter of its own lane.
         return pool.enqueue(new);
     }
+    // A job that a thread is free for holds no slot. Dropping it makes no room for one whose lane is busy.
+    let spares_ready = !is_runnable && !pool.worker_side.paused && !pool.has_backlog();
+    let queue = &mut pool.worker_side.queue;
+    let has_candidates =
+        slots_in_use(queue.counts(), if spares_ready { usize::MAX } else { 0 }) > 0;
     let oldest = match full_lane {
-        Some(lane) => pool.worker_side.queue.evict_from(lane, new.priority()),
-        None => pool.worker_side.queue.evict(new.priority()),
+        Some(lane) => queue.evict_from(lane, new.priority()),
+        None if spares_ready => queue.evict_waiting(new.priority()),
+        None => queue.evict(new.priority()),
     };
     match oldest {
         Some(oldest) => {
@@ -556,7 +559,7 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
             pool.enqueue(new);
         }
         // Every slot is empty, and kept for blocked submitters.
-        None if with_slot == 0 && full_lane.is_none() => {
+        None if !has_candidates && full_lane.is_none() => {
             pool.submit_side.blocked.record_overtaking();
             pool.enqueue(new);
         }

@@ -20,8 +20,8 @@ use crate::settings::{SizingSettings, cpus};
 use crate::sync::{Arc, Mutex, Parker, Time};
 use crate::wait::Deferred;
 
-/// The time between two readings of the load.
-const TICK: Duration = Duration::from_millis(5);
+/// The time between two readings of the load. Loom cannot follow endless ticks, and never ends a long wait.
+const TICK: Duration = Duration::from_millis(if cfg!(ebbpool_loom) { 60_000 } else { 5 });
 /// The ticks stop once the pool has been idle this long. The next task starts them again.
 const IDLE_BEFORE_SLEEP: Duration = Duration::from_millis(50);
 /// After this long idle, earlier tasks say too little about the next ones to refuse any.

@@ -189,3 +189,18 @@ fn an_error_that_is_no_panic_has_no_payload() {
         assert!(handle.join().unwrap_err().into_panic().is_none());
     });
 }
+
+#[test]
+fn a_small_result_keeps_an_alignment_that_the_cache_does_not_have() {
+    #[repr(align(64))]
+    struct Aligned(#[expect(dead_code)] u8);
+
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let handles: Vec<_> = (0..100).map(|_| pool.submit(|| Aligned(0)).unwrap()).collect();
+        for handle in &handles {
+            let result: *const Aligned = handle.wait().unwrap();
+            assert!(std::hint::black_box(result).is_aligned());
+        }
+    });
+}

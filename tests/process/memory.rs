@@ -425,3 +425,23 @@ fn a_task_that_is_signalled_and_then_abandoned_leaves_nothing_behind() {
         assert!(usage.kept_bytes < KIB, "{usage:?}");
     });
 }
+
+/// A closure that is too large to be stored in its job, and small enough for the cache.
+fn cached_closure() -> impl FnOnce() + Send {
+    let bytes = [1_u8; 400];
+    move || _ = black_box(bytes)
+}
+
+#[test]
+fn a_thread_that_ends_gives_back_the_memory_that_it_has_cached() {
+    alone(|| {
+        let usage = measure(|| {
+            for _ in 0..100 {
+                let pool = Pool::single().on_thread_start(count_this_thread).build().unwrap();
+                (0..50).for_each(|_| pool.execute(cached_closure()).unwrap());
+            }
+        });
+        // The closures take two million bytes. A thread frees a little before it is counted.
+        assert!(usage.kept_bytes < 200_000, "{usage:?}");
+    });
+}

@@ -1,8 +1,6 @@
 //! The pool's threads as the operating system sees them: which sleep, and that none is left behind.
 
-use std::env;
 use std::mem::ManuallyDrop;
-use std::process::Command;
 use std::time::Duration;
 
 use ebbpool::{Pool, Priority, Queue, SubmitErrorKind};
@@ -178,10 +176,9 @@ fn a_delayed_task_is_refused_and_counted_if_the_timer_can_get_no_thread() {
         pool.shutdown();
         return assert!(pool.wait_terminated_timeout(PATIENCE));
     }
-    alone(|| {
-        let mut child = Command::new(env::current_exe().unwrap());
-        run_again(child.env("RUST_MIN_STACK", "1000000000000000000"));
-    });
+    // It leaves a little of the address space, so that rounding it up does not overflow.
+    let too_large = (usize::MAX - (1 << 20)).to_string();
+    alone(|| run_again(this_command().env("RUST_MIN_STACK", too_large)));
 }
 
 #[test]

@@ -28,4 +28,5 @@ mod slow_input;
 mod spans;
 mod stack;
 mod starvation;
+mod temporary_thread;
 mod timer_callbacks;

@@ -128,3 +128,30 @@ fn discard_oldest_drops_nothing_while_the_queue_has_room() {
         gate.open();
     });
 }
+
+#[test]
+fn discard_oldest_keeps_the_bound_while_a_free_thread_is_about_to_take_a_task() {
+    watched(|| {
+        let start = Gate::new();
+        let (hold, starts) = (start.hold(), Counter::new());
+        // The second thread counts as free, but takes no task until the gate opens.
+        let builder = Pool::fixed(2).on_thread_start(move || {
+            if starts.bump() == 2 {
+                hold()
+            }
+        });
+        let pool = builder.queue(Queue::Bounded(2)).on_full(OnFull::DiscardOldest).build().unwrap();
+        let (_start, key) = (start, Gate::new());
+        pool.task().key(0).execute(key.hold()).unwrap();
+        key.reached_by(1);
+        pool.prestart();
+
+        let log = Log::new();
+        pool.execute(log.writer(0)).unwrap();
+        (1..=5).for_each(|number| pool.task().key(0).execute(log.writer(number)).unwrap());
+        assert_eq!(pool.stats().queued, 2);
+        key.open();
+        until("the queue is empty", || log.len() == 3);
+        assert_eq!(log.items(), [0, 4, 5]);
+    });
+}

@@ -1,6 +1,7 @@
 //! `WorkerLocal`.
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::thread::ThreadId;
 use std::time::Duration;
 
@@ -261,5 +262,23 @@ fn the_values_of_dropped_ones_do_not_pile_up() {
         });
         let left = task.unwrap().join().unwrap();
         assert!(left <= 1 + kept / 50, "{left} values are left");
+    });
+}
+
+#[test]
+fn the_value_of_a_dropped_worker_local_goes_at_the_next_use_of_the_last_one_used() {
+    watched(|| {
+        let pool = Pool::single().build().unwrap();
+        let task = || {
+            let value = Arc::new(());
+            let held = Arc::downgrade(&value);
+            let dropped = WorkerLocal::new(move || Ok::<_, ()>(Arc::clone(&value)));
+            let kept = WorkerLocal::new(|| Ok::<_, ()>(()));
+            dropped.with(|_| Ok(())).unwrap();
+            kept.with(|()| Ok(())).unwrap();
+            drop(dropped);
+            kept.with(|()| Ok(held.strong_count())).unwrap()
+        };
+        assert_eq!(pool.submit(task).unwrap().join().unwrap(), 0);
     });
 }

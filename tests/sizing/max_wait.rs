@@ -142,3 +142,43 @@ fn delayed_tasks_that_are_due_count_towards_the_wait() {
         gate.open();
     });
 }
+
+/// No worker takes the first task, so the submit itself must wake the sizing thread.
+#[test]
+fn a_queue_behind_a_stuck_hook_becomes_full_though_the_ticks_had_stopped() {
+    watched(|| {
+        let gate = Gate::new();
+        let builder = Pool::single().queue(Queue::Unbounded).max_wait(BRIEF);
+        let pool = builder.on_idle(gate.hold()).build().unwrap();
+        pool.execute(|| ()).unwrap();
+        gate.reached_by(1);
+        // Past the last time at which it wakes by itself. A slow machine can only hide a fault here.
+        thread::sleep(Duration::from_millis(2200));
+        let becomes_full = holds_within(PATIENCE, || pool.try_execute(|| ()).is_err());
+        gate.open();
+        assert!(becomes_full);
+    });
+}
+
+#[test]
+fn a_pool_that_is_idle_for_two_seconds_forgets_how_long_its_tasks_took() {
+    watched(|| {
+        let pool = Pool::single().max_wait(HOUR).build().unwrap();
+        // It takes a queued task to show the prediction, and that ends the idle time.
+        let predicts_a_wait = || {
+            pool.pause();
+            let queued = pool.submit(|| ()).unwrap();
+            let wait = pool.snapshot().predicted_wait.unwrap();
+            queued.cancel();
+            pool.resume();
+            wait > Duration::ZERO
+        };
+        let gate = occupy(&pool, 1);
+        until("the pool has seen a slow task", predicts_a_wait);
+        gate.open();
+        until("the pool has forgotten it", || {
+            thread::sleep(Duration::from_millis(2200));
+            !predicts_a_wait()
+        });
+    });
+}

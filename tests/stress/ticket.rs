@@ -107,12 +107,11 @@ impl Script {
         if let Some(due) = self.not_before {
             return due < Instant::now() + HOUR / 2;
         }
-        // That policy overtakes those who wait. It may also drop a task that a thread was free for, and
-        // queue one whose key is busy.
+        // That policy overtakes those who wait.
         let discards_oldest = rig.signs.discards_oldest.load(Relaxed);
         match self.if_full {
             IfFull::Fails => false,
-            IfFull::FollowsPolicy => is_inside || (discards_oldest && self.turn.is_some()),
+            IfFull::FollowsPolicy => is_inside,
             IfFull::MayWait => is_inside || discards_oldest,
         }
     }

@@ -11,12 +11,14 @@ const IN_CHILD: &str = "EBBPOOL_TEST_IS_CHILD";
 /// Runs the calling test again, alone in a child process. Only the child runs `body`.
 #[track_caller]
 pub fn in_child(body: impl FnOnce() + Send + 'static) {
-    if is_child() {
-        watched(body)
-    } else {
-        let words = this_binary();
-        run_again(Command::new(&words[0]).args(&words[1..]))
-    }
+    if is_child() { watched(body) } else { run_again(&mut this_command()) }
+}
+
+pub fn this_command() -> Command {
+    let words = this_binary();
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
 }
 
 /// The words of a command that starts this test binary. Under an emulator, they start with the emulator.
