@@ -39,7 +39,7 @@ macro_rules! calls {
     };
 }
 
-/// These may go anywhere. The types that may not are in `tests/pool/types.rs`.
+/// These may go anywhere. The types that may not are in `tests/behaviour/pool/types.rs`.
 ///
 /// ```
 /// use ebbpool::*;

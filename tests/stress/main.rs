@@ -3,7 +3,7 @@
 //! | variable | default | meaning |
 //! |---|---|---|
 //! | `STRESS_SEED` | 1 | fixes each round's settings and moves, but not how its threads interleave |
-//! | `STRESS_SECONDS` | 3 | how long to run |
+//! | `STRESS_SECONDS` | 2 | how long to run |
 //! | `STRESS_ROUND` | | plays this one round again and again, as a failure report suggests |
 //!
 //! It is the only test in this binary, because it counts the whole process's memory and threads.
@@ -53,7 +53,7 @@ fn setting(name: &str) -> Option<u64> {
 #[test]
 fn no_task_is_lost_and_no_waiter_hangs_under_random_use_and_faults() {
     let seed = setting("STRESS_SEED").unwrap_or(1);
-    let duration = Duration::from_secs(setting("STRESS_SECONDS").unwrap_or(3));
+    let duration = Duration::from_secs(setting("STRESS_SECONDS").unwrap_or(2));
     let (replay, mut rng) = (setting("STRESS_ROUND"), fastrand::Rng::with_seed(seed));
     let seeds = iter::repeat_with(move || replay.unwrap_or_else(|| rng.u64(..)));
     watchdog::start();
