@@ -3,34 +3,28 @@
 //! Comparing keys is user code, so it cannot be done under the scheduler's locks. It is done here, on
 //! the submitter, and the scheduler sees only the lane.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash, RandomState};
+use std::ops::Bound::{Excluded, Unbounded};
 
 use crate::sync::{Arc, Mutex, Weak};
 use crate::task::{Context, Lane, Options, RunInfo};
 
-/// The kind of the lanes that are numbered by a key's hash. The kinds below it are for integers.
-const HASHED: u8 = 5;
+/// The lane is `None` only in a search, where it comes before every lane.
+type HashAndLane = (u64, Option<Lane>);
 
 /// The keys that some task has now.
 #[derive(Default)]
 pub(crate) struct Keys {
     hasher: RandomState,
-    in_use: Mutex<Table>,
-}
-
-#[derive(Default)]
-struct Table {
-    /// By hash and serial number. It is a tree, since a hash table would keep the memory of a burst.
-    keys: BTreeMap<(u64, u64), Weak<Key>>,
-    last_serial: u64,
+    /// By hash. It is a tree, since a hash table would keep the memory of a burst.
+    in_use: Mutex<BTreeMap<HashAndLane, Weak<Key>>>,
 }
 
 /// One distinct key, shared by the tasks that have it.
 struct Key {
     hash: u64,
-    serial: u64,
     lane: Lane,
     /// The user's key need not be `Sync`.
     value: Mutex<Box<dyn Any + Send>>,
@@ -59,29 +53,27 @@ impl Keys {
     }
 
     fn find_or_add<K: Hash + Eq + Send + 'static>(self: &Arc<Self>, value: K) -> Arc<Key> {
-        let hash = self.hasher.hash_one((TypeId::of::<K>(), &value));
-        // Each key with this hash is compared outside the lock. Serial numbers are given under it, so a
-        // key that is added meanwhile comes after those that have been compared.
-        let mut compared = 0;
+        let hash = self.hasher.hash_one(&value);
+        // Each key with this hash is compared outside the lock. Lanes are numbered under it, so a key
+        // that is added meanwhile comes after those that have been compared.
+        let mut compared = None;
         loop {
             let mut in_use = self.in_use.lock();
-            let mut later = in_use.keys.range((hash, compared + 1)..=(hash, u64::MAX));
-            let Some(candidate) = later.find_map(|(_, key)| key.upgrade()) else {
-                // A key leaves the table before the `on_done` callback of its last task runs. The hash
-                // gives it the same lane again, so the next task still waits for that callback.
-                let lane =
-                    if compared == 0 { Lane::numbered(HASHED, hash) } else { Lane::unique(1) };
-                in_use.last_serial += 1;
-                let (serial, value) = (in_use.last_serial, Mutex::new(Box::new(value) as _));
-                let key = Arc::new(Key { hash, serial, lane, value, keys: Arc::clone(self) });
-                in_use.keys.insert((hash, serial), Arc::downgrade(&key));
+            let later = in_use.range((Excluded((hash, compared)), Unbounded));
+            let candidate = later
+                .take_while(|((other, _), _)| *other == hash)
+                .find_map(|(_, key)| key.upgrade());
+            let Some(candidate) = candidate else {
+                let (lane, value) = (Lane::unique(1), Mutex::new(Box::new(value) as _));
+                let key = Arc::new(Key { hash, lane, value, keys: Arc::clone(self) });
+                in_use.insert((hash, Some(lane)), Arc::downgrade(&key));
                 return key;
             };
             drop(in_use);
             if candidate.value.lock().downcast_ref() == Some(&value) {
                 return candidate;
             }
-            compared = candidate.serial;
+            compared = Some(candidate.lane);
         }
     }
 }
@@ -103,14 +95,19 @@ fn integer_lane(key: &dyn Any) -> Option<Lane> {
 struct KeyInUse(Arc<Key>);
 
 impl Context for KeyInUse {
-    fn around(&mut self, _: &RunInfo<'_>, run: &mut dyn FnMut()) {
+    fn around(&mut self, info: &RunInfo<'_>, run: &mut dyn FnMut()) {
+        let task = info.task();
         run();
+        // The lane's turn lasts through that callback, so a new task of this key must find this lane.
+        if let Some(task) = task {
+            task.keep_during_on_done(|| Self(Arc::clone(&self.0)));
+        }
     }
 }
 
 impl Drop for KeyInUse {
     fn drop(&mut self) {
-        // A submitter that finds the key gone may make a new lane. It has taken this lock too, so its
+        // A submitter that finds the key gone makes a new lane. It has taken this lock too, so its
         // task sees all that this one did.
         drop(self.0.keys.in_use.lock());
     }
@@ -118,6 +115,6 @@ impl Drop for KeyInUse {
 
 impl Drop for Key {
     fn drop(&mut self) {
-        self.keys.in_use.lock().keys.remove(&(self.hash, self.serial));
+        self.keys.in_use.lock().remove(&(self.hash, Some(self.lane)));
     }
 }

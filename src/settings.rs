@@ -69,7 +69,9 @@ pub enum OnFull {
     Discard,
     /// Drop the oldest queued task, whose handle is `Discarded`, and queue this one.
     ///
-    /// That may be a task of a scope, map, group or invoke, which then reports it as not run.
+    /// If the queue is full of tasks that wait for their keys, another such task drops only one of those.
+    ///
+    /// The dropped task may be one of a scope, map, group or invoke, which then reports it as not run.
     DiscardOldest,
     /// Give the task to a handler. [`OnFull::custom`] makes one.
     Custom(FullHandler),

@@ -26,6 +26,16 @@ pub(crate) struct Counts {
     pub(crate) waiting_without_slot: usize,
 }
 
+impl Counts {
+    pub(crate) fn ready_with_slot(self) -> usize {
+        self.ready - self.ready_without_slot
+    }
+
+    pub(crate) fn waiting_with_slot(self) -> usize {
+        self.waiting - self.waiting_without_slot
+    }
+}
+
 struct Node {
     job: Job,
     /// Counts up from job to job, so it tells their age.

@@ -76,9 +76,8 @@ impl Locked<'_> {
     /// Whether a submitter that was overtaken may come in. If its lane is busy it still needs a slot,
     /// or the progress of other lanes would let its own grow without end.
     fn may_exceed_limits(&self, is_runnable: bool) -> bool {
-        let counts = self.worker_side.queue.counts();
-        let waiting_in_slots = counts.waiting - counts.waiting_without_slot;
-        is_runnable || waiting_in_slots < self.submit_side.settings.capacity()
+        let waiting = self.worker_side.queue.counts().waiting_with_slot();
+        is_runnable || waiting < self.submit_side.settings.capacity()
     }
 
     /// The room that a newcomer must leave for the blocked submitters.

@@ -46,9 +46,8 @@ impl KeptRoom {
 /// A ready job that one of those threads is about to take does not count. So a burst that arrives
 /// before the threads have woken is not refused.
 pub(super) fn slots_in_use(queue: Counts, free: usize) -> usize {
-    let waiting = queue.waiting - queue.waiting_without_slot;
-    let ready = queue.ready - queue.ready_without_slot;
-    waiting + ready.saturating_sub(free.saturating_sub(queue.ready_without_slot))
+    let free = free.saturating_sub(queue.ready_without_slot);
+    queue.waiting_with_slot() + queue.ready_with_slot().saturating_sub(free)
 }
 
 impl Room {

@@ -23,7 +23,7 @@ use super::blocked::{SubmitterId, Wants};
 use super::cycle::WaitForRoom;
 use super::flood::BatchWait;
 use super::hooks::Hooks;
-use super::room::{Room, slots_in_use};
+use super::room::Room;
 use super::state::{Locked, Scheduler, SubmitSide};
 use super::stats::State;
 use super::threads::FirstJob;
@@ -542,11 +542,11 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
         // There is room. The task was only kept behind a blocked submitter of its own lane.
         return pool.enqueue(new);
     }
-    // A job that a thread is free for holds no slot. Dropping it makes no room for one whose lane is busy.
-    let spares_ready = !is_runnable && !pool.worker_side.paused && !pool.has_backlog();
+    let spares_ready = !is_runnable && are_slots_full_of_waiting_jobs(pool);
     let queue = &mut pool.worker_side.queue;
+    let counts = queue.counts();
     let has_candidates =
-        slots_in_use(queue.counts(), if spares_ready { usize::MAX } else { 0 }) > 0;
+        counts.waiting_with_slot() > 0 || (!spares_ready && counts.ready_with_slot() > 0);
     let oldest = match full_lane {
         Some(lane) => queue.evict_from(lane, new.priority()),
         None if spares_ready => queue.evict_waiting(new.priority()),
@@ -566,6 +566,15 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
         // Every queued task has a higher priority.
         None => pool.discard(new, JoinErrorKind::Discarded),
     }
+}
+
+/// If so, the ready jobs came in because threads were free for them. To replace one with a job that waits
+/// for its lane would make room for another ready job, and so on without end.
+fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
+    let counts = pool.worker_side.queue.counts();
+    // With more ready jobs than that, no thread is left free, and passing over them all would be slow.
+    let has_few_ready = counts.ready_with_slot() <= pool.submit_side.workers.largest();
+    counts.waiting_with_slot() >= pool.queue_limit() && has_few_ready
 }
 
 fn run_on_caller(scheduler: &Scheduler, hooks: Option<Arc<Hooks>>, job: Job) {

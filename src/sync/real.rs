@@ -70,7 +70,8 @@ pub(super) fn back_off(failures: u32) {
     let Some(sleeps) = failures.checked_sub(LOCK_SPINS) else {
         return (0..1 << failures).for_each(|_| hint::spin_loop());
     };
-    let time = Duration::from_micros(20 * u64::from(sleeps.min(50)) + 1);
+    // After 50 steps, which take 25 ms in all, a step is no short sleep any more.
+    let time = SHORT.min(Duration::from_micros(20 * u64::from(sleeps) + 1));
     if time < SHORT && !short_sleeps_work() {
         short_sleep::yield_for(time, || false);
     } else {
@@ -135,7 +136,7 @@ impl Parker {
     /// Sleeps until it is woken, or until `time_left` says zero. `None` means no limit.
     pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) {
         if !short_sleeps_work() {
-            short_sleep::test(nanos_now(), time_left(), || self.is_woken());
+            short_sleep::measure(nanos_now(), time_left(), || self.is_woken());
         }
         while !self.woken.swap(false, Ordering::Acquire) {
             match time_left() {

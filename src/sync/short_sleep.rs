@@ -2,7 +2,7 @@
 //!
 //! Linux can end a sleep after 100 µs. Windows rounds it up to a timer tick of about 15.6 ms, and so may
 //! any system that saves power. So no task may wait for such a sleep until one was seen to end in time.
-//! A thread that has to sleep anyway makes that test, and can be woken from it as from any sleep.
+//! A thread that has to sleep anyway measures that, and can be woken meanwhile as from any sleep.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -11,12 +11,12 @@ use std::time::{Duration, Instant};
 
 /// A sleep is short if it is meant to last less than this.
 pub(super) const SHORT: Duration = Duration::from_millis(1);
-const TEST_SLEEP: Duration = Duration::from_micros(50);
-/// The time from a failed test to the next. A busy machine can fail one, so there always is a next.
-const TEST_GAP: Duration = Duration::from_millis(100);
+const TRIAL_SLEEP: Duration = Duration::from_micros(50);
+/// The time from a failed trial to the next. A busy machine can fail one, so there always is a next.
+const TRIAL_GAP: Duration = Duration::from_millis(100);
 
 static HAS_PASSED: AtomicBool = AtomicBool::new(false);
-static NEXT_TEST_NANOS: AtomicU64 = AtomicU64::new(0);
+static NEXT_TRIAL_NANOS: AtomicU64 = AtomicU64::new(0);
 
 /// Whether a short sleep is known to end in time. Once it is true, it stays true.
 #[inline]
@@ -24,23 +24,27 @@ pub(crate) fn short_sleeps_work() -> bool {
     HAS_PASSED.load(Relaxed)
 }
 
-/// Makes the test if one is due, as the first part of a long sleep. `time_left` is that sleep's limit.
+/// Makes a trial if one is due, as the first part of a long sleep. `time_left` is that sleep's limit.
 #[cold]
-pub(super) fn test(now_nanos: u64, time_left: Option<Duration>, is_woken: impl Fn() -> bool) {
-    let is_long = time_left.is_none_or(|left| left > TEST_GAP);
-    if !is_long || now_nanos < NEXT_TEST_NANOS.load(Relaxed) || is_woken() {
+pub(super) fn measure(now_nanos: u64, time_left: Option<Duration>, is_woken: impl Fn() -> bool) {
+    // Windows counts a timed wait in whole milliseconds, so only a stray `unpark` could pass the trial.
+    if cfg!(windows) {
+        return;
+    }
+    let is_long = time_left.is_none_or(|left| left > TRIAL_GAP);
+    if !is_long || now_nanos < NEXT_TRIAL_NANOS.load(Relaxed) || is_woken() {
         return;
     }
     // One sleep could end in time by luck, just before a tick. The second would then last a whole tick.
     for _ in 0..2 {
         let start = Instant::now();
-        thread::park_timeout(TEST_SLEEP);
+        thread::park_timeout(TRIAL_SLEEP);
         let slept = start.elapsed();
-        if is_woken() || slept < TEST_SLEEP {
+        if is_woken() || slept < TRIAL_SLEEP {
             return;
         }
         if slept >= SHORT {
-            NEXT_TEST_NANOS.store(now_nanos + TEST_GAP.as_nanos() as u64, Relaxed);
+            NEXT_TRIAL_NANOS.store(now_nanos + TRIAL_GAP.as_nanos() as u64, Relaxed);
             return;
         }
     }

@@ -20,7 +20,7 @@ use super::signal::Signal;
 use crate::error::{JoinError, JoinErrorKind};
 use crate::storage::{CachedBox, Closure};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{Arc, AtomicU64, AtomicUsize, Mutex, Parker};
+use crate::sync::{Arc, AtomicU64, AtomicUsize, Mutex, Parker, catch_panic};
 use crate::wait::{Deferred, Stage, Waiter};
 
 /// Someone has taken the closure, to run it or to drop it.
@@ -295,6 +295,21 @@ impl Header {
         } else {
             drop(rare);
             Deferred::after(|deferred| deferred.push(stage, callback));
+        }
+    }
+
+    /// If an `on_done` callback is waiting, makes a value and keeps it until that callback has returned.
+    pub(crate) fn keep_during_on_done<V: Send + 'static>(&self, make: impl FnOnce() -> V) {
+        if self.has(ON_DONE)
+            && let Some(rare) = &mut *self.rare.lock()
+            && let Some((stage, callback)) = rare.callback.take()
+        {
+            let value = make();
+            let call_then_drop = move || {
+                catch_panic(|| callback.call());
+                drop(value);
+            };
+            rare.callback = Some((stage, Closure::new(call_then_drop)));
         }
     }
 

@@ -15,7 +15,7 @@ pub(crate) struct Lane {
 }
 
 impl Lane {
-    /// A lane that differs from every other.
+    /// A lane that differs from every other. Later ones compare greater.
     pub(crate) fn unique(width: usize) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let width = u32::try_from(width).unwrap_or(u32::MAX);

@@ -89,6 +89,8 @@ pub struct Model {
     stopped: bool,
     /// With those that are starting.
     threads: usize,
+    /// The most threads that there have been, without those that were starting.
+    largest: usize,
     /// The first tasks of threads that are starting.
     starting: Vec<Id>,
     /// Accepted and due, oldest first.
@@ -119,6 +121,7 @@ impl Model {
             stopped: false,
             signals: Vec::new(),
             threads: 0,
+            largest: 0,
             starting: Vec::new(),
             queue: Vec::new(),
             not_due: Vec::new(),
@@ -524,6 +527,16 @@ impl Model {
         }
     }
 
+    /// The queued tasks among which `DiscardOldest` chooses, oldest first.
+    fn may_be_dropped_for(&self, new: Id) -> Vec<Id> {
+        let with_slot = self.queue.iter().copied().filter(|&id| !self.is_delayed(id));
+        let (ready, waiting): (Vec<_>, Vec<_>) =
+            with_slot.clone().partition(|&id| self.has_turn(id));
+        let is_full_of_waiting =
+            waiting.len() >= self.settings.capacity && ready.len() <= self.largest;
+        if is_full_of_waiting && !self.has_turn(new) { waiting } else { with_slot.collect() }
+    }
+
     fn overflow(&mut self, id: Id) {
         let task = self.tasks[id];
         let policy = match task.call {
@@ -543,8 +556,10 @@ impl Model {
                 self.enqueue(id);
             }
             Policy::DiscardOldest => {
-                let with_slot = self.queue.iter().copied().filter(|&id| !self.is_delayed(id));
-                let lowest = with_slot.min_by_key(|&id| self.tasks[id].priority);
+                let lowest = self
+                    .may_be_dropped_for(id)
+                    .into_iter()
+                    .min_by_key(|&id| self.tasks[id].priority);
                 if lowest.is_some_and(|lowest| self.tasks[lowest].priority > task.priority) {
                     return self.fail(id, JoinErrorKind::Discarded);
                 }
@@ -633,6 +648,7 @@ impl Model {
             self.start_has_failed();
         } else {
             self.threads += 1;
+            self.largest = self.largest.max(self.threads - self.starting.len());
             self.threads_to_start -= 1;
         }
     }
@@ -640,6 +656,7 @@ impl Model {
     /// A new thread runs its first task at once, unless that could break an order.
     fn launch(&mut self, id: Id) {
         self.starting.retain(|&other| other != id);
+        self.largest = self.largest.max(self.threads - self.starting.len());
         let is_alone = self.threads == 1 && !self.queue.is_empty();
         if !is_alone && self.ready().chain([id]).all(|id| self.tasks[id].is_plain()) {
             self.fates[id] = Fate::Running;

@@ -24,7 +24,8 @@ pub fn this_command() -> Command {
 /// The words of a command that starts this test binary. Under an emulator, they start with the emulator.
 pub fn this_binary() -> Vec<OsString> {
     let runner = env::var("EBBPOOL_TEST_RUNNER").unwrap_or_default();
-    let binary = env::current_exe().unwrap().into_os_string();
+    // `current_exe` may name the emulator.
+    let binary = env::args_os().next().unwrap();
     runner.split_whitespace().map(OsString::from).chain([binary]).collect()
 }
 

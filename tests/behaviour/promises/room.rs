@@ -155,3 +155,21 @@ fn discard_oldest_keeps_the_bound_while_a_free_thread_is_about_to_take_a_task() 
         assert_eq!(log.items(), [0, 4, 5]);
     });
 }
+
+#[test]
+fn discard_oldest_keeps_the_bound_when_a_pause_takes_away_the_free_thread() {
+    watched(|| {
+        let builder = Pool::fixed(2).queue(Queue::Bounded(2)).on_full(OnFull::DiscardOldest);
+        let (pool, key) = (builder.build().unwrap(), Gate::new());
+        pool.task().key(0).execute(key.hold()).unwrap();
+        key.reached_by(1);
+        pool.prestart();
+        for _ in 0..100 {
+            pool.task().priority(Priority::Low).execute(|| ()).unwrap();
+            pool.pause();
+            pool.task().key(0).execute(|| ()).unwrap();
+            pool.resume();
+        }
+        until("only a full queue of the busy key is left", || active_and_queued(&pool) == (1, 2));
+    });
+}

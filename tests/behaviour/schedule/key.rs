@@ -224,6 +224,23 @@ fn a_task_keeps_a_key_of_any_type_during_its_callback() {
 }
 
 #[test]
+fn a_callback_holds_its_own_key_and_no_other_with_the_same_hash() {
+    watched(|| {
+        let (pool, task, callback) = (Pool::fixed(3).build().unwrap(), Gate::new(), Gate::new());
+        let with_key = |id| pool.task().key(Odd { id, _farewell: None });
+        for id in [1, 2] {
+            let hold = callback.hold();
+            with_key(id).submit(task.hold()).unwrap().on_done(move |_| hold());
+        }
+        task.open();
+        callback.reached_by(2);
+        let next = [1, 2].map(|id| with_key(id).submit(|| ()).unwrap());
+        with_key(3).submit(|| ()).unwrap().join().unwrap();
+        stays("both wait", || !next.iter().any(|handle| handle.is_finished()));
+    });
+}
+
+#[test]
 fn the_only_worker_joins_a_keyed_task_by_running_those_before_it() {
     watched(|| {
         let (pool, log) = (Pool::single().build().unwrap(), Log::new());
