@@ -73,6 +73,12 @@ impl Case {
 
     fn apply(&mut self, operation: Operation) -> Result<(), TooSlow> {
         match operation {
+            // The timer may be trying a start just now. A task is then queued behind it, and not refused.
+            Operation::Submit(_)
+                if self
+                    .models
+                    .iter()
+                    .any(|model| model.starts_fail && model.timer_wants_thread()) => {}
             Operation::Submit(task) => self.submit(task)?,
             Operation::Subtask(index) => {
                 if let Some(parent) = self.pick(index, &[Fate::Running], |_| true) {
