@@ -209,18 +209,18 @@ fn waits_that_time_out_leave_nothing_behind() {
         let pool = counted(tiny(OnFull::Block));
         let _gate = occupy(&pool, 1);
         let handle = pool.submit(|| ()).unwrap();
-        let instant = std::time::Duration::from_micros(20);
-        let run = |rounds| {
+        let run = |rounds, timeout| {
             for _ in 0..rounds {
-                assert!(handle.wait_timeout(instant).is_none());
-                assert!(pool.execute_timeout(instant, || ()).is_err());
-                assert!(!pool.wait_idle_timeout(instant));
-                assert!(!pool.wait_terminated_timeout(instant));
+                assert!(handle.wait_timeout(timeout).is_none());
+                assert!(pool.execute_timeout(timeout, || ()).is_err());
+                assert!(!pool.wait_idle_timeout(timeout));
+                assert!(!pool.wait_terminated_timeout(timeout));
             }
         };
-        run(2);
+        // Each list of waiters is made once, by a wait whose time is not over before it begins.
+        run(2, BRIEF);
         // Less than a word for each round.
-        let usage = measure(|| run(100));
+        let usage = measure(|| run(100, std::time::Duration::from_micros(20)));
         assert!(usage.kept_bytes < 400, "{usage:?}");
     });
 }

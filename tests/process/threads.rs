@@ -6,7 +6,7 @@ use std::time::Duration;
 use ebbpool::{Pool, Priority, Queue, SubmitErrorKind};
 
 use crate::alone;
-use crate::support::procfs::{OsThread, threads_named};
+use crate::support::procfs::{OsThread, threads_left, threads_named};
 use crate::support::*;
 
 #[test]
@@ -23,7 +23,7 @@ fn no_thread_is_left_when_wait_terminated_returns() {
             }
             gate.open();
             pool.wait_terminated();
-            assert_eq!(threads_named("waited-"), 0);
+            assert_eq!(threads_left("waited-"), 0);
         }
     });
 }
@@ -56,7 +56,7 @@ fn building_using_and_dropping_thousands_of_pools_leaves_no_thread() {
                 pool.execute(ran.bumper()).unwrap();
             }
         });
-        assert_eq!(threads_named("dropped-"), 0);
+        assert_eq!(threads_left("dropped-"), 0);
         assert_eq!(ran.get(), 8 * each * 2);
     });
 }
@@ -121,7 +121,7 @@ fn the_threads_that_serve_timers_end_with_the_pool() {
             let slow = pool.task().timeout(Duration::ZERO).submit(|| ebbpool::sleep(HOUR));
             assert!(slow.unwrap().join().unwrap().is_err());
             drop(pool);
-            assert_eq!(threads_named("timed"), 0);
+            assert_eq!(threads_left("timed"), 0);
         }
     });
 }

@@ -7,7 +7,7 @@ use ebbpool::{Queue, SharedPool};
 use crate::heap;
 use crate::plan::MOST_THREADS;
 #[cfg(target_os = "linux")]
-pub use crate::support::procfs::threads_named;
+pub use crate::support::procfs::{threads_left, threads_named};
 use crate::support::{PATIENCE, holds_within, sized};
 use crate::watchdog::until;
 
@@ -26,6 +26,8 @@ const VETERAN_THREADS: usize = MOST_THREADS + 47;
 pub fn threads_named(_prefix: &str) -> usize {
     0
 }
+#[cfg(not(target_os = "linux"))]
+pub use threads_named as threads_left;
 
 /// Runs `work`, and then empties the allocation cache of all but the lasting pool's threads. A thread
 /// empties its own lists when it ends, and a pool empties the shared lists when it terminates.

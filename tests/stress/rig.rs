@@ -10,7 +10,7 @@ use std::{io, thread};
 use ebbpool::{Builder, OnFull, Pool, SharedPool, Snapshot, State, Worker};
 
 use crate::capacity::{Cause, Excuse, QueueWatch};
-use crate::footprint::threads_named;
+use crate::footprint::{threads_left, threads_named};
 use crate::ledger::{Count, Ledger};
 use crate::plan::{Move, Plan, Policy, give_way, one_in, percent};
 use crate::schedule::KeyWatch;
@@ -227,7 +227,7 @@ impl Rig {
         assert_eq!(self.pool().stats().threads, 0);
         // One scan of the threads is usually enough, and a scan is slow.
         if threads_named(name) > 0 {
-            let workers = (1..=9).map(|digit| threads_named(&format!("{name}-{digit}")));
+            let workers = (1..=9).map(|digit| threads_left(&format!("{name}-{digit}")));
             assert_eq!(workers.sum::<usize>(), 0, "workers outlived the termination");
             // Nothing joins the threads of a `close`, or the timer of a task that outlives its pool.
             until("its other threads have exited", || threads_named(name) == 0);

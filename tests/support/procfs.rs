@@ -1,7 +1,9 @@
 //! What Linux says of this process's threads, from `stat` in proc(5).
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::{PATIENCE, holds_within};
 
 /// The kernel's flag for a thread that has left user code for good.
 const PF_EXITING: u32 = 0x4;
@@ -45,4 +47,13 @@ pub fn threads_named(prefix: &str) -> usize {
         .filter_map(|entry| OsThread(entry.ok()?.path()).stat())
         .filter(|stat| stat.name.starts_with(prefix) && !stat.exiting)
         .count()
+}
+
+/// As [`threads_named`], for threads that should have been joined. Under qemu a join returns before
+/// the emulator's own thread has gone, so there it waits for them.
+pub fn threads_left(prefix: &str) -> usize {
+    if env::var("EBBPOOL_TEST_RUNNER").is_ok_and(|runner| runner.starts_with("qemu")) {
+        holds_within(PATIENCE, || threads_named(prefix) == 0);
+    }
+    threads_named(prefix)
 }
