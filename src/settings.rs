@@ -69,7 +69,8 @@ pub enum OnFull {
     Discard,
     /// Drop the oldest queued task, whose handle is `Discarded`, and queue this one.
     ///
-    /// If the queue is full of tasks that wait for their keys, another such task drops only one of those.
+    /// If the queue is full of tasks that wait for their keys, another such task drops one of those, and
+    /// not one that a thread is about to take.
     ///
     /// The dropped task may be one of a scope, map, group or invoke, which then reports it as not run.
     DiscardOldest,

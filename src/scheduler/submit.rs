@@ -558,7 +558,7 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
             pool.discard(oldest, JoinErrorKind::Discarded);
             pool.enqueue(new);
         }
-        // Every slot is empty, and kept for blocked submitters.
+        // No slot is in use: all are kept for blocked submitters, or `max_wait` allows none.
         None if !has_candidates && full_lane.is_none() => {
             pool.submit_side.blocked.record_overtaking();
             pool.enqueue(new);
@@ -572,7 +572,7 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
 /// for its lane would make room for another ready job, and so on without end.
 fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
     let counts = pool.worker_side.queue.counts();
-    // With more ready jobs than that, no thread is left free, and passing over them all would be slow.
+    // More ready jobs than the pool ever had threads came in by slots. Passing over them would be slow.
     let has_few_ready = counts.ready_with_slot() <= pool.submit_side.workers.largest();
     counts.waiting_with_slot() >= pool.queue_limit() && has_few_ready
 }

@@ -3,6 +3,9 @@
 //! Linux can end a sleep after 100 µs. Windows rounds it up to a timer tick of about 15.6 ms, and so may
 //! any system that saves power. So no task may wait for such a sleep until one was seen to end in time.
 //! A thread that has to sleep anyway measures that, and can be woken meanwhile as from any sleep.
+//!
+//! It cannot tell a timeout from an `unpark` by user code. Two of those in a row, each within a millisecond,
+//! pass the trial wrongly. That costs only latency, and on Windows there is no trial.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};

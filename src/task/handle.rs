@@ -127,8 +127,9 @@ impl<T> TaskHandle<T> {
 
     /// Calls `callback` with the result: on the thread that ends the task, or here if it has ended.
     ///
-    /// On a worker the callback counts as part of the task, so `wait_idle` waits for it, and so does
-    /// the next task of its [key](crate::TaskBuilder::key). A panic in it is caught.
+    /// On a worker the callback counts as part of the task, so `wait_idle` waits for it. If it was set
+    /// before the task returned, so does the next task of its [key](crate::TaskBuilder::key). A panic in
+    /// it is caught.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();
