@@ -126,7 +126,6 @@ fn shutdown_now_cuts_a_drop_short() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "thread-locals are destroyed under the loader lock")]
 fn thread_locals_are_destroyed_when_drop_returns() {
     watched(|| {
         let (pool, destroyed) = (Pool::fixed(3).build().unwrap(), Counter::new());
@@ -136,7 +135,8 @@ fn thread_locals_are_destroyed_when_drop_returns() {
             pool.execute(|| at_thread_exit(destructor)).unwrap();
         }
         let dropper = start_dropping(pool);
-        exiting.reached_by(3);
+        // On Windows they run one at a time.
+        until("a destructor runs", || exiting.arrivals() > 0);
         stays("drop waits", || !dropper.is_finished());
         exiting.open();
         dropper.join().unwrap();
