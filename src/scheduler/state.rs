@@ -507,6 +507,7 @@ impl Locked<'_> {
     pub(super) fn wake_everyone(&mut self) {
         self.submit_side.workers.wake_all(self.deferred);
         self.submit_side.blocked.wake_all(self.deferred);
+        self.worker_side.joiners.wake_all(self.deferred);
         self.worker_side.pool_waiters.wake_all(self.deferred);
         self.events.room = true;
     }

@@ -83,6 +83,26 @@ fn a_wait_for_any_member_passes_the_thread_limit_once() {
     });
 }
 
+/// Twice the limit is busy, so the parent leaves its second member to a thread that the limit may allow later.
+#[test]
+fn a_wait_for_any_member_against_a_maximum_that_allows_no_other_thread() {
+    check(2, || {
+        let (pool, gate) = (limited_to_one(2), Gate::new());
+        set_up(|| pool.resize(1, 3).unwrap());
+        let (shared, hold, open) = (pool.share(), gate.hold(), gate.opener());
+        let parent = move || {
+            let mut group = shared.group();
+            group.submit(hold).unwrap();
+            group.submit(open).unwrap();
+            assert_eq!(group.flatten().count(), 2);
+        };
+        let parent = set_up(|| pool.submit(parent).unwrap());
+        pool.resize(1, 2).unwrap();
+        parent.join().unwrap();
+        wind_up();
+    });
+}
+
 /// The spare worker finds no job that it may take, and retires.
 #[test]
 fn a_job_that_the_thread_limit_holds_back_against_shutdown() {
