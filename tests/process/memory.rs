@@ -250,6 +250,20 @@ fn the_queue_gives_memory_back_after_a_burst() {
 }
 
 #[test]
+fn the_queue_shrinks_in_a_few_steps_as_a_burst_drains() {
+    alone(|| {
+        let pool = counted(Pool::single().queue(Queue::Unbounded));
+        let gate = occupy(&pool, 1);
+        (0..100_000).for_each(|_| pool.execute(|| ()).unwrap());
+        let usage = measure(|| {
+            gate.open();
+            pool.wait_idle();
+        });
+        assert!(usage.allocations < 20, "{usage:?}");
+    });
+}
+
+#[test]
 fn threads_that_come_and_go_leave_nothing_behind() {
     alone(|| {
         let factory = |worker: ebbpool::Worker| {
