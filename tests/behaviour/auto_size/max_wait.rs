@@ -39,6 +39,15 @@ fn a_queue_that_does_not_move_is_full_and_loses_nothing() {
 }
 
 #[test]
+fn the_queue_of_a_paused_pool_does_not_move_either() {
+    watched(|| {
+        let pool = Pool::single().queue(Queue::Unbounded).max_wait(BRIEF).build().unwrap();
+        pool.pause();
+        until("it is full", || pool.try_execute(|| ()).is_err());
+    });
+}
+
+#[test]
 fn the_policy_decides_what_happens_to_a_late_task() {
     watched(|| {
         let (pool, gate, _) = stuck(Pool::single());
