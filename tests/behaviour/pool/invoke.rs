@@ -98,7 +98,14 @@ fn the_queued_losers_never_run() {
             note();
             Ok(0)
         });
-        assert_eq!(pool.invoke_any([attempt(|| Ok(7)), endless(), last]).unwrap(), 7);
+        // The first wins only once all are queued. One that is being submitted just then may still start.
+        let all_queued = Gate::new();
+        let tasks = [attempt(all_queued.then(|| Ok(7))), endless(), last].into_iter();
+        let then_open = std::iter::from_fn(|| {
+            all_queued.open();
+            None
+        });
+        assert_eq!(pool.invoke_any(tasks.chain(then_open)).unwrap(), 7);
         pool.wait_idle();
         assert_eq!(ran.get(), 0);
     });
