@@ -12,7 +12,8 @@ use futures_executor::block_on;
 use super::ways::Way;
 use crate::support::*;
 
-const MANY: usize = 40_000;
+/// Under a sanitizer, even linear code would come close to the watchdog.
+const MANY: usize = if cfg!(ebbpool_sanitize) { 4_000 } else { 40_000 };
 
 /// Polls `future` once, which must leave it pending.
 fn pending<F: Future>(future: F) -> Pin<Box<F>> {
