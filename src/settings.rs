@@ -51,7 +51,8 @@ pub enum Growth {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum OnFull {
-    /// Wait for room. Submitters are served in order of arrival.
+    /// Wait for room. Submitters get room in order of arrival. Two that have room at the same moment
+    /// may queue their tasks in either order, unless the tasks have the same key.
     ///
     /// The pool's own threads do not wait: if all of them did, none would make room. Their tasks are
     /// queued beyond the capacity. So are the tasks of pools that wait for each other in a cycle, and

@@ -174,7 +174,8 @@ fn a_delayed_task_is_refused_and_counted_if_the_timer_can_get_no_thread() {
         assert_eq!(refusal(pool.task().delay(HOUR).execute(|| ())), SubmitErrorKind::Spawn);
         assert_eq!(totals(&pool), Totals { rejected: 1, ..NONE });
         pool.shutdown();
-        return assert!(pool.wait_terminated_timeout(PATIENCE));
+        assert!(pool.wait_terminated_timeout(PATIENCE));
+        return drop(ManuallyDrop::into_inner(pool));
     }
     // It leaves a little of the address space, so that rounding it up does not overflow.
     let too_large = (usize::MAX - (1 << 20)).to_string();
