@@ -54,6 +54,12 @@ pub(crate) fn spin_until(_: Duration, _: Duration, mut ready: impl FnMut() -> bo
     ready()
 }
 
+pub(crate) fn back_off_until(is_ready: impl Fn() -> bool) {
+    while !is_ready() {
+        thread::yield_now();
+    }
+}
+
 /// Counts the references to a task. Loom reports a leak of it, and any use that may
 /// come after it is freed.
 pub(crate) struct AtomicUsize(Track<loom::sync::atomic::AtomicUsize>);

@@ -79,6 +79,15 @@ pub(super) fn back_off(failures: u32) {
     }
 }
 
+/// Waits for another thread to take a step that is under way, and cannot block.
+pub(crate) fn back_off_until(is_ready: impl Fn() -> bool) {
+    let mut failures = 0;
+    while !is_ready() {
+        back_off(failures);
+        failures = failures.saturating_add(1);
+    }
+}
+
 /// std's mutex without poisoning, since the crate's own code does not panic under one.
 #[derive(Default)]
 pub(crate) struct Mutex<T>(std::sync::Mutex<T>);

@@ -51,12 +51,9 @@ pub fn is_cancelled() -> bool {
 /// ```
 pub fn sleep(duration: Duration) -> Result<(), Cancelled> {
     let deadline = Time::after(duration);
-    let signal = current::signal();
-    let _subscription = signal.as_ref().map(|own| own.listen(Listener::Thread(current_parker())));
-    let poll = |_: &Arc<Parker>| match &signal {
-        Some(signal) if signal.is_raised() || is_cancelled() => Poll::Ready(Cancelled),
-        _ => Poll::Pending,
-    };
+    let _subscription = current::signal().map(|own| own.listen(Listener::Thread(current_parker())));
+    let poll =
+        |_: &Arc<Parker>| if is_cancelled() { Poll::Ready(Cancelled) } else { Poll::Pending };
     block_on(deadline, poll).map_or(Ok(()), Err)
 }
 

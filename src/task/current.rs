@@ -17,7 +17,7 @@ use super::lane::Lane;
 use super::owner::Owner;
 use super::signal::{Signal, Subscription};
 use super::stack::StackLimit;
-use crate::sync::{Arc, local};
+use crate::sync::{Arc, back_off_until, local};
 
 /// Something other than a task that this thread is inside.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +52,23 @@ struct TaskFrame {
 struct TaskSignal {
     signal: Arc<Signal>,
     task: Option<Task>,
-    _sources: [Option<Subscription>; 2],
+    sources: [Option<Subscription>; 2],
+}
+
+impl TaskSignal {
+    /// Whether the task has been asked to stop. If it has, this waits until `signal` is raised.
+    ///
+    /// The thread that asks sets a source first, and raises `signal` a moment later. If the task went on
+    /// in between, a new subtask or `on_cancel` callback would not see what the task has already seen.
+    /// The wait is short, since a raise runs no user code.
+    fn catch_up(&self) -> bool {
+        let is_asked = self.task.as_ref().is_some_and(|task| task.has(SIGNALLED))
+            || self.sources.iter().flatten().any(Subscription::is_source_raised);
+        if is_asked {
+            back_off_until(|| self.signal.is_raised());
+        }
+        self.signal.is_raised()
+    }
 }
 
 impl Drop for TaskSignal {
@@ -316,13 +332,16 @@ pub(crate) fn is_subtask() -> bool {
 
 /// Whether the innermost task has been asked to stop. Outside a task it is `false`.
 pub(super) fn is_signalled() -> bool {
-    let is_signalled = |frame: &mut TaskFrame| {
-        frame.task.as_ref().is_some_and(|task| task.has(SIGNALLED))
-            || frame.parent.as_ref().is_some_and(|parent| parent.is_raised())
-    };
+    let is_raised = |signal: Option<&Arc<Signal>>| signal.is_some_and(|signal| signal.is_raised());
     task_number().is_some()
-        && with_task(|frame, stop| {
-            frame.is_some_and(is_signalled) || stop.is_some_and(|stop| stop.is_raised())
+        && with_task(|frame, stop| match frame {
+            Some(TaskFrame { signal: Some(own), .. }) => own.catch_up(),
+            Some(TaskFrame { task, parent, .. }) => {
+                task.as_ref().is_some_and(|task| task.has(SIGNALLED))
+                    || is_raised(parent.as_ref())
+                    || is_raised(stop)
+            }
+            None => is_raised(stop),
         })
 }
 
@@ -345,8 +364,9 @@ fn signal_of(number: u64) -> Option<Arc<Signal>> {
                 task.attach_signal(&signal);
             }
             let sources = [frame.parent.as_ref(), stop].map(|source| signal.follow(source?));
-            Box::new(TaskSignal { signal, task, _sources: sources })
+            Box::new(TaskSignal { signal, task, sources })
         });
+        own.catch_up();
         Some(Arc::clone(&own.signal))
     })
 }

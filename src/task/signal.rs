@@ -107,6 +107,12 @@ pub(super) struct Subscription {
     number: u64,
 }
 
+impl Subscription {
+    pub(super) fn is_source_raised(&self) -> bool {
+        self.signal.is_raised()
+    }
+}
+
 impl Drop for Subscription {
     fn drop(&mut self) {
         let listener = self.signal.listeners.lock().by_number.remove(&self.number);

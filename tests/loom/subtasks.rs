@@ -48,6 +48,91 @@ fn a_signal_to_the_parent_against_a_subtask_of_a_subtask() {
     });
 }
 
+/// Whether the task has been asked to stop. If it has, a new callback must run at once.
+fn sees_the_signal() -> bool {
+    let (is_cancelled, calls) = (ebbpool::is_cancelled(), Tally::new());
+    if is_cancelled {
+        let _guard = ebbpool::on_cancel(calls.bumper());
+        assert_eq!(calls.get(), 1);
+    }
+    is_cancelled
+}
+
+/// Gives the task a signal of its own, which whoever stops the task must then raise.
+fn listen() {
+    drop(ebbpool::on_cancel(|| ()));
+}
+
+#[test]
+fn a_task_that_has_seen_its_signal_starts_only_signalled_subtasks() {
+    race(3, &[false, true], || {
+        let pool = asleep(single(4));
+        let (handle, gate) = parent(&pool, |pool| {
+            listen();
+            let has_seen = ebbpool::is_cancelled();
+            assert!(!has_seen || in_subtask(pool, ebbpool::is_cancelled));
+            has_seen
+        });
+        gate.open();
+        handle.cancel();
+        let has_seen = handle.join().unwrap();
+        wind_up();
+        has_seen
+    });
+}
+
+#[test]
+fn a_subtask_that_has_seen_its_parents_signal_has_its_own_raised() {
+    race(3, &[false, true], || {
+        let pool = asleep(single(4));
+        let (handle, gate) = parent(&pool, |pool| {
+            in_subtask(pool, || {
+                listen();
+                sees_the_signal()
+            })
+        });
+        gate.open();
+        handle.cancel();
+        let has_seen = handle.join().unwrap();
+        wind_up();
+        has_seen
+    });
+}
+
+#[test]
+fn a_task_that_has_seen_shutdown_now_has_its_own_signal_raised() {
+    race(3, &[false, true], || {
+        let pool = asleep(single(4));
+        let (handle, gate) = parent(&pool, |_| {
+            listen();
+            sees_the_signal()
+        });
+        gate.open();
+        pool.shutdown_now();
+        let has_seen = handle.join().unwrap();
+        wind_up();
+        has_seen
+    });
+}
+
+#[test]
+fn a_signal_that_the_parent_has_seen_reaches_a_subtask_that_outlives_it() {
+    race(3, &[false, true], || {
+        let pool = asleep(single(4));
+        let (handle, gate) = parent(&pool, |pool| {
+            let mut group = pool.group();
+            group.submit(ebbpool::is_cancelled).unwrap();
+            (ebbpool::is_cancelled(), group)
+        });
+        gate.open();
+        handle.cancel();
+        let (has_seen, mut group) = handle.join().unwrap();
+        assert!(group.next().unwrap().unwrap() || !has_seen);
+        wind_up();
+        has_seen
+    });
+}
+
 #[test]
 fn a_subtask_against_shutdown() {
     check(2, || {
