@@ -144,7 +144,7 @@ impl Parker {
 
     /// Sleeps until it is woken, or until `time_left` says zero. `None` means no limit.
     pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) {
-        if !short_sleeps_work() {
+        if short_sleep::needs_trial() {
             short_sleep::measure(nanos_now(), time_left(), || self.is_woken());
         }
         while !self.woken.swap(false, Ordering::Acquire) {

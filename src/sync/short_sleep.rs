@@ -27,13 +27,15 @@ pub(crate) fn short_sleeps_work() -> bool {
     HAS_PASSED.load(Relaxed)
 }
 
+/// Windows counts a timed wait in whole milliseconds, so there only a stray `unpark` could pass a trial.
+#[inline]
+pub(super) fn needs_trial() -> bool {
+    !cfg!(windows) && !short_sleeps_work()
+}
+
 /// Makes a trial if one is due, as the first part of a long sleep. `time_left` is that sleep's limit.
 #[cold]
 pub(super) fn measure(now_nanos: u64, time_left: Option<Duration>, is_woken: impl Fn() -> bool) {
-    // Windows counts a timed wait in whole milliseconds, so only a stray `unpark` could pass the trial.
-    if cfg!(windows) {
-        return;
-    }
     let is_long = time_left.is_none_or(|left| left > TRIAL_GAP);
     if !is_long || now_nanos < NEXT_TRIAL_NANOS.load(Relaxed) || is_woken() {
         return;
