@@ -141,9 +141,7 @@ fn discard_oldest_keeps_the_bound_while_a_free_thread_is_about_to_take_a_task() 
             }
         });
         let pool = builder.queue(Queue::Bounded(2)).on_full(OnFull::DiscardOldest).build().unwrap();
-        let (_start, key) = (start, Gate::new());
-        pool.task().key(0).execute(key.hold()).unwrap();
-        key.reached_by(1);
+        let (_start, key) = (start, occupy_key(&pool, 0));
         pool.prestart();
 
         let log = Log::new();
@@ -160,9 +158,8 @@ fn discard_oldest_keeps_the_bound_while_a_free_thread_is_about_to_take_a_task() 
 fn discard_oldest_keeps_the_bound_when_a_pause_takes_away_the_free_thread() {
     watched(|| {
         let builder = Pool::fixed(2).queue(Queue::Bounded(2)).on_full(OnFull::DiscardOldest);
-        let (pool, key) = (builder.build().unwrap(), Gate::new());
-        pool.task().key(0).execute(key.hold()).unwrap();
-        key.reached_by(1);
+        let pool = builder.build().unwrap();
+        let _key = occupy_key(&pool, 0);
         pool.prestart();
         for _ in 0..100 {
             pool.task().priority(Priority::Low).execute(|| ()).unwrap();
