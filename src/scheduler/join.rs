@@ -97,6 +97,7 @@ enum JoinStep {
     Elsewhere,
 }
 
+/// The joiner sleeps on `Later`. So whatever ends one of the reasons for that must wake `joiners`.
 fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, prefers_other_thread: bool) -> JoinStep {
     // Under the limit of `auto_size` another thread can start, even if that takes a while.
     let is_held_by_limit = prefers_other_thread && pool.is_held_by_thread_limit();

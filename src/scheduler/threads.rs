@@ -18,7 +18,7 @@ use crate::events::event;
 use crate::sync::{Arc, Parker, Time, thread};
 use crate::task::Job;
 use crate::task::current::{self, Call, Frame};
-use crate::wait::block_on;
+use crate::wait::{Deferred, block_on};
 
 /// What a submitter does with its task once the thread that it asked for has started.
 pub(super) enum FirstJob {
@@ -206,10 +206,13 @@ impl NewThread {
                 Some(Start::Abandoned) | None => Poll::Ready(None),
             }
         };
-        if let Some(first_job) = block_on(Time::NEVER, wait_for_launch).flatten() {
-            current::set_home(self.scheduler.id());
-            work(&self.scheduler, &self.info, first_job);
+        let Some(first_job) = block_on(Time::NEVER, wait_for_launch).flatten() else { return };
+        if first_job.is_some() {
+            // A joiner may be waiting to learn who runs this job. Now it can turn to its other tasks.
+            Deferred::after(|later| self.scheduler.worker_side.lock().joiners.wake_all(later));
         }
+        current::set_home(self.scheduler.id());
+        work(&self.scheduler, &self.info, first_job);
     }
 }
 

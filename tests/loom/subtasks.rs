@@ -48,14 +48,17 @@ fn a_signal_to_the_parent_against_a_subtask_of_a_subtask() {
     });
 }
 
+fn new_callback_runs_at_once() -> bool {
+    let log = Log::new();
+    let _guard = ebbpool::on_cancel(log.writer('c'));
+    log.read() == "c"
+}
+
 /// Whether the task has been asked to stop. If it has, a new callback must run at once.
 fn sees_the_signal() -> bool {
-    let (is_cancelled, calls) = (ebbpool::is_cancelled(), Tally::new());
-    if is_cancelled {
-        let _guard = ebbpool::on_cancel(calls.bumper());
-        assert_eq!(calls.get(), 1);
-    }
-    is_cancelled
+    let has_seen = ebbpool::is_cancelled();
+    assert!(!has_seen || new_callback_runs_at_once());
+    has_seen
 }
 
 /// Gives the task a signal of its own, which whoever stops the task must then raise.
@@ -109,6 +112,36 @@ fn a_task_that_has_seen_shutdown_now_has_its_own_signal_raised() {
         });
         gate.open();
         pool.shutdown_now();
+        let has_seen = handle.join().unwrap();
+        wind_up();
+        has_seen
+    });
+}
+
+/// The subtask does not look itself. It is told by its parent.
+#[test]
+fn a_subtask_that_is_told_of_the_signal_has_its_own_raised() {
+    race(2, &[false, true], || {
+        let (pool, look) = (asleep(Pool::fixed(2)), Gate::new());
+        let hold = look.hold();
+        let (handle, gate) = parent(&pool, move |pool| {
+            let (mut group, has_looked) = (pool.group(), Gate::new());
+            let wait = has_looked.hold();
+            let subtask = move || {
+                listen();
+                wait();
+                new_callback_runs_at_once()
+            };
+            group.submit(subtask).unwrap();
+            hold();
+            let has_seen = ebbpool::is_cancelled();
+            has_looked.open();
+            assert!(group.next().unwrap().unwrap() || !has_seen);
+            has_seen
+        });
+        set_up(|| gate.open());
+        look.open();
+        handle.cancel();
         let has_seen = handle.join().unwrap();
         wind_up();
         has_seen
@@ -187,6 +220,23 @@ fn a_wait_for_any_member_against_a_free_thread_that_retires() {
         gate.open();
         pool.resize(1, 1).unwrap();
         assert_eq!(handle.join().unwrap(), 7);
+        wind_up();
+    });
+}
+
+/// The first member is the first job of a new thread, and cannot end before the second has run.
+#[test]
+fn a_wait_for_any_member_against_a_new_thread_that_begins() {
+    check(2, || {
+        let pool = cold(Pool::fixed(2));
+        let (handle, gate) = parent(&pool, |pool| {
+            let (mut group, second_has_run) = (pool.group(), Gate::new());
+            group.submit(second_has_run.hold()).unwrap();
+            group.submit(second_has_run.opener()).unwrap();
+            group.filter(Result::is_ok).count()
+        });
+        gate.open();
+        assert_eq!(handle.join().unwrap(), 2);
         wind_up();
     });
 }

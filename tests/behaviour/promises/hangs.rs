@@ -57,6 +57,31 @@ fn a_worker_that_waits_for_any_result_leaves_the_tasks_to_free_threads() {
 }
 
 #[test]
+fn a_worker_that_waits_for_any_result_runs_the_task_that_the_last_thread_leaves() {
+    let pools = ["idle threads", "no threads yet", "queue first", "hand-off", "auto_size"];
+    each_case(pairs(WAITS_FOR_ANY, pools), |(way, kind)| {
+        let builder = match kind {
+            "queue first" => sized(1, 2, Queue::Bounded(8)),
+            "hand-off" => sized(0, 2, Queue::HandOff),
+            "auto_size" => Pool::builder().auto_size(true).core_threads(1).max_threads(2),
+            _ => Pool::fixed(2),
+        };
+        let pool = builder.build().unwrap();
+        if kind == "idle threads" {
+            pool.prestart();
+        }
+        let shared = pool.share();
+        let first = pool.submit(move || {
+            first_of_two(&shared, way, |number| match number {
+                0 => ebbpool::sleep(HOUR).map_or("cancelled", |()| "slow"),
+                _ => "quick",
+            })
+        });
+        assert_eq!(first.unwrap().join().unwrap(), "quick");
+    });
+}
+
+#[test]
 fn a_worker_runs_its_subtasks_itself_when_no_thread_is_free() {
     each_case(Way::UNTIMED, |way| {
         let pool = Pool::fixed(3).build().unwrap();
