@@ -79,7 +79,7 @@ pub(super) fn back_off(failures: u32) {
     }
 }
 
-/// Waits for another thread to take a step that is under way, and cannot block.
+/// Spins, and then sleeps, until `is_ready`. Use it only for a short step that another thread has begun.
 pub(crate) fn back_off_until(is_ready: impl Fn() -> bool) {
     let mut failures = 0;
     while !is_ready() {

@@ -62,6 +62,9 @@ pub fn sleep(duration: Duration) -> Result<(), Cancelled> {
 /// Use it to end a call that blocks: shut a socket, or kill a child process. `f` runs on the thread
 /// that signals, or here and now if the signal came first. Outside a task it never runs.
 ///
+/// If the guard is dropped before `f` has started, `f` never runs, even if the task has seen the
+/// signal by then. So do not use it to clean up.
+///
 /// If `f` is running on another thread, dropping the guard waits for it. So `f` can never act on
 /// what the thread does next. For the same reason, do not drop the guard while you hold a lock that
 /// `f` takes.

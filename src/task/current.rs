@@ -61,7 +61,7 @@ impl TaskSignal {
     /// The thread that asks sets a source first, and raises `signal` a moment later. If the task went on
     /// in between, a new subtask or `on_cancel` callback would not see what the task has already seen.
     /// The wait is short, since a raise runs no user code.
-    fn catch_up(&self) -> bool {
+    fn wait_if_signalled(&self) -> bool {
         let is_asked = self.task.as_ref().is_some_and(|task| task.has(SIGNALLED))
             || self.sources.iter().flatten().any(Subscription::is_source_raised);
         if is_asked {
@@ -335,7 +335,7 @@ pub(super) fn is_signalled() -> bool {
     let is_raised = |signal: Option<&Arc<Signal>>| signal.is_some_and(|signal| signal.is_raised());
     task_number().is_some()
         && with_task(|frame, stop| match frame {
-            Some(TaskFrame { signal: Some(own), .. }) => own.catch_up(),
+            Some(TaskFrame { signal: Some(own), .. }) => own.wait_if_signalled(),
             Some(TaskFrame { task, parent, .. }) => {
                 task.as_ref().is_some_and(|task| task.has(SIGNALLED))
                     || is_raised(parent.as_ref())
@@ -366,7 +366,8 @@ fn signal_of(number: u64) -> Option<Arc<Signal>> {
             let sources = [frame.parent.as_ref(), stop].map(|source| signal.follow(source?));
             Box::new(TaskSignal { signal, task, sources })
         });
-        own.catch_up();
+        // The task may have learned of the cancel in another way, such as from its parent.
+        own.wait_if_signalled();
         Some(Arc::clone(&own.signal))
     })
 }
