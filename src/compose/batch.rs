@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::mem;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Poll, Waker, ready};
 use std::time::Duration;
+use std::{iter, mem};
 
 use foldhash::HashMap;
 
@@ -30,8 +31,8 @@ pub(super) struct Batch<T> {
     /// The members whose results have not been taken, by number. Numbers count from 0.
     members: HashMap<u64, Member<T>>,
     added: u64,
-    /// No member before this one is still queued.
-    first_queued: u64,
+    /// The members that may still be queued: a range of numbers for each lane, oldest first. Never empty.
+    queued: VecDeque<Range<u64>>,
     /// Numbers that were taken from `reports`, in order.
     resolved: VecDeque<u64>,
     reports: Arc<Reports>,
@@ -75,7 +76,15 @@ impl Reports {
 impl<T> Batch<T> {
     pub(super) fn new() -> Self {
         let (members, resolved, reports) = Default::default();
-        Self { members, added: 0, first_queued: 0, resolved, reports, is_awaited: false }
+        let queued = iter::once(0..0).collect();
+        Self { members, added: 0, queued, resolved, reports, is_awaited: false }
+    }
+
+    /// Says that the members from now on are in another lane.
+    pub(super) fn change_lane(&mut self) {
+        self.queued.push_back(self.added..self.added);
+        // It drops the ranges whose members have all started.
+        self.first_queued(0);
     }
 
     /// How many results have yet to be taken.
@@ -99,6 +108,7 @@ impl<T> Batch<T> {
         }
         self.members.insert(number, member);
         self.added += 1;
+        self.queued.back_mut().expect("it is never empty").end = self.added;
     }
 
     /// Whether a result can be taken with no wait.
@@ -184,7 +194,7 @@ impl<T> Batch<T> {
             }
         }
         let record = |task: &Task| task.record_wait(Goal::AnySubtask(task), deadline.is_some());
-        let wait = match self.first_queued() {
+        let wait = match self.first_queued(0) {
             Some(task) => record(task),
             None => self.tasks().next().and_then(record),
         };
@@ -201,26 +211,39 @@ impl<T> Batch<T> {
         })?
     }
 
+    /// Offers to run the oldest member that can start, and returns whether that changed anything.
     fn help(&mut self) -> bool {
-        while let Some(task) = self.first_queued() {
+        let mut lane = 0;
+        while let Some(task) = self.first_queued(lane) {
             match task.help(WaitingFor::AnyOfSeveral) {
                 Help::Progress => return true,
                 Help::Later | Help::NotThisThread => return false,
-                Help::Taken => self.first_queued += 1,
+                Help::WaitsInLane => lane += 1,
+                Help::Taken => self.queued[lane].start += 1,
             }
         }
         false
     }
 
-    /// The oldest member that has not started. Over all calls it looks at each member once.
-    fn first_queued(&mut self) -> Option<&Task> {
+    /// The oldest member that has not started, from this index of `queued` on. It is then at that index.
+    ///
+    /// Over all calls it passes over each member once.
+    fn first_queued(&mut self, lane: usize) -> Option<&Task> {
         let task = |number| self.members.get(&number)?.as_ref().ok().map(TaskHandle::task);
-        while self.first_queued < self.added
-            && !task(self.first_queued).is_some_and(|task| task.is_pending())
-        {
-            self.first_queued += 1;
+        loop {
+            let is_last = lane + 1 == self.queued.len();
+            let numbers = self.queued.get_mut(lane)?;
+            if numbers.start < numbers.end {
+                match task(numbers.start).filter(|task| task.is_pending()) {
+                    Some(task) => return Some(task),
+                    None => numbers.start += 1,
+                }
+            } else if is_last {
+                return None;
+            } else {
+                self.queued.remove(lane);
+            }
         }
-        task(self.first_queued)
     }
 
     /// In no particular order.

@@ -50,6 +50,7 @@ impl<T: Send + 'static> Group<T> {
     /// filling the queue, set [`max_queued_per_key`](crate::Builder::max_queued_per_key).
     pub fn limit(mut self, tasks: usize) -> Self {
         self.lane = Some(Lane::unique(tasks.max(1)));
+        self.batch.change_lane();
         self
     }
 

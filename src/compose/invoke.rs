@@ -13,7 +13,7 @@ use crate::error::{JoinError, JoinErrorKind, SubmitError};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
 use crate::sync::{Arc, Mutex, Parker, Time, drop_guarded};
-use crate::task::{Job, Task, TaskHandle, current};
+use crate::task::{Job, Task, TaskHandle, current, help_with_all};
 use crate::wait::{Deferred, Waiter};
 
 /// No task of an [`invoke_any`](SharedPool::invoke_any) succeeded.
@@ -91,9 +91,10 @@ impl SharedPool {
     {
         let handles: Vec<_> =
             tasks.into_iter().map(|task| self.submit_member(task, None, &mut |_| false)).collect();
-        // The last tends to end last, so this is usually the only wait. A worker goes in order instead,
-        // since it may run the tasks itself.
-        if let (Some(Ok(last)), None) = (handles.last(), current::worker()) {
+        if current::worker().is_some() {
+            help_with_all(handles.iter().flatten().map(TaskHandle::task));
+        } else if let Some(Ok(last)) = handles.last() {
+            // It tends to end last, so this is usually the only wait.
             last.task().wait_done(None);
         }
         handles.into_iter().map(|handle| handle?.join()).collect()

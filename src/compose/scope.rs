@@ -15,7 +15,7 @@ use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
 use crate::sync::{Arc, SpinLock};
 use crate::task::{
-    BoxedOptions, Job, OwnerId, Runnable, Signal, Task, TaskHandle, WaitingFor, current,
+    BoxedOptions, Job, OwnerId, Runnable, Signal, Task, TaskHandle, current, help_with_all,
 };
 
 /// Submits tasks that may borrow anything that outlives the call to [`scope`](SharedPool::scope).
@@ -228,7 +228,7 @@ impl<'scope> Scope<'scope, '_> {
             let tasks = mem::take(&mut self.list.lock().tasks);
             let Some(newest) = tasks.last() else { return failed };
             if current::worker().is_some() {
-                tasks.iter().for_each(|task| _ = task.help(WaitingFor::ThisTask));
+                help_with_all(&tasks);
             }
             // It tends to end last, so this is usually the only sleep.
             newest.wait_released();

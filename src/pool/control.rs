@@ -86,8 +86,8 @@ impl SharedPool {
 impl SharedPool {
     /// Starts no more tasks until [`resume`](Self::resume). A task that already has a thread goes on.
     ///
-    /// The pool still accepts tasks while it has room; a hand-off takes one for each thread that it
-    /// may have. Shutdown and drop resume the pool, so nothing is lost.
+    /// The pool still accepts tasks while it has room; a hand-off takes one for each thread that its
+    /// maximum, or the limit of `auto_size`, allows. Shutdown and drop resume the pool, so nothing is lost.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();

@@ -12,7 +12,7 @@ use crate::events::outside_spans;
 use crate::queue::Found;
 use crate::sync::{Arc, Mutex, drop_guarded, thread};
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{CancelOutcome, Help, Job, Lane, Owner, OwnerId, Task, WaitingFor};
+use crate::task::{CancelOutcome, Help, Job, Lane, Owner, OwnerId, Task, WaitInHook, WaitingFor};
 use crate::wait::Deferred;
 
 /// How much of a fresh stack nested tasks may use. It takes memory only as it is used.
@@ -43,7 +43,10 @@ impl Owner for Scheduler {
     fn help(&self, task: &Task, waiting_for: WaitingFor) -> Help {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
         let may_grow = |pool: &Locked<'_>| {
-            pool.jobs_without_thread() > 0 && pool.threads() < pool.thread_limit()
+            // A failed start wakes the joiners. If they tried again at once, they would never sleep.
+            pool.jobs_without_thread() > 0
+                && pool.threads() < pool.thread_limit()
+                && !pool.submit_side.workers.has_just_failed_to_start()
         };
         // Here the task might hide a quicker one. But a worker in a hook counts as free itself, so it
         // cannot leave the task to "a free thread".
@@ -53,6 +56,7 @@ impl Owner for Scheduler {
         }
         match self.lock(|pool| take_for_joiner(pool, task, prefers_other_thread)) {
             JoinStep::Run(job) => {
+                let _in_hook = WaitInHook::begin();
                 me.tasks.set(me.tasks.get() + 1);
                 // A low limit that is only a guess must not cost a task a thread for each of its joins.
                 let is_first_level = me.tasks.get() <= 2;
@@ -72,16 +76,28 @@ impl Owner for Scheduler {
                     waiting_for == WaitingFor::AnotherPool || !lane.is_some_and(holds_every_turn),
                     "a task cannot wait for a later task that has its own key"
                 );
-                Help::Later
+                if lane.is_some() { Help::WaitsInLane } else { Help::Later }
             }
             JoinStep::Elsewhere => Help::Taken,
         }
     }
 
+    fn count_wait_in_hook(&self, begins: bool) {
+        Deferred::after(|deferred| {
+            let mut side = self.worker_side.lock();
+            if begins {
+                side.waiting_in_hook += 1;
+                side.joiners.wake_all(deferred);
+            } else {
+                side.waiting_in_hook -= 1;
+            }
+        });
+    }
+
     fn workers_to_wait_for(&self) -> Option<usize> {
         self.lock(|pool| {
-            let has_thread = pool.free_threads() > 0 || pool.is_short_of_threads();
-            let goes_on = (pool.worker_side.startable() > 0 && has_thread)
+            // A thread that is being started counts. One that the pool only lacks may never come.
+            let goes_on = (pool.worker_side.startable() > 0 && has_thread_for_joiner(pool))
                 || pool.submit_side.workers.is_starting_with_job()
                 || pool.submit_side.blocked.has_woken_thread();
             (!goes_on).then(|| pool.worker_side.busy())
@@ -97,14 +113,23 @@ enum JoinStep {
     Elsewhere,
 }
 
+/// Whether a free thread will come to the queue, even if the joiner does nothing.
+fn has_thread_for_joiner(pool: &Locked<'_>) -> bool {
+    pool.free_threads() > pool.worker_side.waiting_in_hook
+}
+
 /// The joiner sleeps on `Later`. So whatever ends one of the reasons for that must wake `joiners`.
+/// Only under the limit of `auto_size` may that wait until the limit rises, as it does for any queued job.
 fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, prefers_other_thread: bool) -> JoinStep {
     // Under the limit of `auto_size` another thread can start, even if that takes a while.
-    let is_held_by_limit = prefers_other_thread && pool.is_held_by_thread_limit();
+    let is_held_by_limit = prefers_other_thread
+        && pool.is_held_by_thread_limit()
+        && !pool.submit_side.workers.has_just_failed_to_start();
     if is_held_by_limit {
         pool.start_beyond_limit(task);
     }
-    let leaves_it_to_others = is_held_by_limit || (prefers_other_thread && pool.free_threads() > 0);
+    let leaves_it_to_others =
+        is_held_by_limit || (prefers_other_thread && has_thread_for_joiner(pool));
     let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
     let side = &mut *pool.worker_side;
     let lane = if side.paused || leaves_it_to_others || is_delayed {

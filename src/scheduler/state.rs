@@ -147,6 +147,8 @@ pub(super) struct WorkerSide {
     pub(super) expected: usize,
     /// Workers that have no task, and are in `on_idle`.
     pub(super) in_idle_hook: usize,
+    /// Workers that have no task, and wait for this pool. See [`WaitInHook`](crate::task::WaitInHook).
+    pub(super) waiting_in_hook: usize,
     /// How many times the pool has gone idle.
     pub(super) times_idle: u64,
     /// Only its totals are kept here. The other fields are filled in when it is read.
@@ -246,6 +248,7 @@ impl Scheduler {
             owner: self.share(),
             stop: Arc::clone(&self.stop),
             tasks: tasks.into(),
+            is_waiting_in_hook: false.into(),
             stack_limit: StackLimit::from_here(stack_for_nested_tasks),
             locals: Default::default(),
         }
@@ -357,6 +360,7 @@ impl WorkerSide {
             nested: 0,
             thread_limit: Limits::NONE.threads,
             in_idle_hook: 0,
+            waiting_in_hook: 0,
             times_idle: 0,
             totals: Stats::default(),
             joiners: WaitList::default(),

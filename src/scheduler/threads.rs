@@ -144,6 +144,7 @@ fn abandoned() -> io::Error {
 fn roll_back(scheduler: &Scheduler, info: &WorkerInfo, cause: &Arc<io::Error>) {
     event!(ERROR, scheduler.label, "could not start a thread", cause = cause.to_string());
     let needs_thread = scheduler.lock(|pool| {
+        pool.submit_side.workers.record_failed_start();
         let mut has_queued_again = false;
         match pool.submit_side.workers.remove(info) {
             Some(Start::Reserved(Some(waiting))) => pool.deferred.unpark(waiting),

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 use std::{fs, mem};
 
 use super::activity::Activity;
-use crate::sync::{Arc, CachePadded, Parker, ThreadExit, thread};
+use crate::sync::{Arc, CachePadded, Parker, ThreadExit, Time, thread};
 use crate::task::{Job, Task};
 use crate::wait::Deferred;
 
@@ -88,6 +89,7 @@ pub(super) struct Workers {
     promised: usize,
     largest: usize,
     last_id: u64,
+    last_failed_start: Option<Time>,
     /// Threads that have retired, and are still in their stop hook.
     stopping: usize,
     /// Threads that have retired, and have not been joined.
@@ -192,6 +194,16 @@ impl Workers {
             _ => {}
         }
         Some(start)
+    }
+
+    pub(super) fn record_failed_start(&mut self) {
+        self.last_failed_start = Some(Time::now());
+    }
+
+    /// Whether a start has failed so recently that another would probably fail too.
+    pub(super) fn has_just_failed_to_start(&self) -> bool {
+        const RECENTLY: Duration = Duration::from_millis(50);
+        self.last_failed_start.is_some_and(|then| !then.plus(RECENTLY).has_passed())
     }
 
     /// Removes the current thread. [`Self::stopped`] must follow, after its stop hook.

@@ -87,6 +87,8 @@ pub(crate) struct WorkerState {
     pub(crate) stop: Arc<Signal>,
     /// How many of the pool's running tasks are on this stack.
     pub(crate) tasks: Cell<usize>,
+    /// Whether a [`WaitInHook`](super::WaitInHook) is on this stack.
+    pub(crate) is_waiting_in_hook: Cell<bool>,
     /// Beyond this, a task that the worker runs inside another goes on a fresh stack.
     pub(crate) stack_limit: StackLimit,
     /// The values of `WorkerLocal`s. They are dropped when the thread stops being a worker.

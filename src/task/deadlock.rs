@@ -25,6 +25,7 @@ use std::time::Duration;
 use super::cell::Task;
 use super::current;
 use super::header::{OwnerId, PoolId};
+use super::hook_wait::WaitInHook;
 use super::owner::{Help, Owner, WaitingFor};
 use crate::sync::{self, Arc, Parker, Time, catch_panic};
 use crate::wait::{Deferred, Waiter, block_on, current_parker};
@@ -249,6 +250,7 @@ impl WorkerWait {
             return block_on(deadline.unwrap_or(Time::NEVER), poll);
         };
         if wait.wait.edge.0 == wait.wait.edge.1 {
+            let _in_hook = WaitInHook::begin();
             return block_on(Time::NEVER, |parker| wait.while_running(|| poll(parker)));
         }
         let parker = current_parker();

@@ -109,6 +109,11 @@ impl Task {
     }
 }
 
+/// For a worker that needs all of these tasks: runs those that are queued, before it sleeps for any.
+pub(crate) fn help_with_all<'a>(tasks: impl IntoIterator<Item = &'a Task>) {
+    tasks.into_iter().for_each(|task| _ = task.help(WaitingFor::ThisTask));
+}
+
 /// Spins for a result that may be only microseconds away, and returns whether it came.
 ///
 /// A worker does not spin, since it may be the one that has to run the task.

@@ -38,6 +38,9 @@ pub(crate) trait Owner: Send + Sync {
         Help::NotThisThread
     }
 
+    /// Says that a [`WaitInHook`](super::WaitInHook) of the current thread begins, or ends.
+    fn count_wait_in_hook(&self, _begins: bool) {}
+
     /// How many workers have a task. It is `None` if a job is about to start or to be queued, so that
     /// the pool goes on even if all of those wait.
     fn workers_to_wait_for(&self) -> Option<usize> {
@@ -63,6 +66,8 @@ pub(crate) enum Help {
     Progress,
     /// Not now. The thread is woken when that may have changed.
     Later,
+    /// As `Later`, because running tasks have all the turns of its lane. A task of another lane may start.
+    WaitsInLane,
     /// Another thread has the task.
     Taken,
     /// This thread is not a worker of the task's pool.

@@ -1,5 +1,7 @@
 //! What a task starts through a scope or a group is part of that task.
 
+use std::sync::{Arc, Mutex};
+
 use ebbpool::{Cancelled, Pool, SharedPool, TaskHandle};
 
 use crate::support::*;
@@ -237,6 +239,31 @@ fn a_wait_for_any_member_against_a_new_thread_that_begins() {
         });
         gate.open();
         assert_eq!(handle.join().unwrap(), 2);
+        wind_up();
+    });
+}
+
+/// The other thread looks free, until its hook begins to wait for the parent.
+#[test]
+fn a_wait_for_any_member_against_a_hook_that_waits_for_the_parent() {
+    check(3, || {
+        let (handle, hook) = (Arc::new(Mutex::new(None::<TaskHandle<u8>>)), Gate::new());
+        let (to_join, hold, has_joined) = (Arc::clone(&handle), hook.hold(), Gate::new());
+        let report = has_joined.opener();
+        let pool = cold(Pool::fixed(2).on_thread_start(move || {
+            let handle = to_join.lock().unwrap().take();
+            if let Some(handle) = handle {
+                hold();
+                assert_eq!(handle.join().unwrap(), 7);
+                report();
+            }
+        }));
+        let (task, gate) = parent(&pool, |pool| first_result(pool, || 7));
+        *handle.lock().unwrap() = Some(task);
+        set_up(|| pool.prestart());
+        gate.open();
+        hook.open();
+        has_joined.wait();
         wind_up();
     });
 }

@@ -4,7 +4,9 @@ use std::error::Error;
 use std::io;
 use std::thread::{self, JoinHandle};
 
-use ebbpool::{Builder, JoinErrorKind, OnFull, Pool, Queue, State, SubmitErrorKind, Worker};
+use ebbpool::{
+    Builder, JoinErrorKind, OnFull, Pool, Queue, SharedPool, State, SubmitErrorKind, Worker,
+};
 
 use crate::support::*;
 
@@ -155,6 +157,59 @@ fn a_submitter_blocked_after_a_failed_start_waits_without_spinning() {
         stays("the factory is left alone", || calls.get() < 10);
         gate.open();
         assert_eq!(submitter.join().unwrap().join().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_worker_that_waits_for_a_group_after_a_failed_start_waits_without_spinning() {
+    watched(|| {
+        let two_threads = |call, worker| if call <= 2 { spawn(worker) } else { refuse() };
+        let (pool, calls) = scripted(Pool::fixed(3), two_threads);
+        let (shared, gate, waits) = (pool.share(), Gate::new(), Counter::new());
+        let (hold, begin_wait) = (gate.hold(), waits.bumper());
+        let parent = pool.submit(move || {
+            // The second member waits for the first, while another task lacks a thread.
+            let mut group = shared.group().limit(1);
+            group.submit(hold).unwrap();
+            group.submit(|| ()).unwrap();
+            shared.execute(|| ()).unwrap();
+            begin_wait();
+            group.count()
+        });
+        until("the parent waits", || waits.get() == 1);
+        stays("the factory is called only a few times", || calls.get() < 20);
+        gate.open();
+        assert_eq!(parent.unwrap().join().unwrap(), 2);
+    });
+}
+
+#[test]
+fn with_auto_size_a_worker_runs_its_subtasks_when_no_thread_can_start() {
+    fn nest(pool: &SharedPool, depth: usize) -> usize {
+        let (mut group, shared) = (pool.group(), pool.share());
+        group.submit(move || if depth == 1 { 1 } else { 1 + nest(&shared, depth - 1) }).unwrap();
+        group.next().unwrap().unwrap()
+    }
+    watched(|| {
+        let four_threads = |call, worker| if call <= 4 { spawn(worker) } else { refuse() };
+        let (pool, calls) = scripted(Pool::auto(64), four_threads);
+        let shared = pool.share();
+        assert_eq!(pool.submit(move || nest(&shared, 8)).unwrap().join().unwrap(), 8);
+        assert!(calls.get() < 200, "the factory was called {} times", calls.get());
+    });
+}
+
+#[test]
+fn pools_that_join_each_other_go_on_after_a_failed_start() {
+    watched(|| {
+        let pools = [(); 2].map(|()| one_thread_only(Pool::fixed(2)).0);
+        let gate = Gate::new();
+        let joiners = [(0, 1), (1, 0)].map(|(own, other)| {
+            let other = pools[other].share();
+            pools[own].submit(gate.then(move || other.submit(|| 7).unwrap().join().unwrap()))
+        });
+        gate.open();
+        assert_eq!(joiners.map(|joiner| joiner.unwrap().join().unwrap()), [7, 7]);
     });
 }
 

@@ -1,5 +1,7 @@
 //! Nothing waits for ever while the pool has a thread or a slot that would serve it.
 
+use std::sync::{Arc, Barrier};
+
 use ebbpool::{Executor, Job, Pool, Priority, Queue, SharedPool};
 
 use super::ways::Way;
@@ -187,13 +189,20 @@ fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
 
 #[test]
 fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
-    each_case(pairs(WAITS_FOR_ANY, ["on_idle", "on_thread_start"]), |(way, hook)| {
+    let hooks = pairs(["on_idle", "on_thread_start"], ["directly", "join", "scope"]);
+    each_case(pairs(WAITS_FOR_ANY, hooks), |(way, (hook, through))| {
         let (calls, results) = (Counter::new(), Log::new());
         let log = results.clone();
         let pool = OwnPool::build(|own| {
             let wait = move || {
                 if calls.bump() == 1 {
-                    log.push(way.run(own.get(), || 7).unwrap());
+                    let (pool, shared) = (own.get(), own.get().share());
+                    let wait = log.recorder(move || way.run(&shared, || 7).unwrap());
+                    match through {
+                        "directly" => wait(),
+                        "join" => pool.submit(wait).unwrap().join().unwrap(),
+                        _ => pool.scope(|scope| scope.execute(wait).unwrap()),
+                    }
                 }
             };
             match hook {
@@ -206,6 +215,72 @@ fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
             _ => _ = pool.prestart(),
         }
         until("the hook has its result", || results.items() == [7]);
+    });
+}
+
+#[test]
+fn a_hook_can_wait_for_a_task_of_another_worker_that_waits_for_subtasks() {
+    each_case(pairs(WAITS_FOR_ANY, ["join", "wait_idle"]), |(way, call)| {
+        let (calls, results) = (Counter::new(), Log::new());
+        let log = results.clone();
+        let pool = OwnPool::build(|own| {
+            Pool::fixed(2).on_idle(move || {
+                if calls.bump() == 1 {
+                    let (pool, shared, gate) = (own.get(), own.get().share(), Gate::new());
+                    let task = pool.submit(gate.then(move || way.run(&shared, || 7))).unwrap();
+                    gate.reached_by(1);
+                    gate.open();
+                    if call == "wait_idle" {
+                        pool.wait_idle();
+                    }
+                    log.push(task.join().unwrap());
+                }
+            })
+        });
+        pool.prestart();
+        pool.execute(|| ()).unwrap();
+        until("the hook has its result", || results.items() == [Some(7)]);
+    });
+}
+
+#[test]
+fn a_worker_runs_a_member_that_a_new_limit_of_its_group_lets_start() {
+    each_case([1, 3], |earlier_limits| {
+        let pool = Pool::fixed(1 + earlier_limits).build().unwrap();
+        let shared = pool.share();
+        let first = pool.submit(move || {
+            let (mut group, gate) = (shared.group(), Gate::new());
+            for started in 1..=earlier_limits {
+                group = group.limit(1);
+                group.submit(gate.then(|| "slow")).unwrap();
+                group.submit(|| "behind the slow one").unwrap();
+                gate.reached_by(started);
+            }
+            group = group.limit(1);
+            group.submit(|| "quick").unwrap();
+            let first = group.next().unwrap().unwrap();
+            gate.open();
+            (first, group.count())
+        });
+        assert_eq!(first.unwrap().join().unwrap(), ("quick", 2 * earlier_limits));
+    });
+}
+
+#[test]
+fn a_worker_that_waits_for_all_runs_a_later_task_while_a_new_thread_has_the_first() {
+    each_case(["invoke_all", "scope"], |way| {
+        let pool = Pool::fixed(2).build().unwrap();
+        let shared = pool.share();
+        let parent = pool.submit(move || {
+            let both = Arc::new(Barrier::new(2));
+            let tasks = [Arc::clone(&both), both].map(|both| move || _ = both.wait());
+            match way {
+                "invoke_all" => shared.invoke_all(tasks).into_iter().for_each(Result::unwrap),
+                _ => shared.scope(|scope| _ = tasks.map(|task| scope.execute(task).unwrap())),
+            }
+        });
+        parent.unwrap().join().unwrap();
+        assert_eq!(pool.stats().completed, 3);
     });
 }
 
