@@ -16,6 +16,7 @@ mod hangs;
 mod key_priority;
 mod linear_cost;
 mod lost_work;
+mod nested_waits;
 mod overdue;
 mod pool_cycles;
 mod room;
