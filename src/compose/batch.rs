@@ -14,7 +14,8 @@ use crate::error::JoinError;
 use crate::storage::Closure;
 use crate::sync::{Arc, Parker, SpinLock, Time};
 use crate::task::{
-    Goal, Help, Task, TaskHandle, WaitingFor, WorkerWait, count_ready_result, current, spin_briefly,
+    Goal, Help, Joiner, Task, TaskHandle, WaitingFor, WorkerWait, count_ready_result, current,
+    spin_briefly,
 };
 use crate::wait::{Deferred, Stage, Waiter, block_on};
 
@@ -82,9 +83,16 @@ impl<T> Batch<T> {
 
     /// Says that the members from now on are in another lane.
     pub(super) fn change_lane(&mut self) {
+        // Drops the ranges that have no member left, so that they cannot pile up.
+        if self.queued.len() > 2 * self.members.len() {
+            let members = &self.members;
+            self.queued.retain_mut(|numbers| {
+                numbers.start =
+                    numbers.clone().find(|n| members.contains_key(n)).unwrap_or(numbers.end);
+                numbers.start < numbers.end
+            });
+        }
         self.queued.push_back(self.added..self.added);
-        // It drops the ranges whose members have all started.
-        self.first_queued(0);
     }
 
     /// How many results have yet to be taken.
@@ -187,8 +195,9 @@ impl<T> Batch<T> {
         if is_ready && let Poll::Ready(next) = self.poll_next(|| None) {
             return next;
         }
+        let joiner = Joiner::new(WaitingFor::AnyOfSeveral);
         // Recording a wait takes longer the deeper the stack is. So a worker first runs what it can.
-        while deadline.is_none() && current::worker().is_some() && self.help() {
+        while deadline.is_none() && current::worker().is_some() && self.help(&joiner) {
             if let Poll::Ready(next) = self.poll_next(|| None) {
                 return next;
             }
@@ -204,7 +213,7 @@ impl<T> Batch<T> {
             let mut batch = batch.borrow_mut();
             loop {
                 let next = batch.poll_next(|| Some(Waiter::Thread(Arc::clone(parker))));
-                if next.is_ready() || deadline.is_some() || !batch.help() {
+                if next.is_ready() || deadline.is_some() || !batch.help(&joiner) {
                     return next;
                 }
             }
@@ -212,14 +221,14 @@ impl<T> Batch<T> {
     }
 
     /// Offers to run the oldest member that can start, and returns whether that changed anything.
-    fn help(&mut self) -> bool {
-        let mut lane = 0;
-        while let Some(task) = self.first_queued(lane) {
-            match task.help(WaitingFor::AnyOfSeveral) {
+    fn help(&mut self, joiner: &Joiner) -> bool {
+        let mut index = 0;
+        while let Some(task) = self.first_queued(index) {
+            match task.help(joiner) {
                 Help::Progress => return true,
                 Help::Later | Help::NotThisThread => return false,
-                Help::WaitsInLane => lane += 1,
-                Help::Taken => self.queued[lane].start += 1,
+                Help::WaitsInLane => index += 1,
+                Help::Taken => self.queued[index].start += 1,
             }
         }
         false
@@ -228,11 +237,11 @@ impl<T> Batch<T> {
     /// The oldest member that has not started, from this index of `queued` on. It is then at that index.
     ///
     /// Over all calls it passes over each member once.
-    fn first_queued(&mut self, lane: usize) -> Option<&Task> {
+    fn first_queued(&mut self, index: usize) -> Option<&Task> {
         let task = |number| self.members.get(&number)?.as_ref().ok().map(TaskHandle::task);
         loop {
-            let is_last = lane + 1 == self.queued.len();
-            let numbers = self.queued.get_mut(lane)?;
+            let is_last = index + 1 == self.queued.len();
+            let numbers = self.queued.get_mut(index)?;
             if numbers.start < numbers.end {
                 match task(numbers.start).filter(|task| task.is_pending()) {
                     Some(task) => return Some(task),
@@ -241,7 +250,7 @@ impl<T> Batch<T> {
             } else if is_last {
                 return None;
             } else {
-                self.queued.remove(lane);
+                self.queued.remove(index);
             }
         }
     }

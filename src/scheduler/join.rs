@@ -12,7 +12,9 @@ use crate::events::outside_spans;
 use crate::queue::Found;
 use crate::sync::{Arc, Mutex, drop_guarded, thread};
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{CancelOutcome, Help, Job, Lane, Owner, OwnerId, Task, WaitInHook, WaitingFor};
+use crate::task::{
+    CancelOutcome, Help, Job, Joiner, Lane, Owner, OwnerId, Task, WaitInHook, WaitingFor,
+};
 use crate::wait::Deferred;
 
 /// How much of a fresh stack nested tasks may use. It takes memory only as it is used.
@@ -40,21 +42,21 @@ impl Owner for Scheduler {
         })
     }
 
-    fn help(&self, task: &Task, waiting_for: WaitingFor) -> Help {
+    fn help(&self, task: &Task, joiner: &Joiner) -> Help {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
         let may_grow = |pool: &Locked<'_>| {
-            // A failed start wakes the joiners. If they tried again at once, they would never sleep.
-            pool.jobs_without_thread() > 0
+            let free_threads = pool.free_threads().min(threads_that_will_come(pool));
+            !has_start_failed(pool, joiner)
+                && pool.worker_side.startable() > free_threads
                 && pool.threads() < pool.thread_limit()
-                && !pool.submit_side.workers.has_just_failed_to_start()
         };
         // Here the task might hide a quicker one. But a worker in a hook counts as free itself, so it
         // cannot leave the task to "a free thread".
-        let prefers_other_thread = waiting_for != WaitingFor::ThisTask && me.tasks.get() > 0;
+        let prefers_other_thread = joiner.waiting_for != WaitingFor::ThisTask && me.tasks.get() > 0;
         if prefers_other_thread && self.start_threads_while(1, Purpose::Queue, may_grow) > 0 {
             return Help::Progress;
         }
-        match self.lock(|pool| take_for_joiner(pool, task, prefers_other_thread)) {
+        match self.lock(|pool| take_for_joiner(pool, task, joiner, prefers_other_thread)) {
             JoinStep::Run(job) => {
                 let _in_hook = WaitInHook::begin();
                 me.tasks.set(me.tasks.get() + 1);
@@ -73,7 +75,8 @@ impl Owner for Scheduler {
                 let holds_every_turn =
                     |lane: Lane| current::count(Frame::Lane(lane)) >= lane.width();
                 assert!(
-                    waiting_for == WaitingFor::AnotherPool || !lane.is_some_and(holds_every_turn),
+                    joiner.waiting_for == WaitingFor::AnotherPool
+                        || !lane.is_some_and(holds_every_turn),
                     "a task cannot wait for a later task that has its own key"
                 );
                 if lane.is_some() { Help::WaitsInLane } else { Help::Later }
@@ -88,6 +91,9 @@ impl Owner for Scheduler {
             if begins {
                 side.waiting_in_hook += 1;
                 side.joiners.wake_all(deferred);
+                if side.waiting_inside.calls > 0 {
+                    side.pool_waiters.wake_all(deferred);
+                }
             } else {
                 side.waiting_in_hook -= 1;
             }
@@ -97,10 +103,10 @@ impl Owner for Scheduler {
     fn workers_to_wait_for(&self) -> Option<usize> {
         self.lock(|pool| {
             // A thread that is being started counts. One that the pool only lacks may never come.
-            let goes_on = (pool.worker_side.startable() > 0 && has_thread_for_joiner(pool))
+            let goes_on = (pool.worker_side.startable() > 0 && threads_that_will_come(pool) > 0)
                 || pool.submit_side.workers.is_starting_with_job()
                 || pool.submit_side.blocked.has_woken_thread();
-            (!goes_on).then(|| pool.worker_side.busy())
+            (!goes_on).then(|| pool.worker_side.busy() + pool.worker_side.waiting_in_hook)
         })
     }
 }
@@ -113,23 +119,38 @@ enum JoinStep {
     Elsewhere,
 }
 
-/// Whether a free thread will come to the queue, even if the joiner does nothing.
-fn has_thread_for_joiner(pool: &Locked<'_>) -> bool {
-    pool.free_threads() > pool.worker_side.waiting_in_hook
+/// The threads that will come to the queue, even if the joiner does nothing.
+fn threads_that_will_come(pool: &Locked<'_>) -> usize {
+    pool.threads_without_task().saturating_sub(pool.worker_side.waiting_in_hook)
+}
+
+/// Whether a thread has failed to start since the joiner first asked. Then it counts on no new thread.
+///
+/// A failed start wakes the joiners. If they tried again each time, they would never sleep.
+fn has_start_failed(pool: &Locked<'_>, joiner: &Joiner) -> bool {
+    let failed_starts = pool.submit_side.workers.failed_starts();
+    *joiner.failed_starts_before.get_or_init(|| failed_starts) != failed_starts
 }
 
 /// The joiner sleeps on `Later`. So whatever ends one of the reasons for that must wake `joiners`.
 /// Only under the limit of `auto_size` may that wait until the limit rises, as it does for any queued job.
-fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, prefers_other_thread: bool) -> JoinStep {
-    // Under the limit of `auto_size` another thread can start, even if that takes a while.
+fn take_for_joiner(
+    pool: &mut Locked<'_>,
+    task: &Task,
+    joiner: &Joiner,
+    prefers_other_thread: bool,
+) -> JoinStep {
+    // Under the limit of `auto_size` another thread can start, even if that takes a while. But a worker
+    // that waits in a hook looks free, so the limit would not rise.
     let is_held_by_limit = prefers_other_thread
         && pool.is_held_by_thread_limit()
-        && !pool.submit_side.workers.has_just_failed_to_start();
+        && pool.worker_side.waiting_in_hook == 0
+        && !has_start_failed(pool, joiner);
     if is_held_by_limit {
         pool.start_beyond_limit(task);
     }
     let leaves_it_to_others =
-        is_held_by_limit || (prefers_other_thread && has_thread_for_joiner(pool));
+        is_held_by_limit || (prefers_other_thread && threads_that_will_come(pool) > 0);
     let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
     let side = &mut *pool.worker_side;
     let lane = if side.paused || leaves_it_to_others || is_delayed {

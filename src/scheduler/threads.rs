@@ -80,7 +80,7 @@ impl Scheduler {
         &self,
         limit: usize,
         purpose: Purpose,
-        is_wanted: fn(&Locked<'_>) -> bool,
+        is_wanted: impl Fn(&Locked<'_>) -> bool,
     ) -> usize {
         for started in 0..limit {
             let Some(info) =
@@ -144,7 +144,7 @@ fn abandoned() -> io::Error {
 fn roll_back(scheduler: &Scheduler, info: &WorkerInfo, cause: &Arc<io::Error>) {
     event!(ERROR, scheduler.label, "could not start a thread", cause = cause.to_string());
     let needs_thread = scheduler.lock(|pool| {
-        pool.submit_side.workers.record_failed_start();
+        pool.submit_side.workers.count_failed_start();
         let mut has_queued_again = false;
         match pool.submit_side.workers.remove(info) {
             Some(Start::Reserved(Some(waiting))) => pool.deferred.unpark(waiting),

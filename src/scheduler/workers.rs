@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 use std::{fs, mem};
 
 use super::activity::Activity;
-use crate::sync::{Arc, CachePadded, Parker, ThreadExit, Time, thread};
+use crate::sync::{Arc, CachePadded, Parker, ThreadExit, thread};
 use crate::task::{Job, Task};
 use crate::wait::Deferred;
 
@@ -89,7 +88,7 @@ pub(super) struct Workers {
     promised: usize,
     largest: usize,
     last_id: u64,
-    last_failed_start: Option<Time>,
+    failed_starts: u64,
     /// Threads that have retired, and are still in their stop hook.
     stopping: usize,
     /// Threads that have retired, and have not been joined.
@@ -196,14 +195,12 @@ impl Workers {
         Some(start)
     }
 
-    pub(super) fn record_failed_start(&mut self) {
-        self.last_failed_start = Some(Time::now());
+    pub(super) fn count_failed_start(&mut self) {
+        self.failed_starts += 1;
     }
 
-    /// Whether a start has failed so recently that another would probably fail too.
-    pub(super) fn has_just_failed_to_start(&self) -> bool {
-        const RECENTLY: Duration = Duration::from_millis(50);
-        self.last_failed_start.is_some_and(|then| !then.plus(RECENTLY).has_passed())
+    pub(super) fn failed_starts(&self) -> u64 {
+        self.failed_starts
     }
 
     /// Removes the current thread. [`Self::stopped`] must follow, after its stop hook.

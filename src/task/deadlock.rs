@@ -26,7 +26,7 @@ use super::cell::Task;
 use super::current;
 use super::header::{OwnerId, PoolId};
 use super::hook_wait::WaitInHook;
-use super::owner::{Help, Owner, WaitingFor};
+use super::owner::{Help, Joiner, Owner, WaitingFor};
 use crate::sync::{self, Arc, Parker, Time, catch_panic};
 use crate::wait::{Deferred, Waiter, block_on, current_parker};
 
@@ -253,14 +253,14 @@ impl WorkerWait {
             let _in_hook = WaitInHook::begin();
             return block_on(Time::NEVER, |parker| wait.while_running(|| poll(parker)));
         }
-        let parker = current_parker();
+        let (parker, joiner) = (current_parker(), Joiner::new(WaitingFor::AnotherPool));
         loop {
             // In this order, a deadlock is believed only if this wait has not ended meanwhile.
             let (outlook, tasks) = wait.tasks_to_run(&count_started);
             if let Poll::Ready(value) = poll(&parker) {
                 return Some(value);
             }
-            let help = |task: &Task| wait.while_running(|| task.help(WaitingFor::AnotherPool));
+            let help = |task: &Task| wait.while_running(|| task.help(&joiner));
             if !tasks.iter().any(|task| help(task) == Help::Progress) {
                 parker.park_until(wait.next_look(outlook));
             }

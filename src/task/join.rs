@@ -9,7 +9,7 @@ use super::cell::Task;
 use super::current;
 use super::deadlock::{Goal, WorkerWait};
 use super::header::{DONE, Header, RELEASED};
-use super::owner::{Help, WaitingFor};
+use super::owner::{Help, Joiner, WaitingFor};
 use crate::sync::{Arc, Parker, Spinner, Time, local};
 use crate::wait::{Deferred, Waiter, current_parker};
 
@@ -47,12 +47,17 @@ impl Task {
     }
 
     /// Runs the task here, if it is queued in the pool that this thread works for.
-    pub(crate) fn help(&self, waiting_for: WaitingFor) -> Help {
+    pub(crate) fn help(&self, joiner: &Joiner) -> Help {
         match current::worker() {
             Some(_) if !self.is_pending() => Help::Taken,
-            Some(me) if self.owner().pool() == Some(me.pool) => me.owner.help(self, waiting_for),
+            Some(me) if self.owner().pool() == Some(me.pool) => me.owner.help(self, joiner),
             _ => Help::NotThisThread,
         }
+    }
+
+    /// As [`Self::help`], for a worker that cannot go on before this task ends.
+    fn run_if_queued(&self) -> Help {
+        self.help(&Joiner::new(WaitingFor::ThisTask))
     }
 
     /// Tells one task from another, for as long as both exist.
@@ -82,12 +87,12 @@ impl Task {
             return false;
         }
         if timeout.is_none() {
-            self.help(WaitingFor::ThisTask);
+            self.run_if_queued();
         }
         if self.has(goal) || spin_briefly(|| self.has(goal)) {
             return true;
         }
-        let help = || self.help(WaitingFor::ThisTask) == Help::Progress;
+        let help = || self.run_if_queued() == Help::Progress;
         let poll = |parker: &Arc<Parker>| {
             loop {
                 // It is listed before it offers to help, so it is woken if the task gets an owner later.
@@ -111,7 +116,7 @@ impl Task {
 
 /// For a worker that needs all of these tasks: runs those that are queued, before it sleeps for any.
 pub(crate) fn help_with_all<'a>(tasks: impl IntoIterator<Item = &'a Task>) {
-    tasks.into_iter().for_each(|task| _ = task.help(WaitingFor::ThisTask));
+    tasks.into_iter().for_each(|task| _ = task.run_if_queued());
 }
 
 /// Spins for a result that may be only microseconds away, and returns whether it came.

@@ -44,7 +44,7 @@ pub(crate) use join::{count_ready_result, help_with_all, spin_briefly};
 pub(crate) use lane::Lane;
 pub(crate) use options::{Arrival, BoxedOptions, Name, Options};
 pub use owner::CancelOutcome;
-pub(crate) use owner::{Help, Owner, Registration, WaitingFor};
+pub(crate) use owner::{Help, Joiner, Owner, Registration, WaitingFor};
 pub use priority::Priority;
 pub(crate) use run::{Finished, Observer, Status};
 pub(crate) use signal::Signal;

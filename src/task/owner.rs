@@ -1,6 +1,6 @@
 //! How a handle reaches whoever holds its task's job, to cancel the task or to run it early.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
@@ -34,17 +34,30 @@ pub(crate) trait Owner: Send + Sync {
     ) -> Option<CancelOutcome>;
 
     /// Runs a queued task on the current thread, which is one of this pool's workers and waits for it.
-    fn help(&self, _task: &Task, _waiting_for: WaitingFor) -> Help {
+    fn help(&self, _task: &Task, _joiner: &Joiner) -> Help {
         Help::NotThisThread
     }
 
     /// Says that a [`WaitInHook`](super::WaitInHook) of the current thread begins, or ends.
     fn count_wait_in_hook(&self, _begins: bool) {}
 
-    /// How many workers have a task. It is `None` if a job is about to start or to be queued, so that
+    /// How many workers have a task, or wait in a hook. It is `None` if a job is about to start or to be queued, so that
     /// the pool goes on even if all of those wait.
     fn workers_to_wait_for(&self) -> Option<usize> {
         None
+    }
+}
+
+/// One wait of a worker that offers to help. It may offer many times.
+pub(crate) struct Joiner {
+    pub(crate) waiting_for: WaitingFor,
+    /// The pool's count of failed thread starts, at the first offer that needed it.
+    pub(crate) failed_starts_before: OnceCell<u64>,
+}
+
+impl Joiner {
+    pub(crate) fn new(waiting_for: WaitingFor) -> Self {
+        Self { waiting_for, failed_starts_before: OnceCell::new() }
     }
 }
 

@@ -250,6 +250,25 @@ fn the_queue_gives_memory_back_after_a_burst() {
 }
 
 #[test]
+fn a_group_keeps_nothing_of_its_earlier_limits() {
+    alone(|| {
+        let pool = counted(Pool::fixed(2));
+        let (mut group, gate) = (pool.group().limit(1), Gate::new());
+        group.submit(gate.hold()).unwrap();
+        group.submit(|| ()).unwrap();
+        let usage = measure(|| {
+            for _ in 0..10 * TASKS {
+                group = group.limit(2);
+                group.submit(|| ()).unwrap();
+                group.next().unwrap().unwrap();
+            }
+            drop(group);
+        });
+        assert!(usage.peak_bytes < 64 * KIB, "{usage:?}");
+    });
+}
+
+#[test]
 fn the_queue_shrinks_in_a_few_steps_as_a_burst_drains() {
     alone(|| {
         let pool = counted(Pool::single().queue(Queue::Unbounded));

@@ -190,12 +190,32 @@ fn with_auto_size_a_worker_runs_its_subtasks_when_no_thread_can_start() {
         group.submit(move || if depth == 1 { 1 } else { 1 + nest(&shared, depth - 1) }).unwrap();
         group.next().unwrap().unwrap()
     }
-    watched(|| {
-        let four_threads = |call, worker| if call <= 4 { spawn(worker) } else { refuse() };
+    each_case(["the factory fails", "the thread drops its worker"], |failure| {
+        let four_threads = move |call, worker| match failure {
+            _ if call <= 4 => spawn(worker),
+            "the factory fails" => refuse(),
+            _ => thread::Builder::new().spawn(move || drop(worker)),
+        };
         let (pool, calls) = scripted(Pool::auto(64), four_threads);
         let shared = pool.share();
         assert_eq!(pool.submit(move || nest(&shared, 8)).unwrap().join().unwrap(), 8);
         assert!(calls.get() < 200, "the factory was called {} times", calls.get());
+    });
+}
+
+#[test]
+fn a_failed_start_in_one_wait_for_a_group_does_not_stop_a_start_in_the_next() {
+    watched(|| {
+        let fails_once = |call, worker| if call == 2 { refuse() } else { spawn(worker) };
+        let (pool, _) = scripted(sized(1, 8, Queue::Bounded(8)), fails_once);
+        let mut group = pool.group();
+        let parent = pool.submit(move || {
+            [(); 2].map(|()| {
+                group.submit(thread_id).unwrap();
+                group.next().unwrap().unwrap() == thread_id()
+            })
+        });
+        assert_eq!(parent.unwrap().join().unwrap(), [true, false]);
     });
 }
 

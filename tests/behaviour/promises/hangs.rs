@@ -7,8 +7,6 @@ use ebbpool::{Executor, Job, Pool, Priority, Queue, SharedPool};
 use super::ways::Way;
 use crate::support::*;
 
-const WAITS_FOR_ANY: [Way; 4] = [Way::Group, Way::LimitedGroup, Way::UnorderedMap, Way::InvokeAny];
-
 /// Runs `task(0)` and `task(1)`, and returns the result that comes first.
 fn first_of_two(
     pool: &SharedPool,
@@ -32,7 +30,7 @@ fn first_of_two(
 
 #[test]
 fn a_worker_that_waits_for_any_result_leaves_the_tasks_to_free_threads() {
-    each_case(pairs(WAITS_FOR_ANY, ["idle threads", "no threads yet"]), |(way, start)| {
+    each_case(pairs(Way::FOR_ANY, ["idle threads", "no threads yet"]), |(way, start)| {
         for round in 0..20 {
             let pool = Pool::fixed(8).build().unwrap();
             if start == "idle threads" {
@@ -61,7 +59,7 @@ fn a_worker_that_waits_for_any_result_leaves_the_tasks_to_free_threads() {
 #[test]
 fn a_worker_that_waits_for_any_result_runs_the_task_that_the_last_thread_leaves() {
     let pools = ["idle threads", "no threads yet", "queue first", "hand-off", "auto_size"];
-    each_case(pairs(WAITS_FOR_ANY, pools), |(way, kind)| {
+    each_case(pairs(Way::FOR_ANY, pools), |(way, kind)| {
         let builder = match kind {
             "queue first" => sized(1, 2, Queue::Bounded(8)),
             "hand-off" => sized(0, 2, Queue::HandOff),
@@ -184,62 +182,6 @@ fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
         });
         until("the pool terminates", || observer.state() == ebbpool::State::Terminated);
         setter.join().unwrap();
-    });
-}
-
-#[test]
-fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
-    let hooks = pairs(["on_idle", "on_thread_start"], ["directly", "join", "scope"]);
-    each_case(pairs(WAITS_FOR_ANY, hooks), |(way, (hook, through))| {
-        let (calls, results) = (Counter::new(), Log::new());
-        let log = results.clone();
-        let pool = OwnPool::build(|own| {
-            let wait = move || {
-                if calls.bump() == 1 {
-                    let (pool, shared) = (own.get(), own.get().share());
-                    let wait = log.recorder(move || way.run(&shared, || 7).unwrap());
-                    match through {
-                        "directly" => wait(),
-                        "join" => pool.submit(wait).unwrap().join().unwrap(),
-                        _ => pool.scope(|scope| scope.execute(wait).unwrap()),
-                    }
-                }
-            };
-            match hook {
-                "on_idle" => Pool::single().on_idle(wait),
-                _ => Pool::single().on_thread_start(wait),
-            }
-        });
-        match hook {
-            "on_idle" => pool.execute(|| ()).unwrap(),
-            _ => _ = pool.prestart(),
-        }
-        until("the hook has its result", || results.items() == [7]);
-    });
-}
-
-#[test]
-fn a_hook_can_wait_for_a_task_of_another_worker_that_waits_for_subtasks() {
-    each_case(pairs(WAITS_FOR_ANY, ["join", "wait_idle"]), |(way, call)| {
-        let (calls, results) = (Counter::new(), Log::new());
-        let log = results.clone();
-        let pool = OwnPool::build(|own| {
-            Pool::fixed(2).on_idle(move || {
-                if calls.bump() == 1 {
-                    let (pool, shared, gate) = (own.get(), own.get().share(), Gate::new());
-                    let task = pool.submit(gate.then(move || way.run(&shared, || 7))).unwrap();
-                    gate.reached_by(1);
-                    gate.open();
-                    if call == "wait_idle" {
-                        pool.wait_idle();
-                    }
-                    log.push(task.join().unwrap());
-                }
-            })
-        });
-        pool.prestart();
-        pool.execute(|| ()).unwrap();
-        until("the hook has its result", || results.items() == [Some(7)]);
     });
 }
 

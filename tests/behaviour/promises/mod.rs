@@ -27,3 +27,4 @@ mod stack;
 mod starvation;
 mod temporary_thread;
 mod timer_callbacks;
+mod waiting_hooks;

@@ -39,6 +39,10 @@ impl Way {
         Way::InvokeAny,
     ];
 
+    /// In these, any of the subtasks can end the wait.
+    pub const FOR_ANY: [Way; 4] =
+        [Way::Group, Way::LimitedGroup, Way::UnorderedMap, Way::InvokeAny];
+
     pub fn all() -> impl Iterator<Item = Way> {
         Way::UNTIMED.into_iter().chain([Way::InvokeAllTimeout, Way::InvokeAnyTimeout])
     }

@@ -1,0 +1,163 @@
+//! A worker that waits for its own pool in a hook has no task, but nobody may count on it.
+
+use std::sync::{Arc, Mutex, mpsc};
+
+use ebbpool::{Builder, Pool, Queue, SharedPool, TaskHandle};
+
+use super::ways::Way;
+use crate::support::*;
+
+/// Runs `body` once, in `on_idle` of a pool whose core has started, and returns its value.
+fn in_idle_hook<T: Send + 'static>(
+    builder: Builder,
+    body: impl Fn(&SharedPool) -> T + Send + Sync + 'static,
+) -> T {
+    let (calls, (result, has_result)) = (Counter::new(), mpsc::channel());
+    let pool = OwnPool::build(|own| {
+        builder.on_idle(move || {
+            if calls.bump() == 1 {
+                result.send(body(own.get())).unwrap();
+            }
+        })
+    });
+    pool.prestart();
+    pool.execute(|| ()).unwrap();
+    has_result.recv().unwrap()
+}
+
+/// Submits `task`, and returns once another thread has taken it.
+fn on_other_thread<T: Send + 'static>(
+    pool: &SharedPool,
+    task: impl FnOnce(&SharedPool) -> T + Send + 'static,
+) -> TaskHandle<T> {
+    let (shared, gate) = (pool.share(), Gate::new());
+    let handle = pool.submit(gate.then(move || task(&shared))).unwrap();
+    gate.reached_by(1);
+    gate.open();
+    handle
+}
+
+#[test]
+fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
+    let hooks = pairs(["on_idle", "on_thread_start"], ["directly", "join", "scope"]);
+    each_case(pairs(Way::FOR_ANY, hooks), |(way, (hook, through))| {
+        let (calls, results) = (Counter::new(), Log::new());
+        let log = results.clone();
+        let pool = OwnPool::build(|own| {
+            let wait = move || {
+                if calls.bump() == 1 {
+                    let (pool, shared) = (own.get(), own.get().share());
+                    let wait = log.recorder(move || way.run(&shared, || 7).unwrap());
+                    match through {
+                        "directly" => wait(),
+                        "join" => pool.submit(wait).unwrap().join().unwrap(),
+                        _ => pool.scope(|scope| scope.execute(wait).unwrap()),
+                    }
+                }
+            };
+            match hook {
+                "on_idle" => Pool::single().on_idle(wait),
+                _ => Pool::single().on_thread_start(wait),
+            }
+        });
+        match hook {
+            "on_idle" => pool.execute(|| ()).unwrap(),
+            _ => _ = pool.prestart(),
+        }
+        until("the hook has its result", || results.items() == [7]);
+    });
+}
+
+#[test]
+fn a_hook_can_wait_for_a_task_that_waits_for_subtasks() {
+    each_case(pairs(Way::FOR_ANY, ["join", "wait_idle"]), |(way, call)| {
+        let result = in_idle_hook(Pool::fixed(2), move |pool| {
+            let task = on_other_thread(pool, move |pool| way.run(pool, || 7));
+            if call == "wait_idle" {
+                pool.wait_idle();
+            }
+            task.join().unwrap()
+        });
+        assert_eq!(result, Some(7));
+    });
+}
+
+#[test]
+fn a_hook_can_wait_for_a_task_that_waits_for_the_pool_to_be_idle() {
+    watched(|| {
+        let runs = in_idle_hook(Pool::fixed(2), |pool| {
+            let task = on_other_thread(pool, |pool| {
+                let runs = Counter::new();
+                pool.execute(runs.bumper()).unwrap();
+                pool.wait_idle();
+                runs.get()
+            });
+            task.join().unwrap()
+        });
+        assert_eq!(runs, 0, "no thread could take the task");
+    });
+}
+
+#[test]
+fn beside_a_waiting_hook_a_subtask_still_gets_a_new_thread() {
+    each_case(Way::FOR_ANY, |way| {
+        let (waiter, runner) = in_idle_hook(sized(2, 8, Queue::Bounded(8)), move |pool| {
+            let task = on_other_thread(pool, move |pool| {
+                stays("the hook waits", || pool.stats().active == 1);
+                (thread_id(), way.run(pool, thread_id).unwrap())
+            });
+            task.join().unwrap()
+        });
+        assert_ne!(waiter, runner);
+    });
+}
+
+#[test]
+fn with_auto_size_a_subtask_is_not_left_to_a_thread_whose_hook_waits() {
+    watched(|| {
+        let to_join = Arc::new(Mutex::new(None::<TaskHandle<_>>));
+        let for_hook = Arc::clone(&to_join);
+        let join = move || {
+            let handle = for_hook.lock().unwrap().take();
+            handle.into_iter().for_each(|handle| _ = handle.join());
+        };
+        let pool = Pool::auto(8).on_thread_start(join).build().unwrap();
+        let limit = pool.snapshot().thread_limit;
+        let (_others, gate, shared) = (occupy(&pool, limit - 1), Gate::new(), pool.share());
+        let parent = pool.submit(gate.then(move || Way::Group.run(&shared, || 7))).unwrap();
+        gate.reached_by(1);
+        *to_join.lock().unwrap() = Some(parent);
+        gate.open();
+        until("the parent ends", || pool.stats().completed == 2);
+    });
+}
+
+#[test]
+fn a_hook_that_waits_for_a_running_task_makes_no_deadlock_of_a_cycle() {
+    watched(|| {
+        let other = Pool::single().build().unwrap();
+        let (gate, submitted) = (Gate::new(), Counter::new());
+        let (hold, count, other_pool) = (gate.hold(), submitted.clone(), other.share());
+        let hook = spawn_thread(move || {
+            in_idle_hook(Pool::fixed(3).queue(Queue::Bounded(2)), move |pool| {
+                let (hold, count, other) = (hold.clone(), count.clone(), other_pool.share());
+                let running = on_other_thread(pool, move |_| hold());
+                let in_cycle = on_other_thread(pool, move |pool| {
+                    let own = pool.share();
+                    let feed = move || {
+                        while count.bump() < 1000 {
+                            own.execute(|| ()).unwrap();
+                        }
+                    };
+                    other.submit(feed).unwrap().join().unwrap();
+                });
+                running.join().unwrap();
+                in_cycle.join().unwrap();
+            });
+        });
+        until("the queue is full", || submitted.get() > 2);
+        stays("the other pool is held back", || submitted.get() < 100);
+        gate.open();
+        hook.join().unwrap();
+    });
+}
