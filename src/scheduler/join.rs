@@ -44,12 +44,8 @@ impl Owner for Scheduler {
 
     fn help(&self, task: &Task, joiner: &Joiner) -> Help {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
-        let may_grow = |pool: &Locked<'_>| {
-            let free_threads = pool.free_threads().min(threads_that_will_come(pool));
-            !has_start_failed(pool, joiner)
-                && pool.worker_side.startable() > free_threads
-                && pool.threads() < pool.thread_limit()
-        };
+        let may_grow =
+            |pool: &Locked<'_>| !has_start_failed(pool, joiner) && can_use_new_thread(pool);
         // Here the task might hide a quicker one. But a worker in a hook counts as free itself, so it
         // cannot leave the task to "a free thread".
         let prefers_other_thread = joiner.waiting_for != WaitingFor::ThisTask && me.tasks.get() > 0;
@@ -91,9 +87,6 @@ impl Owner for Scheduler {
             if begins {
                 side.waiting_in_hook += 1;
                 side.joiners.wake_all(deferred);
-                if side.waiting_inside.calls > 0 {
-                    side.pool_waiters.wake_all(deferred);
-                }
             } else {
                 side.waiting_in_hook -= 1;
             }
@@ -103,7 +96,7 @@ impl Owner for Scheduler {
     fn workers_to_wait_for(&self) -> Option<usize> {
         self.lock(|pool| {
             // A thread that is being started counts. One that the pool only lacks may never come.
-            let goes_on = (pool.worker_side.startable() > 0 && threads_that_will_come(pool) > 0)
+            let goes_on = (pool.worker_side.startable() > 0 && free_usable_threads(pool) > 0)
                 || pool.submit_side.workers.is_starting_with_job()
                 || pool.submit_side.blocked.has_woken_thread();
             (!goes_on).then(|| pool.worker_side.busy() + pool.worker_side.waiting_in_hook)
@@ -119,9 +112,24 @@ enum JoinStep {
     Elsewhere,
 }
 
-/// The threads that will come to the queue, even if the joiner does nothing.
-fn threads_that_will_come(pool: &Locked<'_>) -> usize {
-    pool.threads_without_task().saturating_sub(pool.worker_side.waiting_in_hook)
+/// The threads, without those that wait in a hook. Such a thread may be waiting for the joiner.
+fn usable_threads(pool: &Locked<'_>) -> usize {
+    pool.threads().saturating_sub(pool.worker_side.waiting_in_hook)
+}
+
+/// How many threads will come for a job, even if the joiner does nothing.
+fn free_usable_threads(pool: &Locked<'_>) -> usize {
+    let taken = pool.worker_side.busy() + pool.submit_side.workers.promised();
+    usable_threads(pool).min(pool.thread_limit()).saturating_sub(taken)
+}
+
+/// Whether a ready job lacks a thread, and the limits allow one more.
+fn can_use_new_thread(pool: &Locked<'_>) -> bool {
+    // The first leaves out the threads in `on_idle`, and the second those that wait. One may be both.
+    let free = pool.free_threads().min(free_usable_threads(pool));
+    pool.worker_side.startable() > free
+        && usable_threads(pool) < pool.thread_limit()
+        && pool.threads() < pool.submit_side.settings.max
 }
 
 /// Whether a thread has failed to start since the joiner first asked. Then it counts on no new thread.
@@ -140,17 +148,14 @@ fn take_for_joiner(
     joiner: &Joiner,
     prefers_other_thread: bool,
 ) -> JoinStep {
-    // Under the limit of `auto_size` another thread can start, even if that takes a while. But a worker
-    // that waits in a hook looks free, so the limit would not rise.
-    let is_held_by_limit = prefers_other_thread
-        && pool.is_held_by_thread_limit()
-        && pool.worker_side.waiting_in_hook == 0
-        && !has_start_failed(pool, joiner);
+    // Under the limit of `auto_size` another thread can start, even if that takes a while.
+    let is_held_by_limit =
+        prefers_other_thread && pool.is_held_by_thread_limit() && !has_start_failed(pool, joiner);
     if is_held_by_limit {
         pool.start_beyond_limit(task);
     }
     let leaves_it_to_others =
-        is_held_by_limit || (prefers_other_thread && threads_that_will_come(pool) > 0);
+        is_held_by_limit || (prefers_other_thread && free_usable_threads(pool) > 0);
     let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
     let side = &mut *pool.worker_side;
     let lane = if side.paused || leaves_it_to_others || is_delayed {

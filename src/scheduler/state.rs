@@ -418,17 +418,12 @@ impl Locked<'_> {
     }
 
     /// Threads with no task, whether awake, asleep or starting, that are not about to retire.
-    pub(super) fn threads_without_task(&self) -> usize {
-        let taken = self.worker_side.busy() + self.submit_side.workers.promised();
-        self.threads().min(self.thread_limit()).saturating_sub(taken)
-    }
-
-    /// Those of [`Self::threads_without_task`] that a new job can count on.
     pub(super) fn free_threads(&self) -> usize {
+        let (threads, max) = (self.threads(), self.thread_limit());
         // A hook may take long, so a pool that can grow does not count on a thread that is in one.
-        let can_grow = self.threads() < self.thread_limit();
-        let in_hook = if can_grow { self.worker_side.in_idle_hook } else { 0 };
-        self.threads_without_task().saturating_sub(in_hook)
+        let in_hook = if threads < max { self.worker_side.in_idle_hook } else { 0 };
+        let taken = self.worker_side.busy() + self.submit_side.workers.promised() + in_hook;
+        threads.min(max).saturating_sub(taken)
     }
 
     /// The ready jobs that are left once each free thread has taken one.

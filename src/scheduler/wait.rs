@@ -116,9 +116,7 @@ fn arrive(pool: &mut Locked<'_>, condition: Condition) -> Arrival {
     if condition == Condition::Idle && current::is_inside(id) {
         inside.calls = 1;
         if let Some(me) = current::worker_of(id) {
-            // One that waits in a hook is counted by `waiting_in_hook`.
-            inside.workers = if me.is_waiting_in_hook.get() { 0 } else { 1 };
-            inside.tasks = me.tasks.get();
+            (inside.workers, inside.tasks) = (1, me.tasks.get());
         }
     }
     total.calls += inside.calls;
@@ -139,8 +137,7 @@ fn has_been_idle(pool: &mut Locked<'_>, arrival: Arrival) -> bool {
     if inside.times_alone != arrival.inside.times_alone {
         return true;
     }
-    let has_other_worker =
-        pool.submit_side.workers.launched() > inside.workers + side.waiting_in_hook;
+    let has_other_worker = pool.submit_side.workers.launched() > inside.workers;
     let is_alone = side.running == inside.tasks
         && side.expected == 0
         && !(side.startable() > 0 && has_other_worker);

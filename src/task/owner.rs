@@ -41,8 +41,8 @@ pub(crate) trait Owner: Send + Sync {
     /// Says that a [`WaitInHook`](super::WaitInHook) of the current thread begins, or ends.
     fn count_wait_in_hook(&self, _begins: bool) {}
 
-    /// How many workers have a task, or wait in a hook. It is `None` if a job is about to start or to be queued, so that
-    /// the pool goes on even if all of those wait.
+    /// How many workers have a task, or wait in a hook. It is `None` if a job is about to start or to be
+    /// queued, so that the pool goes on even if all of those wait.
     fn workers_to_wait_for(&self) -> Option<usize> {
         None
     }

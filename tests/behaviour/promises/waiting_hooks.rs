@@ -83,22 +83,6 @@ fn a_hook_can_wait_for_a_task_that_waits_for_subtasks() {
 }
 
 #[test]
-fn a_hook_can_wait_for_a_task_that_waits_for_the_pool_to_be_idle() {
-    watched(|| {
-        let runs = in_idle_hook(Pool::fixed(2), |pool| {
-            let task = on_other_thread(pool, |pool| {
-                let runs = Counter::new();
-                pool.execute(runs.bumper()).unwrap();
-                pool.wait_idle();
-                runs.get()
-            });
-            task.join().unwrap()
-        });
-        assert_eq!(runs, 0, "no thread could take the task");
-    });
-}
-
-#[test]
 fn beside_a_waiting_hook_a_subtask_still_gets_a_new_thread() {
     each_case(Way::FOR_ANY, |way| {
         let (waiter, runner) = in_idle_hook(sized(2, 8, Queue::Bounded(8)), move |pool| {
@@ -112,23 +96,29 @@ fn beside_a_waiting_hook_a_subtask_still_gets_a_new_thread() {
     });
 }
 
+/// The hook may join the parent here, since a thread that starts beyond the limit is given no first task.
 #[test]
 fn with_auto_size_a_subtask_is_not_left_to_a_thread_whose_hook_waits() {
-    watched(|| {
+    each_case([("a new thread", 2), ("its parent", 1)], |(expected, threads_to_spare)| {
         let to_join = Arc::new(Mutex::new(None::<TaskHandle<_>>));
         let for_hook = Arc::clone(&to_join);
         let join = move || {
             let handle = for_hook.lock().unwrap().take();
             handle.into_iter().for_each(|handle| _ = handle.join());
         };
-        let pool = Pool::auto(8).on_thread_start(join).build().unwrap();
-        let limit = pool.snapshot().thread_limit;
+        let limit = Pool::auto(8).build().unwrap().snapshot().thread_limit;
+        let pool = Pool::auto(limit + threads_to_spare).on_thread_start(join).build().unwrap();
         let (_others, gate, shared) = (occupy(&pool, limit - 1), Gate::new(), pool.share());
-        let parent = pool.submit(gate.then(move || Way::Group.run(&shared, || 7))).unwrap();
+        let (runners, run_subtask) = (Log::new(), move || Way::Group.run(&shared, thread_id));
+        let record = runners.recorder(move || {
+            if run_subtask() == Some(thread_id()) { "its parent" } else { "a new thread" }
+        });
+        let parent = pool.submit(gate.then(record)).unwrap();
         gate.reached_by(1);
         *to_join.lock().unwrap() = Some(parent);
         gate.open();
-        until("the parent ends", || pool.stats().completed == 2);
+        until("the parent ends", || runners.len() == 1);
+        assert_eq!(runners.items(), [expected]);
     });
 }
 
