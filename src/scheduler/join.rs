@@ -5,8 +5,9 @@
 //! runs it on top of its own stack.
 
 use super::state::{Locked, Scheduler};
+use super::threads::FirstJob;
 use super::worker::{Then, finish};
-use super::workers::Purpose;
+use super::workers::{Purpose, WorkerInfo};
 use crate::error::JoinErrorKind;
 use crate::events::outside_spans;
 use crate::queue::Found;
@@ -44,15 +45,15 @@ impl Owner for Scheduler {
 
     fn help(&self, task: &Task, joiner: &Joiner) -> Help {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
-        let may_grow =
-            |pool: &Locked<'_>| !has_start_failed(pool, joiner) && can_use_new_thread(pool);
         // Here the task might hide a quicker one. But a worker in a hook counts as free itself, so it
         // cannot leave the task to "a free thread".
         let prefers_other_thread = joiner.waiting_for != WaitingFor::ThisTask && me.tasks.get() > 0;
-        if prefers_other_thread && self.start_threads_while(1, Purpose::Queue, may_grow) > 0 {
-            return Help::Progress;
-        }
         match self.lock(|pool| take_for_joiner(pool, task, joiner, prefers_other_thread)) {
+            JoinStep::StartThread(info) => {
+                // If that fails, the next offer sees it.
+                _ = self.start_thread(&info, &mut |_| FirstJob::NotAccepted);
+                Help::Progress
+            }
             JoinStep::Run(job) => {
                 let _in_hook = WaitInHook::begin();
                 me.tasks.set(me.tasks.get() + 1);
@@ -105,6 +106,8 @@ impl Owner for Scheduler {
 }
 
 enum JoinStep {
+    /// This thread is reserved, and the joiner must start it.
+    StartThread(Arc<WorkerInfo>),
     Run(Job),
     /// The worker is woken when it should ask again. If the task waits for a lane, this is that lane.
     Later(Option<Lane>),
@@ -120,14 +123,14 @@ fn usable_threads(pool: &Locked<'_>) -> usize {
 /// How many threads will come for a job, even if the joiner does nothing.
 fn free_usable_threads(pool: &Locked<'_>) -> usize {
     let taken = pool.worker_side.busy() + pool.submit_side.workers.promised();
-    usable_threads(pool).min(pool.thread_limit()).saturating_sub(taken)
+    let free = usable_threads(pool).min(pool.thread_limit()).saturating_sub(taken);
+    // `free_threads` may leave out the threads in `on_idle`, and those may be the ones that wait.
+    free.min(pool.free_threads())
 }
 
 /// Whether a ready job lacks a thread, and the limits allow one more.
 fn can_use_new_thread(pool: &Locked<'_>) -> bool {
-    // The first leaves out the threads in `on_idle`, and the second those that wait. One may be both.
-    let free = pool.free_threads().min(free_usable_threads(pool));
-    pool.worker_side.startable() > free
+    pool.worker_side.startable() > free_usable_threads(pool)
         && usable_threads(pool) < pool.thread_limit()
         && pool.threads() < pool.submit_side.settings.max
 }
@@ -148,9 +151,12 @@ fn take_for_joiner(
     joiner: &Joiner,
     prefers_other_thread: bool,
 ) -> JoinStep {
+    let wants_new_thread = prefers_other_thread && !has_start_failed(pool, joiner);
+    if wants_new_thread && can_use_new_thread(pool) {
+        return JoinStep::StartThread(pool.reserve_thread(Purpose::Queue));
+    }
     // Under the limit of `auto_size` another thread can start, even if that takes a while.
-    let is_held_by_limit =
-        prefers_other_thread && pool.is_held_by_thread_limit() && !has_start_failed(pool, joiner);
+    let is_held_by_limit = wants_new_thread && pool.is_held_by_thread_limit();
     if is_held_by_limit {
         pool.start_beyond_limit(task);
     }

@@ -76,11 +76,11 @@ impl Scheduler {
     }
 
     /// It returns how many it started.
-    pub(super) fn start_threads_while(
+    fn start_threads_while(
         &self,
         limit: usize,
         purpose: Purpose,
-        is_wanted: impl Fn(&Locked<'_>) -> bool,
+        is_wanted: fn(&Locked<'_>) -> bool,
     ) -> usize {
         for started in 0..limit {
             let Some(info) =

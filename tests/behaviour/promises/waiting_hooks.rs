@@ -151,3 +151,20 @@ fn a_hook_that_waits_for_a_running_task_makes_no_deadlock_of_a_cycle() {
         hook.join().unwrap();
     });
 }
+
+#[test]
+fn a_hook_that_waits_for_another_pool_hides_no_deadlock_in_a_pool_that_can_grow() {
+    watched(|| {
+        let other_pool = Pool::single().build().unwrap();
+        let other = other_pool.share();
+        let join_seven = |pool: &SharedPool| pool.submit(|| 7).unwrap().join().unwrap();
+        let results = in_idle_hook(sized(2, 4, Queue::Bounded(8)), move |pool| {
+            let (gate, own, for_worker) = (Gate::new(), pool.share(), other.share());
+            let call_back = other.submit(gate.then(move || join_seven(&own))).unwrap();
+            let worker = on_other_thread(pool, move |_| join_seven(&for_worker));
+            gate.open();
+            [join_seven(&other), call_back.join().unwrap(), worker.join().unwrap()]
+        });
+        assert_eq!(results, [7; 3]);
+    });
+}
