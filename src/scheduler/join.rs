@@ -50,7 +50,7 @@ impl Owner for Scheduler {
         let prefers_other_thread = joiner.waiting_for != WaitingFor::ThisTask && me.tasks.get() > 0;
         match self.lock(|pool| take_for_joiner(pool, task, joiner, prefers_other_thread)) {
             JoinStep::StartThread(info) => {
-                // If that fails, the next offer sees it.
+                // If the start fails, `has_start_failed` is true when the joiner asks again.
                 _ = self.start_thread(&info, &mut |_| FirstJob::NotAccepted);
                 Help::Progress
             }
@@ -106,7 +106,7 @@ impl Owner for Scheduler {
 }
 
 enum JoinStep {
-    /// This thread is reserved, and the joiner must start it.
+    /// A new thread is reserved, and the joiner must start it.
     StartThread(Arc<WorkerInfo>),
     Run(Job),
     /// The worker is woken when it should ask again. If the task waits for a lane, this is that lane.
@@ -124,7 +124,8 @@ fn usable_threads(pool: &Locked<'_>) -> usize {
 fn free_usable_threads(pool: &Locked<'_>) -> usize {
     let taken = pool.worker_side.busy() + pool.submit_side.workers.promised();
     let free = usable_threads(pool).min(pool.thread_limit()).saturating_sub(taken);
-    // `free_threads` may leave out the threads in `on_idle`, and those may be the ones that wait.
+    // `free_threads` may leave out the threads in `on_idle`. Those may be the threads that wait, so do not
+    // subtract both. If they are different threads, the joiner waits until `on_idle` has returned.
     free.min(pool.free_threads())
 }
 
