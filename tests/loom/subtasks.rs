@@ -58,6 +58,7 @@ fn new_callback_runs_at_once() -> bool {
 
 /// Whether the task has been asked to stop. If it has, a new callback must run at once.
 fn sees_the_signal() -> bool {
+    listen();
     let has_seen = ebbpool::is_cancelled();
     assert!(!has_seen || new_callback_runs_at_once());
     has_seen
@@ -68,55 +69,45 @@ fn listen() {
     drop(ebbpool::on_cancel(|| ()));
 }
 
+/// Races `stop` against a task that runs `body`, and returns what the task returned.
+fn against_a_stop<T: Send + 'static>(
+    stop: fn(&Pool, &TaskHandle<T>),
+    body: fn(&SharedPool) -> T,
+) -> T {
+    let pool = asleep(single(4));
+    let (handle, gate) = parent(&pool, body);
+    gate.open();
+    stop(&pool, &handle);
+    let value = handle.join().unwrap();
+    wind_up();
+    value
+}
+
+fn cancel<T>(_: &Pool, handle: &TaskHandle<T>) {
+    handle.cancel();
+}
+
 #[test]
 fn a_task_that_has_seen_its_signal_starts_only_signalled_subtasks() {
     race(3, &[false, true], || {
-        let pool = asleep(single(4));
-        let (handle, gate) = parent(&pool, |pool| {
+        against_a_stop(cancel, |pool| {
             listen();
             let has_seen = ebbpool::is_cancelled();
             assert!(!has_seen || in_subtask(pool, ebbpool::is_cancelled));
             has_seen
-        });
-        gate.open();
-        handle.cancel();
-        let has_seen = handle.join().unwrap();
-        wind_up();
-        has_seen
+        })
     });
 }
 
 #[test]
 fn a_subtask_that_has_seen_its_parents_signal_has_its_own_raised() {
-    race(3, &[false, true], || {
-        let pool = asleep(single(4));
-        let (handle, gate) = parent(&pool, |pool| {
-            in_subtask(pool, || {
-                listen();
-                sees_the_signal()
-            })
-        });
-        gate.open();
-        handle.cancel();
-        let has_seen = handle.join().unwrap();
-        wind_up();
-        has_seen
-    });
+    race(3, &[false, true], || against_a_stop(cancel, |pool| in_subtask(pool, sees_the_signal)));
 }
 
 #[test]
 fn a_task_that_has_seen_shutdown_now_has_its_own_signal_raised() {
     race(3, &[false, true], || {
-        let pool = asleep(single(4));
-        let (handle, gate) = parent(&pool, |_| {
-            listen();
-            sees_the_signal()
-        });
-        gate.open();
-        pool.shutdown_now();
-        let has_seen = handle.join().unwrap();
-        wind_up();
-        has_seen
+        against_a_stop(|pool, _| drop(pool.shutdown_now()), |_| sees_the_signal())
     });
 }
 
