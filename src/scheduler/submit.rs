@@ -574,7 +574,8 @@ fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
     let counts = pool.worker_side.queue.counts();
     // More ready jobs than the pool ever had threads came in by slots. Passing over them would be slow.
     let has_few_ready = counts.ready_with_slot() <= pool.submit_side.workers.largest();
-    counts.waiting_with_slot() >= pool.queue_limit() && has_few_ready
+    // With no slot at all, one job is queued even so.
+    counts.waiting_with_slot() >= pool.queue_limit().max(1) && has_few_ready
 }
 
 fn run_on_caller(scheduler: &Scheduler, hooks: Option<Arc<Hooks>>, job: Job) {

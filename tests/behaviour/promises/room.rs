@@ -155,6 +155,23 @@ fn discard_oldest_keeps_the_bound_while_a_free_thread_is_about_to_take_a_task() 
 }
 
 #[test]
+fn discard_oldest_keeps_only_the_newest_task_when_max_wait_allows_no_queue() {
+    each_case(pairs([None, Some(0)], [None, Some(0)]), |(first_key, second_key)| {
+        let builder = Pool::single().max_wait(Duration::ZERO).on_full(OnFull::DiscardOldest);
+        let (pool, log) = (builder.build().unwrap(), Log::new());
+        let busy_key = occupy_key(&pool, Some(0));
+        for (number, key) in [first_key, second_key].into_iter().enumerate() {
+            let task = if key.is_some() { pool.task().key(key) } else { pool.task() };
+            task.execute(log.writer(number)).unwrap();
+            assert_eq!(pool.stats().queued, 1);
+        }
+        busy_key.open();
+        pool.wait_idle();
+        assert_eq!(log.items(), [1]);
+    });
+}
+
+#[test]
 fn discard_oldest_keeps_the_bound_when_a_pause_takes_away_the_free_thread() {
     watched(|| {
         let builder = Pool::fixed(2).queue(Queue::Bounded(2)).on_full(OnFull::DiscardOldest);
