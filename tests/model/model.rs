@@ -93,6 +93,8 @@ pub struct Model {
     largest: usize,
     /// The first tasks of threads that are starting.
     starting: Vec<Id>,
+    /// Submitters whose new thread is needed for earlier tasks. Each is about to look at the pool again.
+    looking_again: Vec<Id>,
     /// Accepted and due, oldest first.
     queue: Vec<Id>,
     not_due: Vec<Id>,
@@ -123,6 +125,7 @@ impl Model {
             threads: 0,
             largest: 0,
             starting: Vec::new(),
+            looking_again: Vec::new(),
             queue: Vec::new(),
             not_due: Vec::new(),
             blocked: BTreeMap::new(),
@@ -478,6 +481,7 @@ impl Model {
 impl Model {
     /// One look at the pool, by a newcomer or by a blocked submitter.
     pub fn admit(&mut self, id: Id) {
+        self.looking_again.retain(|&other| other != id);
         self.choose(id);
         if self.threads == 0 && matches!(self.fates[id], Fate::Accepted | Fate::Failed(_)) {
             self.unblock();
@@ -619,7 +623,8 @@ impl Model {
         steps.extend(self.starting.iter().map(|&id| after(&|model| model.launch(id))));
         let looks =
             |id: &&Id| !self.starting.contains(id) && self.tasks[**id].call != Call::ManualFuture;
-        steps.extend(self.blocked.keys().filter(looks).map(|&id| after(&|model| model.admit(id))));
+        let lookers = self.blocked.keys().filter(looks).chain(&self.looking_again);
+        steps.extend(lookers.map(|&id| after(&|model| model.admit(id))));
         steps.retain(|next| next != self);
         steps
     }
@@ -664,8 +669,7 @@ impl Model {
             self.enqueue(id);
             self.unblock();
         } else {
-            // Earlier tasks need the thread, so it looks again.
-            return self.admit(id);
+            return self.looking_again.push(id);
         }
         self.leave(id);
     }
