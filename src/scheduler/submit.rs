@@ -574,8 +574,10 @@ fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
     let counts = pool.worker_side.queue.counts();
     // More ready jobs than the pool ever had threads came in by slots. Passing over them would be slow.
     let has_few_ready = counts.ready_with_slot() <= pool.submit_side.workers.largest();
-    // With no slot at all, one job is queued even so.
-    counts.waiting_with_slot() >= pool.queue_limit().max(1) && has_few_ready
+    // If `max_wait` allows no queue, one job may still wait. A ready job that has no thread is that one.
+    let is_ready_job_waiting = pool.worker_side.paused || pool.has_backlog();
+    let slots = pool.queue_limit().max(usize::from(is_ready_job_waiting));
+    counts.waiting_with_slot() >= slots && has_few_ready
 }
 
 fn run_on_caller(scheduler: &Scheduler, hooks: Option<Arc<Hooks>>, job: Job) {

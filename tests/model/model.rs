@@ -479,7 +479,7 @@ impl Model {
 
 /// # A submit
 impl Model {
-    /// One look at the pool, by a newcomer or by a blocked submitter.
+    /// One look at the pool, by a newcomer or by a blocked submitter. It may follow a thread's start.
     pub fn admit(&mut self, id: Id) {
         self.looking_again.retain(|&other| other != id);
         self.choose(id);
@@ -623,8 +623,8 @@ impl Model {
         steps.extend(self.starting.iter().map(|&id| after(&|model| model.launch(id))));
         let looks =
             |id: &&Id| !self.starting.contains(id) && self.tasks[**id].call != Call::ManualFuture;
-        let lookers = self.blocked.keys().filter(looks).chain(&self.looking_again);
-        steps.extend(lookers.map(|&id| after(&|model| model.admit(id))));
+        let submitters = self.blocked.keys().filter(looks).chain(&self.looking_again);
+        steps.extend(submitters.map(|&id| after(&|model| model.admit(id))));
         steps.retain(|next| next != self);
         steps
     }

@@ -131,7 +131,7 @@ fn discard_oldest_drops_nothing_while_the_queue_has_room() {
 
 #[test]
 fn discard_oldest_keeps_the_bound_while_a_free_thread_is_about_to_take_a_task() {
-    watched(|| {
+    each_case([(Duration::MAX, &[0, 4, 5][..]), (Duration::ZERO, &[0, 5])], |(max_wait, kept)| {
         let start = Gate::new();
         let (hold, starts) = (start.hold(), Counter::new());
         // The second thread counts as free, but takes no task until the gate opens.
@@ -140,17 +140,18 @@ fn discard_oldest_keeps_the_bound_while_a_free_thread_is_about_to_take_a_task() 
                 hold()
             }
         });
-        let pool = builder.queue(Queue::Bounded(2)).on_full(OnFull::DiscardOldest).build().unwrap();
+        let builder = builder.queue(Queue::Bounded(2)).max_wait(max_wait);
+        let pool = builder.on_full(OnFull::DiscardOldest).build().unwrap();
         let (_start, key) = (start, occupy_key(&pool, 0));
         pool.prestart();
 
         let log = Log::new();
         pool.execute(log.writer(0)).unwrap();
         (1..=5).for_each(|number| pool.task().key(0).execute(log.writer(number)).unwrap());
-        assert_eq!(pool.stats().queued, 2);
+        assert_eq!(pool.stats().queued, kept.len() - 1);
         key.open();
-        until("the queue is empty", || log.len() == 3);
-        assert_eq!(log.items(), [0, 4, 5]);
+        until("the queue is empty", || log.len() == kept.len());
+        assert_eq!(log.items(), kept);
     });
 }
 
@@ -159,9 +160,9 @@ fn discard_oldest_keeps_only_the_newest_task_when_max_wait_allows_no_queue() {
     each_case(pairs([None, Some(0)], [None, Some(0)]), |(first_key, second_key)| {
         let builder = Pool::single().max_wait(Duration::ZERO).on_full(OnFull::DiscardOldest);
         let (pool, log) = (builder.build().unwrap(), Log::new());
-        let busy_key = occupy_key(&pool, Some(0));
+        let busy_key = occupy_key(&pool, 0);
         for (number, key) in [first_key, second_key].into_iter().enumerate() {
-            let task = if key.is_some() { pool.task().key(key) } else { pool.task() };
+            let task = key.map_or(pool.task(), |key| pool.task().key(key));
             task.execute(log.writer(number)).unwrap();
             assert_eq!(pool.stats().queued, 1);
         }
