@@ -94,6 +94,11 @@ impl Rig {
         self.pool.get().unwrap()
     }
 
+    /// The `Pool` itself, unless it has been taken.
+    pub fn take_owner(&self) -> Option<Pool> {
+        self.owner.lock().unwrap().take()
+    }
+
     pub fn on_full(self: &Arc<Self>, policy: Policy) -> OnFull {
         // Weak, because a policy that is set after termination is never dropped by the pool.
         let rig = Arc::downgrade(self);
@@ -219,7 +224,7 @@ impl Rig {
     /// Drops the pool, unless a round has, and checks that it leaves nothing.
     pub fn close(self: Arc<Self>) {
         self.signs.closing.store(true, Relaxed);
-        drop(self.owner.lock().unwrap().take());
+        drop(self.take_owner());
         self.pool().wait_terminated();
         assert_eq!(self.pool().state(), State::Terminated);
         assert_eq!(self.signs.terminations.get(), 1, "calls of on_terminated");

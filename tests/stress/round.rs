@@ -88,6 +88,10 @@ fn wait_for_rest(rig: &Rig, ending: Ending) {
         }
         rig.ledger.alive.get() == 0
     });
+    if ending == Ending::DropInATask {
+        // That task may have been refused or discarded.
+        drop(rig.take_owner());
+    }
     match ending {
         Ending::Rest => pool.wait_idle(),
         _ if one_in(2) => futures_executor::block_on(pool.wait_terminated_async()),
@@ -98,7 +102,6 @@ fn wait_for_rest(rig: &Rig, ending: Ending) {
 fn end(rig: &Arc<Rig>, ending: Ending) {
     let pool = rig.pool();
     rig.signs.closing.fetch_or(ending != Ending::Rest, Relaxed);
-    let take_owner = || rig.owner.lock().unwrap().take();
     // An ending resumes a paused pool, which may have taken tasks for threads that it has not started.
     let resumes = ending != Ending::Rest && rig.plan.has_any(&[Move::Pause]);
     let excuse = resumes.then(|| rig.queue.excuse(Cause::LostRoom));
@@ -124,11 +127,13 @@ fn end(rig: &Arc<Rig>, ending: Ending) {
             rig.signs.stopping.store(true, Relaxed);
             server::close(rig, moment());
         }
-        Ending::Drop => drop(take_owner()),
+        Ending::Drop => drop(rig.take_owner()),
         Ending::DropInATask => {
-            let ((ticket, record), owner) = (Ticket::new(rig, Script::default()), take_owner());
+            // The closure must not own the pool. If `DiscardOldest` dropped it, that submitter would wait
+            // for all tasks, and one of them may be waiting for that submitter's cancel.
+            let ((ticket, record), rig) = (Ticket::new(rig, Script::default()), Arc::clone(rig));
             record.accepted(pool.try_execute(move || {
-                drop((owner, excuse));
+                drop((rig.take_owner(), excuse));
                 ticket.run().defuse();
             }));
         }
