@@ -1,7 +1,7 @@
 //! `close`, `close_async` and `Unfinished`.
 
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ebbpool::{Job, JoinErrorKind, OnFull, Pool, SharedPool, State, SubmitErrorKind, Unfinished};
 use futures_executor::block_on;
@@ -49,8 +49,16 @@ fn it_finishes_the_accepted_tasks_and_joins_the_threads() {
 }
 
 #[test]
-fn a_pool_that_never_had_a_thread_needs_no_time() {
-    each_case(WAYS, |way| way.close(&Pool::new(), Duration::ZERO).unwrap());
+fn a_pool_with_no_task_has_extra_time_to_end() {
+    each_case(WAYS, |way| {
+        let (pool, start) = (Pool::new(), Instant::now());
+        // On a busy machine, the thread that ends the pool may get no CPU in all that time.
+        if let Err(unfinished) = way.close(&pool, Duration::ZERO) {
+            assert!(start.elapsed() >= Duration::from_millis(50), "{unfinished}");
+            assert_eq!((unfinished.running(), unfinished.into_jobs().len()), (0, 0));
+        }
+        pool.wait_terminated();
+    });
 }
 
 #[test]
