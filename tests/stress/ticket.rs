@@ -1,11 +1,11 @@
 //! The task that every move submits. It checks its own fate against what the pool says of it.
 
 use std::cell::{Cell, RefCell};
-use std::hint;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
+use std::{hint, thread};
 
 use ebbpool::{Job, JoinError, JoinErrorKind, State, SubmitError, SubmitErrorKind};
 
@@ -299,7 +299,10 @@ impl Record {
     fn work(self: &Arc<Self>) {
         let signs = &self.rig.signs;
         let outer = CURRENT.replace(Some(Arc::clone(self)));
-        let threads = usize::from(IS_WORKER.get() && outer.is_none());
+        // A temporary thread stands in for a worker that is counted already.
+        let is_temporary =
+            || thread::current().name().is_some_and(|name| name.ends_with("-nested"));
+        let threads = usize::from(IS_WORKER.get() && outer.is_none() && !is_temporary());
         let busy = signs.busy.add(threads);
         assert!(busy <= signs.thread_ceiling.load(Relaxed) as u64, "{busy} workers are busy");
         self.script.turn.inspect(|turn| turn.begin(signs));
