@@ -1,11 +1,11 @@
 //! The task that every move submits. It checks its own fate against what the pool says of it.
 
 use std::cell::{Cell, RefCell};
+use std::hint;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
-use std::{hint, thread};
 
 use ebbpool::{Job, JoinError, JoinErrorKind, State, SubmitError, SubmitErrorKind};
 
@@ -15,6 +15,7 @@ use crate::plan::{give_way, moment, one_in, percent};
 use crate::rig::{IS_WORKER, Rig, maybe_panic};
 use crate::schedule::Turn;
 use crate::support::HOUR;
+use crate::support::thread_name;
 use crate::watchdog;
 
 /// The payload of a task's planned panic.
@@ -300,8 +301,7 @@ impl Record {
         let signs = &self.rig.signs;
         let outer = CURRENT.replace(Some(Arc::clone(self)));
         // A temporary thread stands in for a worker that is counted already.
-        let is_temporary =
-            || thread::current().name().is_some_and(|name| name.ends_with("-nested"));
+        let is_temporary = || thread_name().ends_with("-nested");
         let threads = usize::from(IS_WORKER.get() && outer.is_none() && !is_temporary());
         let busy = signs.busy.add(threads);
         assert!(busy <= signs.thread_ceiling.load(Relaxed) as u64, "{busy} workers are busy");
