@@ -55,7 +55,7 @@ impl Owner for Scheduler {
                 Help::Progress
             }
             JoinStep::Run(job) => {
-                let _in_hook = WaitInHook::begin();
+                let _in_hook = WaitInHook::begin(&me);
                 me.tasks.set(me.tasks.get() + 1);
                 // A low limit that is only a guess must not cost a task a thread for each of its joins.
                 let is_first_level = me.tasks.get() <= 2;
@@ -122,8 +122,7 @@ fn usable_threads(pool: &Locked<'_>) -> usize {
 
 /// How many threads will come for a job, even if the joiner does nothing.
 fn free_usable_threads(pool: &Locked<'_>) -> usize {
-    let taken = pool.worker_side.busy() + pool.submit_side.workers.promised();
-    let free = usable_threads(pool).min(pool.thread_limit()).saturating_sub(taken);
+    let free = usable_threads(pool).min(pool.thread_limit()).saturating_sub(pool.taken_threads());
     // `free_threads` may leave out the threads in `on_idle`. Those may be the threads that wait, so do not
     // subtract both. If they are different threads, the joiner waits until `on_idle` has returned.
     free.min(pool.free_threads())

@@ -112,7 +112,7 @@ impl Locked<'_> {
     /// Whether only the limit of `auto_size` keeps another thread from taking a job.
     pub(super) fn is_held_by_thread_limit(&self) -> bool {
         let side = &self.worker_side;
-        let taken = side.busy() + side.waiting_in_hook + self.submit_side.workers.promised();
+        let taken = self.taken_threads() + side.waiting_in_hook;
         !side.paused && side.busy() >= side.thread_limit && taken < self.submit_side.settings.max
     }
 

@@ -422,8 +422,12 @@ impl Locked<'_> {
         let (threads, max) = (self.threads(), self.thread_limit());
         // A hook may take long, so a pool that can grow does not count on a thread that is in one.
         let in_hook = if threads < max { self.worker_side.in_idle_hook } else { 0 };
-        let taken = self.worker_side.busy() + self.submit_side.workers.promised() + in_hook;
-        threads.min(max).saturating_sub(taken)
+        threads.min(max).saturating_sub(self.taken_threads() + in_hook)
+    }
+
+    /// The threads that have a task, or are being started for one.
+    pub(super) fn taken_threads(&self) -> usize {
+        self.worker_side.busy() + self.submit_side.workers.promised()
     }
 
     /// The ready jobs that are left once each free thread has taken one.

@@ -250,7 +250,8 @@ impl WorkerWait {
             return block_on(deadline.unwrap_or(Time::NEVER), poll);
         };
         if wait.wait.edge.0 == wait.wait.edge.1 {
-            let _in_hook = WaitInHook::begin();
+            let me = current::worker();
+            let _in_hook = me.as_deref().and_then(WaitInHook::begin);
             return block_on(Time::NEVER, |parker| wait.while_running(|| poll(parker)));
         }
         let (parker, joiner) = (current_parker(), Joiner::new(WaitingFor::AnotherPool));
