@@ -4,13 +4,12 @@ use std::thread;
 
 use ebbpool::Pool;
 
-use crate::alone;
 use crate::support::procfs::OsThread;
 use crate::support::*;
 
 #[test]
 fn the_most_recently_idle_thread_is_woken_first() {
-    alone(|| {
+    in_child(|| {
         let pool = Pool::fixed(3).build().unwrap();
         let busy = [(); 3].map(|()| {
             let gate = Gate::new();

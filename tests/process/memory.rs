@@ -6,7 +6,6 @@ use std::thread;
 use ebbpool::{Builder, CancelOutcome, OnFull, Pool, Priority, Queue, TaskBuilder};
 
 use crate::allocator::{count_this_thread, held_bytes, measure};
-use crate::alone;
 use crate::support::*;
 
 const KIB: isize = 1024;
@@ -62,7 +61,7 @@ fn closure_of<const BYTES: usize>() -> impl FnOnce() + Send {
 
 #[test]
 fn execute_of_up_to_24_bytes_allocates_nothing() {
-    alone(|| {
+    in_child(|| {
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<0>()).unwrap()), 0);
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<7>()).unwrap()), 0);
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<24>()).unwrap()), 0);
@@ -71,7 +70,7 @@ fn execute_of_up_to_24_bytes_allocates_nothing() {
 
 #[test]
 fn execute_of_three_words_allocates_nothing_in_any_form() {
-    alone(|| {
+    in_child(|| {
         let words = [1usize; 3];
         let task = move || {
             black_box(words);
@@ -86,7 +85,7 @@ fn execute_of_three_words_allocates_nothing_in_any_form() {
 #[test]
 #[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn execute_reuses_the_memory_of_a_larger_closure_and_allocates_once_for_a_huge_one() {
-    alone(|| {
+    in_child(|| {
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap()), 0);
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<513>()).unwrap()), TASKS);
     });
@@ -95,7 +94,7 @@ fn execute_reuses_the_memory_of_a_larger_closure_and_allocates_once_for_a_huge_o
 #[test]
 #[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn submit_reuses_the_memory_of_a_small_task_and_allocates_once_for_a_huge_one() {
-    alone(|| {
+    in_child(|| {
         let small = steady_allocations(|pool| drop(pool.submit(closure_of::<8>()).unwrap()));
         let large = steady_allocations(|pool| drop(pool.submit(closure_of::<500>()).unwrap()));
         assert_eq!([small, large], [0, TASKS]);
@@ -105,7 +104,7 @@ fn submit_reuses_the_memory_of_a_small_task_and_allocates_once_for_a_huge_one() 
 #[test]
 #[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn joining_adds_no_allocation_to_a_submit() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single());
         let run = || {
             (0..1000).for_each(|n| assert_eq!(pool.submit(move || n).unwrap().join().unwrap(), n))
@@ -123,7 +122,7 @@ fn a_static_name_a_priority_or_an_integer_key_adds_no_allocation() {
         |task| task.priority(Priority::High),
         |task| task.key(7),
     ];
-    alone(move || {
+    in_child(move || {
         for option in options {
             let execute = |pool: &Pool| option(pool.task()).execute(closure_of::<16>()).unwrap();
             let submit =
@@ -136,7 +135,7 @@ fn a_static_name_a_priority_or_an_integer_key_adds_no_allocation() {
 #[test]
 #[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
 fn a_small_context_adds_no_allocation() {
-    alone(|| {
+    in_child(|| {
         let offset = black_box(1);
         let builders = [
             Pool::fixed(2).context(|| 7_u64, |&id| black_box(id)),
@@ -151,7 +150,7 @@ fn a_small_context_adds_no_allocation() {
 
 #[test]
 fn a_huge_limit_reserves_no_memory() {
-    alone(|| {
+    in_child(|| {
         for huge in [1 << 24, usize::MAX] {
             let usage = measure(|| still_works(&counted(sized(huge, huge, Queue::Bounded(huge)))));
             assert!(usage.peak_bytes < 256 * KIB, "{usage:?}");
@@ -161,7 +160,7 @@ fn a_huge_limit_reserves_no_memory() {
 
 #[test]
 fn submitting_and_cancelling_behind_stuck_workers_keeps_memory_flat() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::fixed(2).queue(Queue::Unbounded));
         let _gate = occupy(&pool, 2);
         // A live task at the head keeps the queue from simply moving on.
@@ -178,7 +177,7 @@ fn submitting_and_cancelling_behind_stuck_workers_keeps_memory_flat() {
 
 #[test]
 fn cancelling_between_live_tasks_keeps_memory_flat() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single());
         let _gate = occupy(&pool, 1);
         let usage = measure(|| {
@@ -195,7 +194,7 @@ fn cancelling_between_live_tasks_keeps_memory_flat() {
 
 #[test]
 fn evicting_behind_a_stuck_worker_keeps_memory_flat() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(tiny(OnFull::DiscardOldest));
         let _gate = fill(&pool);
         let usage = measure(|| (0..50_000).for_each(|_| drop(pool.submit(|| ()).unwrap())));
@@ -205,7 +204,7 @@ fn evicting_behind_a_stuck_worker_keeps_memory_flat() {
 
 #[test]
 fn waits_that_time_out_leave_nothing_behind() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(tiny(OnFull::Block));
         let _gate = occupy(&pool, 1);
         let handle = pool.submit(|| ()).unwrap();
@@ -227,7 +226,7 @@ fn waits_that_time_out_leave_nothing_behind() {
 
 #[test]
 fn dropped_cancel_guards_leave_nothing_behind() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single());
         let register = || (0..20_000).for_each(|_| drop(ebbpool::on_cancel(closure_of::<8>())));
         let usage = pool.submit(move || measure(register)).unwrap().join().unwrap();
@@ -237,7 +236,7 @@ fn dropped_cancel_guards_leave_nothing_behind() {
 
 #[test]
 fn the_queue_gives_memory_back_after_a_burst() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single().queue(Queue::Unbounded));
         let gate = occupy(&pool, 1);
         let usage = measure(|| {
@@ -251,7 +250,7 @@ fn the_queue_gives_memory_back_after_a_burst() {
 
 #[test]
 fn a_group_keeps_nothing_of_its_earlier_limits() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::fixed(2));
         let (mut group, gate) = (pool.group().limit(1), Gate::new());
         group.submit(gate.hold()).unwrap();
@@ -270,7 +269,7 @@ fn a_group_keeps_nothing_of_its_earlier_limits() {
 
 #[test]
 fn the_queue_shrinks_in_a_few_steps_as_a_burst_drains() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single().queue(Queue::Unbounded));
         let gate = occupy(&pool, 1);
         (0..100_000).for_each(|_| pool.execute(|| ()).unwrap());
@@ -284,7 +283,7 @@ fn the_queue_shrinks_in_a_few_steps_as_a_burst_drains() {
 
 #[test]
 fn threads_that_come_and_go_leave_nothing_behind() {
-    alone(|| {
+    in_child(|| {
         let factory = |worker: ebbpool::Worker| {
             thread::Builder::new().spawn(move || {
                 count_this_thread();
@@ -306,7 +305,7 @@ fn threads_that_come_and_go_leave_nothing_behind() {
 
 #[test]
 fn a_long_map_runs_in_flat_memory() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::fixed(2));
         let items = rounds(50_000, 10_000_000);
         // With items this small, a narrow window costs a thread switch for every few of them.
@@ -318,7 +317,7 @@ fn a_long_map_runs_in_flat_memory() {
 
 #[test]
 fn maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::fixed(2));
         let items = rounds(10_000, 100_000);
         let usage = measure(|| {
@@ -340,7 +339,7 @@ fn maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
 
 #[test]
 fn futures_that_are_polled_again_or_dropped_leave_nothing_behind() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(tiny(OnFull::Block));
         let _gate = occupy(&pool, 1);
         let mut handle = Polled::pending(pool.submit(|| ()).unwrap());
@@ -357,7 +356,7 @@ fn futures_that_are_polled_again_or_dropped_leave_nothing_behind() {
 
 #[test]
 fn scheduling_and_cancelling_distant_tasks_keeps_memory_flat() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single());
         _ = pool.task().delay(HOUR).submit(|| ()).unwrap();
         let usage = measure(|| {
@@ -372,7 +371,7 @@ fn scheduling_and_cancelling_distant_tasks_keeps_memory_flat() {
 
 #[test]
 fn tasks_that_end_in_time_leave_no_alarm_behind() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single().queue(Queue::Bounded(16)));
         let usage = measure(|| {
             for _ in 0..10_000 {
@@ -385,7 +384,7 @@ fn tasks_that_end_in_time_leave_no_alarm_behind() {
 
 #[test]
 fn a_key_with_no_tasks_takes_no_memory() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::fixed(2).queue(Queue::Unbounded));
         let gate = occupy(&pool, 2);
         let before = held_bytes();
@@ -409,7 +408,7 @@ fn a_key_with_no_tasks_takes_no_memory() {
 
 #[test]
 fn a_stream_of_larger_closures_runs_in_flat_memory() {
-    alone(|| {
+    in_child(|| {
         let pool = counted(Pool::single().queue(Queue::Bounded(64)));
         let usage = measure(|| {
             (0..10_000).for_each(|_| pool.execute(closure_of::<400>()).unwrap());
@@ -421,7 +420,7 @@ fn a_stream_of_larger_closures_runs_in_flat_memory() {
 
 #[test]
 fn cancelling_a_long_queue_behind_a_stuck_worker_gives_its_memory_back() {
-    alone(|| {
+    in_child(|| {
         for length in [20_000, 20_001] {
             let pool = counted(Pool::single().queue(Queue::Unbounded));
             let _gate = occupy(&pool, 1);
@@ -436,7 +435,7 @@ fn cancelling_a_long_queue_behind_a_stuck_worker_gives_its_memory_back() {
 
 #[test]
 fn a_handle_keeps_no_memory_of_the_threads_whose_waits_timed_out() {
-    alone(|| {
+    in_child(|| {
         let (job, handle) = ebbpool::Job::with_handle(|| ());
         race(100, |_| assert!(handle.wait_timeout(BRIEF).is_none()));
         let freed = -measure(|| drop((job, handle))).kept_bytes;
@@ -446,7 +445,7 @@ fn a_handle_keeps_no_memory_of_the_threads_whose_waits_timed_out() {
 
 #[test]
 fn a_task_that_is_signalled_and_then_abandoned_leaves_nothing_behind() {
-    alone(|| {
+    in_child(|| {
         let run = || {
             let (sender, own_handle) = std::sync::mpsc::channel::<ebbpool::TaskHandle<()>>();
             let (job, handle) =
@@ -467,7 +466,7 @@ fn cached_closure() -> impl FnOnce() + Send {
 
 #[test]
 fn a_thread_that_ends_gives_back_the_memory_that_it_has_cached() {
-    alone(|| {
+    in_child(|| {
         let usage = measure(|| {
             for _ in 0..100 {
                 let pool = Pool::single().on_thread_start(count_this_thread).build().unwrap();

@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use ebbpool::{Pool, Priority, Queue, SubmitErrorKind};
 
-use crate::alone;
 use crate::support::procfs::{OsThread, threads_left, threads_named};
 use crate::support::*;
 
 #[test]
 fn no_thread_is_left_when_wait_terminated_returns() {
-    alone(|| {
+    in_child(|| {
         for round in 0..50 {
             let pool = Pool::fixed(4).name("waited").build().unwrap();
             let gate = occupy(&pool, 4);
@@ -30,7 +29,7 @@ fn no_thread_is_left_when_wait_terminated_returns() {
 
 #[test]
 fn every_one_of_many_waiters_sees_the_threads_gone() {
-    alone(|| {
+    in_child(|| {
         for _ in 0..30 {
             let pool = Pool::fixed(4).name("watched").build().unwrap();
             drop(occupy(&pool, 4));
@@ -46,7 +45,7 @@ fn every_one_of_many_waiters_sees_the_threads_gone() {
 
 #[test]
 fn building_using_and_dropping_thousands_of_pools_leaves_no_thread() {
-    alone(|| {
+    in_child(|| {
         let (ran, each) = (Counter::new(), rounds(250, 1250));
         race(8, |_| {
             for round in 0..each {
@@ -63,7 +62,7 @@ fn building_using_and_dropping_thousands_of_pools_leaves_no_thread() {
 
 #[test]
 fn threads_that_time_out_really_end() {
-    alone(|| {
+    in_child(|| {
         let pool = sized(1, 6, Queue::HandOff).name("ebbing").build().unwrap();
         let gate = occupy(&pool, 6);
         assert_eq!(threads_named("ebbing-"), 6);
@@ -75,7 +74,7 @@ fn threads_that_time_out_really_end() {
 
 #[test]
 fn a_pool_dropped_by_its_own_task_leaves_no_thread() {
-    alone(|| {
+    in_child(|| {
         let pool = Pool::fixed(3).name("orphan").build().unwrap();
         drop(occupy(&pool, 3));
         assert_eq!(threads_named("orphan-"), 3);
@@ -86,7 +85,7 @@ fn a_pool_dropped_by_its_own_task_leaves_no_thread() {
 
 #[test]
 fn a_pool_that_uses_no_timer_and_no_sizing_has_no_extra_thread() {
-    alone(|| {
+    in_child(|| {
         let pool = Pool::single().name("plain").build().unwrap();
         assert_eq!(threads_named("plain"), 0);
         pool.resize(1, 1).unwrap();
@@ -102,7 +101,7 @@ fn a_pool_that_uses_no_timer_and_no_sizing_has_no_extra_thread() {
 
 #[test]
 fn any_number_of_timers_share_one_thread() {
-    alone(|| {
+    in_child(|| {
         let pool = Pool::single().name("clock").build().unwrap();
         pool.prestart();
         race(4, |_| (0..50).for_each(|_| drop(pool.task().delay(HOUR).submit(|| ()).unwrap())));
@@ -113,7 +112,7 @@ fn any_number_of_timers_share_one_thread() {
 
 #[test]
 fn the_threads_that_serve_timers_end_with_the_pool() {
-    alone(|| {
+    in_child(|| {
         for _ in 0..30 {
             let pool = Pool::single().name("timed").build().unwrap();
             _ = pool.task().at_fixed_rate(Duration::ZERO, || ()).unwrap();
@@ -128,7 +127,7 @@ fn the_threads_that_serve_timers_end_with_the_pool() {
 
 #[test]
 fn a_flood_of_expiries_does_not_start_a_flood_of_threads() {
-    alone(|| {
+    in_child(|| {
         let pool = Pool::single().queue(Queue::Unbounded).name("flood").build().unwrap();
         pool.pause();
         (0..5000).for_each(|_| pool.task().expires_in(BRIEF).execute(|| ()).unwrap());
@@ -140,7 +139,7 @@ fn a_flood_of_expiries_does_not_start_a_flood_of_threads() {
 
 #[test]
 fn the_thread_that_watches_for_slow_tasks_sleeps_between_its_looks() {
-    alone(|| {
+    in_child(|| {
         let watchers = Log::new();
         let note = watchers.recorder(OsThread::current);
         let pool = Pool::single().on_slow_task(BRIEF, move |_| note()).build().unwrap();
@@ -152,7 +151,7 @@ fn the_thread_that_watches_for_slow_tasks_sleeps_between_its_looks() {
 
 #[test]
 fn a_thread_that_has_left_on_idle_is_used_before_another_is_started() {
-    alone(|| {
+    in_child(|| {
         let idlers = Log::new();
         let pool = Pool::cached(2).on_idle(idlers.recorder(OsThread::current));
         let pool = pool.build().unwrap();
@@ -179,12 +178,12 @@ fn a_delayed_task_is_refused_and_counted_if_the_timer_can_get_no_thread() {
     }
     // It leaves a little of the address space, so that rounding it up does not overflow.
     let too_large = (usize::MAX - (1 << 20)).to_string();
-    alone(|| run_again(this_command().env("RUST_MIN_STACK", too_large)));
+    watched(|| run_again(this_command().env("RUST_MIN_STACK", too_large)));
 }
 
 #[test]
 fn the_first_task_after_a_sleep_is_timed_exactly_though_a_flood_came_before() {
-    alone(|| {
+    in_child(|| {
         let (pool, workers) = (Pool::single().build().unwrap(), Log::new());
         let before = occupy(&pool, 1);
         (0..100).for_each(|_| pool.execute(|| ()).unwrap());
