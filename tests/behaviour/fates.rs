@@ -204,7 +204,7 @@ impl Trial {
         let pool = sized(1, 1, Queue::Bounded(2)).on_full(on_full).build().unwrap();
         let gate = occupy(&pool, 1);
         // The task under test comes behind these, so it finds the pool full or takes the last slot.
-        (0..queued).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..queued).for_each(|_| pool.execute(do_nothing).unwrap());
         if case.fate == Fate::Refused {
             pool.shutdown();
         }
@@ -275,7 +275,7 @@ impl Trial {
     fn strike(&self) {
         let (pool, case) = (&self.pool, self.case);
         match case.fate {
-            Fate::Evicted => (0..2).for_each(|_| pool.execute(|| ()).unwrap()),
+            Fate::Evicted => (0..2).for_each(|_| pool.execute(do_nothing).unwrap()),
             Fate::Expired => until("the task expires", || pool.stats().expired == 1),
             Fate::Returned | Fate::ReturnedAndRun => {
                 let jobs = pool.shutdown_now();

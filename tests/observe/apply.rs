@@ -83,7 +83,7 @@ fn an_absent_key_keeps_its_value() {
         expected["max_delayed"] = json!(3);
         assert_eq!(json!(pool.config()), expected);
         let _gate = fill(&pool);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         assert_eq!(overflows.get(), 1);
     });
 }

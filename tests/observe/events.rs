@@ -74,9 +74,9 @@ fn a_refusal_is_an_event_in_the_submitters_span() {
         listen();
         let pool = tiny(OnFull::Reject).name("full").build().unwrap();
         let _gate = fill(&pool);
-        info_span!("request").in_scope(|| pool.execute(|| ())).unwrap_err();
+        info_span!("request").in_scope(|| pool.execute(do_nothing)).unwrap_err();
         pool.shutdown();
-        pool.execute(|| ()).unwrap_err();
+        pool.execute(do_nothing).unwrap_err();
         assert_once("full", r#"WARN request: ebbpool: refused a task reason="Full""#);
         assert_once("full", r#"WARN ebbpool: refused a task reason="Shutdown""#);
     });
@@ -100,7 +100,7 @@ fn a_thread_that_cannot_start_is_an_event() {
     watched(|| {
         listen();
         let pool = Pool::single().name("barren").thread_factory(|_| Err(io::Error::other("no")));
-        pool.build().unwrap().execute(|| ()).unwrap_err();
+        pool.build().unwrap().execute(do_nothing).unwrap_err();
         assert_once("barren", r#"ERROR ebbpool: could not start a thread cause="no""#);
     });
 }

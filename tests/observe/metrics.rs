@@ -59,9 +59,9 @@ fn the_gauges_follow_a_pool_whose_every_worker_is_stuck() {
         let pool = page.build(often(sized(2, 3, Queue::Bounded(4))));
         let gate = occupy(&pool, 2);
         (0..5).for_each(|_| pool.try_execute(gate.hold()).unwrap());
-        _ = pool.task().delay(HOUR).submit(|| ()).unwrap();
+        _ = pool.task().delay(HOUR).submit(do_nothing).unwrap();
         let shared = pool.share();
-        let submitter = blocked(move || shared.execute(|| ()).unwrap());
+        let submitter = blocked(move || shared.execute(do_nothing).unwrap());
         page.comes_to("db", &[("threads", 3.), ("active_threads", 3.), ("queued_tasks", 4.)]);
         page.comes_to("db", &[("core_threads", 2.), ("max_threads", 3.), ("paused", 0.)]);
         page.comes_to("db", &[("queue_capacity_tasks", 4.), ("blocked_submitters", 1.)]);
@@ -84,12 +84,12 @@ fn the_last_counts_are_published_as_the_pool_ends() {
         let page = Page::new();
         let pool = page.build(tiny(OnFull::CallerRuns).name("db").metrics(Duration::MAX));
         let gate = occupy(&pool, 1);
-        (0..2).for_each(|_| _ = pool.submit(|| ()).unwrap().cancel());
+        (0..2).for_each(|_| _ = pool.submit(do_nothing).unwrap().cancel());
         pool.execute(|| planned_panic("counted")).unwrap();
-        (0..3).for_each(|_| pool.execute(|| ()).unwrap());
-        (0..4).for_each(|_| _ = pool.try_execute(|| ()).unwrap_err());
+        (0..3).for_each(|_| pool.execute(do_nothing).unwrap());
+        (0..4).for_each(|_| _ = pool.try_execute(do_nothing).unwrap_err());
         pool.set_on_full(OnFull::Discard).unwrap();
-        (0..5).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..5).for_each(|_| pool.execute(do_nothing).unwrap());
         drop((gate, pool));
         let fates = ["expired", "panicked", "cancelled", "ran_on_caller", "rejected", "discarded"];
         let counts = fates.map(|fate| page.value(&format!("tasks_{fate}_total"), "db"));

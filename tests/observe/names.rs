@@ -15,14 +15,14 @@ fn every_way_to_submit_carries_the_name_to_both_hooks() {
         let (before, after) = (Log::new(), Log::new());
         let pool = Pool::single().before_task(name_logger(&before)).after_task(name_logger(&after));
         let pool = pool.build().unwrap();
-        pool.task().name("a").execute(|| ()).unwrap();
-        _ = pool.task().name(String::from("b")).submit(|| ()).unwrap();
-        pool.task().name("c").try_execute(|| ()).unwrap();
-        _ = pool.task().name("d").try_submit(|| ()).unwrap();
-        pool.task().name("e").execute_timeout(HOUR, || ()).unwrap();
-        _ = pool.task().name("f").submit_timeout(HOUR, || ()).unwrap();
-        _ = futures_executor::block_on(pool.task().name("g").submit_async(|| ())).unwrap();
-        pool.execute(|| ()).unwrap();
+        pool.task().name("a").execute(do_nothing).unwrap();
+        _ = pool.task().name(String::from("b")).submit(do_nothing).unwrap();
+        pool.task().name("c").try_execute(do_nothing).unwrap();
+        _ = pool.task().name("d").try_submit(do_nothing).unwrap();
+        pool.task().name("e").execute_timeout(HOUR, do_nothing).unwrap();
+        _ = pool.task().name("f").submit_timeout(HOUR, do_nothing).unwrap();
+        _ = futures_executor::block_on(pool.task().name("g").submit_async(do_nothing)).unwrap();
+        pool.execute(do_nothing).unwrap();
         drop(pool);
         assert_eq!(before.items().concat(), "abcdefg-");
         assert_eq!(after.items(), before.items());
@@ -34,8 +34,8 @@ fn the_jobs_from_shutdown_now_can_be_told_apart() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        pool.task().name("first").execute(|| ()).unwrap();
-        pool.execute(|| ()).unwrap();
+        pool.task().name("first").execute(do_nothing).unwrap();
+        pool.execute(do_nothing).unwrap();
         _ = pool.task().name("third").submit(|| 3).unwrap();
         let jobs = pool.shutdown_now();
         let names: Vec<_> = jobs.iter().map(|job| job.name()).collect();
@@ -49,10 +49,10 @@ fn a_task_keeps_its_name_when_the_pool_is_full() {
         let seen = Log::new();
         let pool = tiny(OnFull::CallerRuns).before_task(name_logger(&seen)).build().unwrap();
         let _gate = fill(&pool);
-        pool.task().name("on the caller").execute(|| ()).unwrap();
+        pool.task().name("on the caller").execute(do_nothing).unwrap();
         let log = seen.clone();
         pool.set_on_full(OnFull::custom(move |job| log.push(job.name().unwrap().into()))).unwrap();
-        pool.task().name("in the handler").execute(|| ()).unwrap();
+        pool.task().name("in the handler").execute(do_nothing).unwrap();
         assert_eq!(seen.items(), ["-", "on the caller", "in the handler"]);
     });
 }
@@ -62,7 +62,7 @@ fn a_refused_named_task_comes_back_unrun() {
     watched(|| {
         let pool = tiny(OnFull::Reject).build().unwrap();
         let _gate = fill(&pool);
-        let refused = pool.task().name("late").submit(|| 7).unwrap_err();
+        let refused = pool.task().name("late").submit(seven).unwrap_err();
         assert_eq!(refused.kind(), SubmitErrorKind::Full);
         assert_eq!(refused.into_inner()(), 7);
     });

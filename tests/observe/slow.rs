@@ -50,7 +50,7 @@ fn an_unnamed_task_that_sticks_in_a_flood_is_reported() {
     watched(|| {
         let (pool, reports) = reporting(sized(1, 1, Queue::Unbounded), BRIEF);
         let gate = Gate::new();
-        (0..2000).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..2000).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(gate.hold()).unwrap();
         gate.reached_by(1);
         until("it is reported", || reports.len() > 0);
@@ -66,7 +66,7 @@ fn neither_an_idle_thread_nor_a_queued_task_is_slow() {
         let (pool, reports) = reporting(Pool::single(), Duration::ZERO);
         pool.prestart();
         pool.pause();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         stays("nothing is reported", || reports.len() == 0);
     });
 }

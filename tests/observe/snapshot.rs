@@ -33,9 +33,9 @@ fn the_table_shows_a_pool_whose_every_worker_is_stuck() {
         pool.task().name("query 7").execute(gate.hold()).unwrap();
         pool.execute(gate.hold()).unwrap();
         gate.reached_by(2);
-        pool.execute(|| ()).unwrap();
-        pool.try_execute(|| ()).unwrap_err();
-        let submitter = blocked_submitter(&pool, |pool| pool.execute(|| ()).unwrap());
+        pool.execute(do_nothing).unwrap();
+        pool.try_execute(do_nothing).unwrap_err();
+        let submitter = blocked_submitter(&pool, |pool| pool.execute(do_nothing).unwrap());
 
         let mut snapshot = pool.snapshot();
         assert_eq!(snapshot.stats, pool.stats());
@@ -64,7 +64,7 @@ pool db: Running
 fn a_thread_is_idle_once_its_handle_has_resolved() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
-        pool.task().name("over").submit(|| ()).unwrap().join().unwrap();
+        pool.task().name("over").submit(do_nothing).unwrap().join().unwrap();
         let snapshot = pool.snapshot();
         assert_eq!(snapshot.threads[0].task, None);
         assert!(snapshot.to_string().ends_with("(idle)"), "{snapshot}");
@@ -75,7 +75,7 @@ fn a_thread_is_idle_once_its_handle_has_resolved() {
 fn a_named_task_is_timed_exactly_even_after_a_flood() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
-        (0..2000).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..2000).for_each(|_| pool.execute(do_nothing).unwrap());
         let (gate, submitted) = (Gate::new(), Instant::now());
         pool.task().name("stuck").execute(gate.hold()).unwrap();
         gate.reached_by(1);
@@ -91,8 +91,8 @@ fn an_unnamed_task_after_a_flood_has_no_stale_name_and_is_never_understated() {
     watched(|| {
         let pool = sized(1, 1, Queue::Unbounded).build().unwrap();
         let (start, gate) = (occupy(&pool, 1), Gate::new());
-        pool.task().name("earlier").execute(|| ()).unwrap();
-        (0..2000).for_each(|_| pool.execute(|| ()).unwrap());
+        pool.task().name("earlier").execute(do_nothing).unwrap();
+        (0..2000).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(gate.hold()).unwrap();
         start.open();
         gate.reached_by(1);

@@ -64,7 +64,7 @@ fn a_span_and_its_parent_stay_open_for_the_task_and_then_close() {
         let (_subscriber, closed) = subscribe();
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
-        let submit = || pool.execute(|| ()).unwrap();
+        let submit = || pool.execute(do_nothing).unwrap();
         info_span!("connection").in_scope(|| info_span!("request").in_scope(submit));
         assert_eq!(closed.len(), 0);
         drop((gate, pool));
@@ -78,7 +78,7 @@ fn a_cancelled_task_lets_go_of_its_span() {
         let (_subscriber, closed) = subscribe();
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        info_span!("request").in_scope(|| pool.submit(|| ())).unwrap().cancel();
+        info_span!("request").in_scope(|| pool.submit(do_nothing)).unwrap().cancel();
         assert_eq!(closed.items(), ["request"]);
     });
 }

@@ -52,7 +52,7 @@ fn waiting_and_running_are_told_apart() {
 fn a_burst_is_timed_in_full_so_its_few_slow_tasks_show_in_the_tail() {
     watched(|| {
         let pool = timed();
-        (0..196).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..196).for_each(|_| pool.execute(do_nothing).unwrap());
         (0..4).for_each(|_| pool.execute(|| work_for(BRIEF)).unwrap());
         pool.wait_idle();
         let Timings { samples, run_time: time, .. } = pool.timings().unwrap();
@@ -66,7 +66,7 @@ fn a_burst_is_timed_in_full_so_its_few_slow_tasks_show_in_the_tail() {
 fn a_flood_is_sampled_and_the_trickle_after_it_is_not() {
     watched(|| {
         let (pool, start) = (timed(), Instant::now());
-        (0..50_000).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..50_000).for_each(|_| pool.execute(do_nothing).unwrap());
         // The aim is one sample in 100 µs. Each stall of this thread makes the pace settle anew.
         let most = 500 + start.elapsed().as_micros() as u64 / 10;
         pool.wait_idle();
@@ -82,7 +82,7 @@ fn a_flood_is_sampled_and_the_trickle_after_it_is_not() {
 fn a_delay_is_not_queue_wait() {
     watched(|| {
         let (pool, submitted) = (timed(), Instant::now());
-        pool.task().delay(3 * BRIEF).submit(|| ()).unwrap().join().unwrap();
+        pool.task().delay(3 * BRIEF).submit(do_nothing).unwrap().join().unwrap();
         let since_due = submitted.elapsed() - 3 * BRIEF;
         let timings = pool.timings().unwrap();
         assert_eq!(timings.samples, 1);
@@ -95,7 +95,7 @@ fn a_task_that_panics_is_timed_and_one_that_never_runs_is_not() {
     watched(|| {
         let pool = timed();
         pool.pause();
-        pool.submit(|| ()).unwrap().cancel();
+        pool.submit(do_nothing).unwrap().cancel();
         pool.execute(|| planned_panic("while timed")).unwrap();
         pool.resume();
         pool.wait_idle();

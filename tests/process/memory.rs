@@ -164,10 +164,10 @@ fn submitting_and_cancelling_behind_stuck_workers_keeps_memory_flat() {
         let pool = counted(Pool::fixed(2).queue(Queue::Unbounded));
         let _gate = occupy(&pool, 2);
         // A live task at the head keeps the queue from simply moving on.
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         let usage = measure(|| {
             for _ in 0..rounds(200_000, 10_000_000) {
-                assert_eq!(pool.submit(|| ()).unwrap().cancel(), CancelOutcome::Removed);
+                assert_eq!(pool.submit(do_nothing).unwrap().cancel(), CancelOutcome::Removed);
             }
         });
         assert!(usage.peak_bytes < 512 * KIB, "{usage:?}");
@@ -182,9 +182,9 @@ fn cancelling_between_live_tasks_keeps_memory_flat() {
         let _gate = occupy(&pool, 1);
         let usage = measure(|| {
             for _ in 0..400 {
-                pool.execute(|| ()).unwrap();
+                pool.execute(do_nothing).unwrap();
                 for _ in 0..255 {
-                    assert_eq!(pool.submit(|| ()).unwrap().cancel(), CancelOutcome::Removed);
+                    assert_eq!(pool.submit(do_nothing).unwrap().cancel(), CancelOutcome::Removed);
                 }
             }
         });
@@ -197,7 +197,7 @@ fn evicting_behind_a_stuck_worker_keeps_memory_flat() {
     in_child(|| {
         let pool = counted(tiny(OnFull::DiscardOldest));
         let _gate = fill(&pool);
-        let usage = measure(|| (0..50_000).for_each(|_| drop(pool.submit(|| ()).unwrap())));
+        let usage = measure(|| (0..50_000).for_each(|_| drop(pool.submit(do_nothing).unwrap())));
         assert!(usage.peak_bytes < 256 * KIB, "{usage:?}");
     });
 }
@@ -207,11 +207,11 @@ fn waits_that_time_out_leave_nothing_behind() {
     in_child(|| {
         let pool = counted(tiny(OnFull::Block));
         let _gate = occupy(&pool, 1);
-        let handle = pool.submit(|| ()).unwrap();
+        let handle = pool.submit(do_nothing).unwrap();
         let run = |rounds, timeout| {
             for _ in 0..rounds {
                 assert!(handle.wait_timeout(timeout).is_none());
-                assert!(pool.execute_timeout(timeout, || ()).is_err());
+                assert!(pool.execute_timeout(timeout, do_nothing).is_err());
                 assert!(!pool.wait_idle_timeout(timeout));
                 assert!(!pool.wait_terminated_timeout(timeout));
             }
@@ -254,11 +254,11 @@ fn a_group_keeps_nothing_of_its_earlier_limits() {
         let pool = counted(Pool::fixed(2));
         let (mut group, gate) = (pool.group().limit(1), Gate::new());
         group.submit(gate.hold()).unwrap();
-        group.submit(|| ()).unwrap();
+        group.submit(do_nothing).unwrap();
         let usage = measure(|| {
             for _ in 0..10 * TASKS {
                 group = group.limit(2);
-                group.submit(|| ()).unwrap();
+                group.submit(do_nothing).unwrap();
                 group.next().unwrap().unwrap();
             }
             drop(group);
@@ -272,7 +272,7 @@ fn the_queue_shrinks_in_a_few_steps_as_a_burst_drains() {
     in_child(|| {
         let pool = counted(Pool::single().queue(Queue::Unbounded));
         let gate = occupy(&pool, 1);
-        (0..100_000).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..100_000).for_each(|_| pool.execute(do_nothing).unwrap());
         let usage = measure(|| {
             gate.open();
             pool.wait_idle();
@@ -324,7 +324,7 @@ fn maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
             assert_eq!(pool.map(0..items, |n| n).flatten().count(), items);
             assert_eq!(pool.map(0..items, |n| n).unordered().flatten().count(), items);
             assert_eq!(pool.scope(|scope| scope.map(0..items, |n| n).flatten().count()), items);
-            pool.scope(|scope| (0..items).for_each(|_| scope.execute(|| ()).unwrap()));
+            pool.scope(|scope| (0..items).for_each(|_| scope.execute(do_nothing).unwrap()));
             let mut group = pool.group().limit(2);
             for n in 0..items {
                 group.submit(move || n).unwrap();
@@ -342,11 +342,11 @@ fn futures_that_are_polled_again_or_dropped_leave_nothing_behind() {
     in_child(|| {
         let pool = counted(tiny(OnFull::Block));
         let _gate = occupy(&pool, 1);
-        let mut handle = Polled::pending(pool.submit(|| ()).unwrap());
+        let mut handle = Polled::pending(pool.submit(do_nothing).unwrap());
         let usage = measure(|| {
             for _ in 0..2000 {
                 assert!(handle.poll().is_pending());
-                assert!(Polled::pending(pool.submit_async(|| ())).poll().is_pending());
+                assert!(Polled::pending(pool.submit_async(do_nothing)).poll().is_pending());
                 assert!(Polled::pending(pool.wait_idle_async()).poll().is_pending());
             }
         });
@@ -358,11 +358,11 @@ fn futures_that_are_polled_again_or_dropped_leave_nothing_behind() {
 fn scheduling_and_cancelling_distant_tasks_keeps_memory_flat() {
     in_child(|| {
         let pool = counted(Pool::single());
-        _ = pool.task().delay(HOUR).submit(|| ()).unwrap();
+        _ = pool.task().delay(HOUR).submit(do_nothing).unwrap();
         let usage = measure(|| {
             for _ in 0..rounds(30_000, 1_000_000) {
                 let task = pool.task().delay(HOUR).expires_in(2 * HOUR).timeout(HOUR);
-                assert_eq!(task.submit(|| ()).unwrap().cancel(), CancelOutcome::Removed);
+                assert_eq!(task.submit(do_nothing).unwrap().cancel(), CancelOutcome::Removed);
             }
         });
         assert!(usage.peak_bytes < 16 * KIB, "{usage:?}");
@@ -375,7 +375,7 @@ fn tasks_that_end_in_time_leave_no_alarm_behind() {
         let pool = counted(Pool::single().queue(Queue::Bounded(16)));
         let usage = measure(|| {
             for _ in 0..10_000 {
-                pool.task().expires_in(HOUR).timeout(HOUR).execute(|| ()).unwrap();
+                pool.task().expires_in(HOUR).timeout(HOUR).execute(do_nothing).unwrap();
             }
         });
         assert!(usage.peak_bytes < 128 * KIB, "{usage:?}");
@@ -392,7 +392,7 @@ fn a_key_with_no_tasks_takes_no_memory() {
             for key in 0..rounds(40_000, 200_000) {
                 // Integers and other keys are stored in different ways.
                 let task = if key % 3 == 0 { pool.task().key([key]) } else { pool.task().key(key) };
-                let handle = task.submit(|| ()).unwrap();
+                let handle = task.submit(do_nothing).unwrap();
                 if key % 2 == 0 {
                     handle.cancel();
                 }
@@ -425,7 +425,8 @@ fn cancelling_a_long_queue_behind_a_stuck_worker_gives_its_memory_back() {
             let pool = counted(Pool::single().queue(Queue::Unbounded));
             let _gate = occupy(&pool, 1);
             let usage = measure(|| {
-                let handles: Vec<_> = (0..length).map(|_| pool.submit(|| ()).unwrap()).collect();
+                let handles: Vec<_> =
+                    (0..length).map(|_| pool.submit(do_nothing).unwrap()).collect();
                 handles.iter().for_each(|handle| _ = handle.cancel());
             });
             assert!(usage.kept_bytes < 256 * KIB, "{usage:?}");
@@ -436,7 +437,7 @@ fn cancelling_a_long_queue_behind_a_stuck_worker_gives_its_memory_back() {
 #[test]
 fn a_handle_keeps_no_memory_of_the_threads_whose_waits_timed_out() {
     in_child(|| {
-        let (job, handle) = ebbpool::Job::with_handle(|| ());
+        let (job, handle) = ebbpool::Job::with_handle(do_nothing);
         race(100, |_| assert!(handle.wait_timeout(BRIEF).is_none()));
         let freed = -measure(|| drop((job, handle))).kept_bytes;
         assert!(freed < KIB, "{freed}");

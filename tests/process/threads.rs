@@ -90,11 +90,11 @@ fn a_pool_that_uses_no_timer_and_no_sizing_has_no_extra_thread() {
         assert_eq!(threads_named("plain"), 0);
         pool.resize(1, 1).unwrap();
         pool.pause();
-        pool.task().name("ranked").priority(Priority::High).key(1).execute(|| ()).unwrap();
+        pool.task().name("ranked").priority(Priority::High).key(1).execute(do_nothing).unwrap();
         pool.resume();
-        pool.scope(|scope| scope.execute(|| ()).unwrap());
+        pool.scope(|scope| scope.execute(do_nothing).unwrap());
         assert_eq!(pool.map(0..3, |n| n).unordered().count(), 3);
-        futures_executor::block_on(pool.submit_async(|| ())).unwrap().join().unwrap();
+        futures_executor::block_on(pool.submit_async(do_nothing)).unwrap().join().unwrap();
         stays("it has its worker alone", || threads_named("plain") == 1);
     });
 }
@@ -104,8 +104,10 @@ fn any_number_of_timers_share_one_thread() {
     in_child(|| {
         let pool = Pool::single().name("clock").build().unwrap();
         pool.prestart();
-        race(4, |_| (0..50).for_each(|_| drop(pool.task().delay(HOUR).submit(|| ()).unwrap())));
-        pool.task().delay(BRIEF).submit(|| ()).unwrap().join().unwrap();
+        race(4, |_| {
+            (0..50).for_each(|_| drop(pool.task().delay(HOUR).submit(do_nothing).unwrap()))
+        });
+        pool.task().delay(BRIEF).submit(do_nothing).unwrap().join().unwrap();
         assert_eq!((threads_named("clock"), pool.stats().threads), (2, 1));
     });
 }
@@ -115,8 +117,8 @@ fn the_threads_that_serve_timers_end_with_the_pool() {
     in_child(|| {
         for _ in 0..30 {
             let pool = Pool::single().name("timed").build().unwrap();
-            _ = pool.task().at_fixed_rate(Duration::ZERO, || ()).unwrap();
-            pool.task().delay(HOUR).expires_in(Duration::ZERO).execute(|| ()).unwrap();
+            _ = pool.task().at_fixed_rate(Duration::ZERO, do_nothing).unwrap();
+            pool.task().delay(HOUR).expires_in(Duration::ZERO).execute(do_nothing).unwrap();
             let slow = pool.task().timeout(Duration::ZERO).submit(|| ebbpool::sleep(HOUR));
             assert!(slow.unwrap().join().unwrap().is_err());
             drop(pool);
@@ -130,7 +132,7 @@ fn a_flood_of_expiries_does_not_start_a_flood_of_threads() {
     in_child(|| {
         let pool = Pool::single().queue(Queue::Unbounded).name("flood").build().unwrap();
         pool.pause();
-        (0..5000).for_each(|_| pool.task().expires_in(BRIEF).execute(|| ()).unwrap());
+        (0..5000).for_each(|_| pool.task().expires_in(BRIEF).execute(do_nothing).unwrap());
         pool.wait_idle();
         let threads = threads_named("flood");
         assert!(threads <= 20, "{threads} threads");
@@ -170,7 +172,7 @@ fn a_delayed_task_is_refused_and_counted_if_the_timer_can_get_no_thread() {
     if is_child() {
         // The child can have no watchdog either, so it must not wait in a drop.
         let pool = ManuallyDrop::new(Pool::new());
-        assert_eq!(refusal(pool.task().delay(HOUR).execute(|| ())), SubmitErrorKind::Spawn);
+        assert_eq!(refusal(pool.task().delay(HOUR).execute(do_nothing)), SubmitErrorKind::Spawn);
         assert_eq!(totals(&pool), Totals { rejected: 1, ..NONE });
         pool.shutdown();
         assert!(pool.wait_terminated_timeout(PATIENCE));
@@ -186,7 +188,7 @@ fn the_first_task_after_a_sleep_is_timed_exactly_though_a_flood_came_before() {
     in_child(|| {
         let (pool, workers) = (Pool::single().build().unwrap(), Log::new());
         let before = occupy(&pool, 1);
-        (0..100).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..100).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(workers.recorder(OsThread::current)).unwrap();
         before.open();
         until("the worker sleeps", || workers.items().first().is_some_and(|one| one.is_asleep()));

@@ -12,6 +12,7 @@ mod pools;
 mod probes;
 #[cfg(target_os = "linux")]
 pub mod procfs;
+mod tasks;
 mod waiting;
 
 pub use cases::*;
@@ -21,6 +22,7 @@ pub use panics::*;
 pub use polling::*;
 pub use pools::*;
 pub use probes::*;
+pub use tasks::*;
 pub use waiting::*;
 
 /// The rounds of a long test: `release` in an optimised build, `debug` otherwise.

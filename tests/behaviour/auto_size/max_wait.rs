@@ -19,7 +19,7 @@ fn stuck(builder: Builder) -> (Pool, Gate, Counter) {
     })
     .unwrap();
     gate.reached_by(1);
-    until("the pool is full", || pool.try_submit(|| ()).map(|task| task.cancel()).is_err());
+    until("the pool is full", || pool.try_submit(do_nothing).map(|task| task.cancel()).is_err());
     (pool, gate, ran)
 }
 
@@ -27,7 +27,7 @@ fn stuck(builder: Builder) -> (Pool, Gate, Counter) {
 fn a_queue_that_does_not_move_is_full_and_loses_nothing() {
     watched(|| {
         let (pool, gate, ran) = stuck(Pool::single());
-        let error = pool.try_execute(|| ()).unwrap_err();
+        let error = pool.try_execute(do_nothing).unwrap_err();
         assert_eq!(error.kind(), SubmitErrorKind::Full);
         assert!(error.to_string().contains("max_wait"), "{error}");
         assert!(pool.snapshot().predicted_wait.unwrap() > Duration::ZERO);
@@ -43,7 +43,7 @@ fn the_queue_of_a_paused_pool_does_not_move_either() {
     watched(|| {
         let pool = Pool::single().queue(Queue::Unbounded).max_wait(BRIEF).build().unwrap();
         pool.pause();
-        until("it is full", || pool.try_execute(|| ()).is_err());
+        until("it is full", || pool.try_execute(do_nothing).is_err());
     });
 }
 
@@ -52,14 +52,15 @@ fn the_policy_decides_what_happens_to_a_late_task() {
     watched(|| {
         let (pool, gate, _) = stuck(Pool::single());
         pool.set_on_full(OnFull::Reject).unwrap();
-        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.execute(do_nothing)), SubmitErrorKind::Full);
         pool.set_on_full(OnFull::Discard).unwrap();
-        assert_eq!(failure(pool.submit(|| ()).unwrap().join()), JoinErrorKind::Discarded);
+        assert_eq!(failure(pool.submit(do_nothing).unwrap().join()), JoinErrorKind::Discarded);
         pool.set_on_full(OnFull::CallerRuns).unwrap();
         assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), thread_id());
 
         pool.set_on_full(OnFull::Block).unwrap();
-        let submitter = blocked_submitter(&pool, |pool| pool.submit(|| 7).unwrap().join().unwrap());
+        let submitter =
+            blocked_submitter(&pool, |pool| pool.submit(seven).unwrap().join().unwrap());
         gate.open();
         assert_eq!(submitter.join().unwrap(), 7);
     });
@@ -69,7 +70,7 @@ fn the_policy_decides_what_happens_to_a_late_task() {
 fn lifting_the_limit_lets_a_blocked_submitter_in() {
     watched(|| {
         let (pool, gate, _) = stuck(Pool::single());
-        let submitter = blocked_submitter(&pool, |pool| pool.execute(|| ()).is_ok());
+        let submitter = blocked_submitter(&pool, |pool| pool.execute(do_nothing).is_ok());
         pool.apply(&config_with(|config| config.max_wait = Some(Duration::MAX))).unwrap();
         assert!(submitter.join().unwrap());
         assert_eq!(pool.snapshot().max_wait, None);
@@ -82,9 +83,11 @@ fn it_is_turned_on_while_the_pool_is_busy() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         pool.apply(&config_with(|config| config.max_wait = Some(BRIEF))).unwrap();
-        until("the pool is full", || pool.try_submit(|| ()).map(|task| task.cancel()).is_err());
+        until("the pool is full", || {
+            pool.try_submit(do_nothing).map(|task| task.cancel()).is_err()
+        });
         gate.open();
     });
 }
@@ -96,7 +99,7 @@ fn a_burst_is_cut_to_what_the_earlier_tasks_predict() {
         run_slow_tasks(&pool);
         let gate = occupy(&pool, 1);
         // About five fit. A sleep may take longer than asked, so there may be fewer.
-        let accepted = (0..500).filter(|_| pool.try_execute(|| ()).is_ok()).count();
+        let accepted = (0..500).filter(|_| pool.try_execute(do_nothing).is_ok()).count();
         assert!(accepted < 50, "{accepted}");
         gate.open();
     });
@@ -106,7 +109,7 @@ fn a_burst_is_cut_to_what_the_earlier_tasks_predict() {
 fn a_burst_that_fits_is_accepted() {
     watched(|| {
         let pool = Pool::fixed(2).max_wait(HOUR).on_full(OnFull::Reject).build().unwrap();
-        (0..1000).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..1000).for_each(|_| pool.execute(do_nothing).unwrap());
     });
 }
 
@@ -145,9 +148,9 @@ fn delayed_tasks_that_are_due_count_towards_the_wait() {
         let pool = Pool::single().max_wait(100 * BRIEF).build().unwrap();
         run_slow_tasks(&pool);
         let gate = occupy(&pool, 1);
-        (0..500).for_each(|_| pool.task().delay(BRIEF).execute(|| ()).unwrap());
+        (0..500).for_each(|_| pool.task().delay(BRIEF).execute(do_nothing).unwrap());
         until("they are due", || pool.stats().delayed == 0);
-        assert_eq!(refusal(pool.try_execute(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.try_execute(do_nothing)), SubmitErrorKind::Full);
         gate.open();
     });
 }
@@ -159,11 +162,11 @@ fn a_queue_behind_a_stuck_hook_becomes_full_though_the_ticks_had_stopped() {
         let gate = Gate::new();
         let builder = Pool::single().queue(Queue::Unbounded).max_wait(BRIEF);
         let pool = builder.on_idle(gate.hold()).build().unwrap();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         gate.reached_by(1);
         // Past the last time at which it wakes by itself. A slow machine can only hide a fault here.
         thread::sleep(Duration::from_millis(2200));
-        let becomes_full = holds_within(PATIENCE, || pool.try_execute(|| ()).is_err());
+        let becomes_full = holds_within(PATIENCE, || pool.try_execute(do_nothing).is_err());
         gate.open();
         assert!(becomes_full);
     });
@@ -176,7 +179,7 @@ fn a_pool_that_is_idle_for_two_seconds_forgets_how_long_its_tasks_took() {
         // It takes a queued task to show the prediction, and that ends the idle time.
         let predicts_a_wait = || {
             pool.pause();
-            let queued = pool.submit(|| ()).unwrap();
+            let queued = pool.submit(do_nothing).unwrap();
             let wait = pool.snapshot().predicted_wait.unwrap();
             queued.cancel();
             pool.resume();

@@ -12,7 +12,7 @@ use crate::support::*;
 fn a_handle_wakes_the_waker_of_its_latest_poll() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
-        let mut handle = Polled::pending(pool.submit(gate.then(|| 7)).unwrap());
+        let mut handle = Polled::pending(pool.submit(gate.then(seven)).unwrap());
         assert!(handle.poll().is_pending() && !handle.is_woken());
         gate.open();
         assert_eq!(handle.finish().unwrap(), 7);
@@ -24,11 +24,11 @@ fn an_awaited_handle_is_woken_however_its_task_is_lost() {
     watched(|| {
         let pool = tiny(OnFull::DiscardOldest).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let expiring = pool.task().expires_in(BRIEF).submit(|| ()).unwrap();
+        let expiring = pool.task().expires_in(BRIEF).submit(do_nothing).unwrap();
         assert_eq!(failure(block_on(expiring)), JoinErrorKind::Expired);
 
-        let evicted = Polled::pending(pool.submit(|| ()).unwrap());
-        let returned = Polled::pending(pool.submit(|| ()).unwrap());
+        let evicted = Polled::pending(pool.submit(do_nothing).unwrap());
+        let returned = Polled::pending(pool.submit(do_nothing).unwrap());
         assert_eq!(failure(evicted.finish()), JoinErrorKind::Discarded);
         let _kept = pool.shutdown_now();
         assert_eq!(failure(returned.finish()), JoinErrorKind::Shutdown);
@@ -52,7 +52,7 @@ fn submit_async_waits_for_room_without_blocking_whatever_the_policy() {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
             let gate = fill(&pool);
-            let submit = Polled::pending(pool.submit_async(|| 7));
+            let submit = Polled::pending(pool.submit_async(seven));
             assert_eq!((pool.stats().blocked, totals(&pool)), (1, NONE));
             gate.open();
             assert_eq!(submit.finish().unwrap().join().unwrap(), 7);
@@ -66,7 +66,7 @@ fn submit_async_waits_for_the_thread_of_a_hand_off() {
     watched(|| {
         let pool = Pool::cached(1).build().unwrap();
         let gate = occupy(&pool, 1);
-        let submit = Polled::pending(pool.submit_async(|| 7));
+        let submit = Polled::pending(pool.submit_async(seven));
         gate.open();
         assert_eq!(submit.finish().unwrap().join().unwrap(), 7);
     });
@@ -93,10 +93,10 @@ fn a_future_that_is_dropped_after_its_wake_up_passes_it_on() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let queued = pool.submit(|| ()).unwrap();
-        let [first, second] = [(); 2].map(|()| Polled::pending(pool.submit_async(|| ())));
+        let queued = pool.submit(do_nothing).unwrap();
+        let [first, second] = [(); 2].map(|()| Polled::pending(pool.submit_async(do_nothing)));
         let shared = pool.share();
-        let third = blocked(move || shared.execute(|| ()));
+        let third = blocked(move || shared.execute(do_nothing));
 
         queued.cancel();
         for future in [first, second] {
@@ -113,11 +113,12 @@ fn a_later_future_does_not_overtake_by_being_polled_first() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let queued = pool.submit(|| ()).unwrap();
-        let [mut first, mut second] = [(); 2].map(|()| Polled::pending(pool.submit_async(|| ())));
+        let queued = pool.submit(do_nothing).unwrap();
+        let [mut first, mut second] =
+            [(); 2].map(|()| Polled::pending(pool.submit_async(do_nothing)));
         queued.cancel();
         assert!(second.poll().is_pending());
-        assert_eq!(refusal(pool.try_execute(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.try_execute(do_nothing)), SubmitErrorKind::Full);
         assert!(matches!(first.poll(), Poll::Ready(Ok(_))));
     });
 }
@@ -164,7 +165,7 @@ fn every_way_of_closing_gives_a_waiting_future_its_closure_back() {
         for close in ways {
             let pool = tiny(OnFull::Block).build().unwrap();
             let (gate, shared) = (fill(&pool), pool.share());
-            let submit = Polled::pending(shared.submit_async(|| 7));
+            let submit = Polled::pending(shared.submit_async(seven));
             let closer = spawn_thread(move || close(pool));
             let refused = submit.finish().unwrap_err();
             assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Shutdown, 7));
@@ -179,7 +180,7 @@ fn a_waiting_future_follows_new_settings() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = fill(&pool);
-        let submit = Polled::pending(pool.submit_async(|| ()));
+        let submit = Polled::pending(pool.submit_async(do_nothing));
         pool.set_queue(Queue::Bounded(2)).unwrap();
         _ = submit.finish().unwrap();
         assert_eq!(pool.stats().queued, 2);
@@ -191,7 +192,7 @@ fn a_task_may_await_room_in_its_own_full_pool() {
     watched(|| {
         let pool = Pool::cached(1).build().unwrap();
         let shared = pool.share();
-        let outer = pool.submit(move || block_on(shared.submit_async(|| 7)).unwrap().join());
+        let outer = pool.submit(move || block_on(shared.submit_async(seven)).unwrap().join());
         assert_eq!(outer.unwrap().join().unwrap().unwrap(), 7);
     });
 }
@@ -201,7 +202,7 @@ fn every_future_that_awaits_idleness_is_woken() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         block_on(pool.wait_idle_async());
-        let (gate, last) = (occupy(&pool, 1), pool.submit(|| ()).unwrap());
+        let (gate, last) = (occupy(&pool, 1), pool.submit(do_nothing).unwrap());
         let [dropped, kept @ ..] = [(); 3].map(|()| Polled::pending(pool.wait_idle_async()));
         drop(dropped);
         gate.open();
@@ -232,7 +233,7 @@ fn a_waker_that_blocks_keeps_no_task_from_the_other_threads() {
         let (other, running, waking) = (occupy(&pool, 1), Gate::new(), Gate::new());
         let mut first = pool.submit(running.hold()).unwrap();
         assert!(wake_with(Pin::new(&mut first), waking.hold()));
-        let next = pool.submit(|| ()).unwrap();
+        let next = pool.submit(do_nothing).unwrap();
         running.open();
         waking.reached_by(1);
         other.open();
@@ -249,7 +250,7 @@ fn a_waker_that_blocks_does_not_keep_the_next_task_of_its_key_waiting() {
         let mut first = pool.task().key("a").submit(running.hold()).unwrap();
         running.reached_by(1);
         assert!(wake_with(Pin::new(&mut first), waking.hold()));
-        let next = pool.task().key("a").submit(|| ()).unwrap();
+        let next = pool.task().key("a").submit(do_nothing).unwrap();
         stays("the next task waits", || !next.is_finished());
         running.open();
         waking.reached_by(1);

@@ -54,7 +54,7 @@ fn a_timed_next_gives_up_and_loses_nothing() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
         let mut group = pool.group();
-        group.submit(gate.then(|| 7)).unwrap();
+        group.submit(gate.then(seven)).unwrap();
         assert!(group.next_timeout(Duration::ZERO).is_none());
         assert!(lasting(BRIEF, |timeout| group.next_timeout(timeout)).is_none());
         gate.open();
@@ -68,7 +68,7 @@ fn a_panic_is_one_result_and_frees_its_turn() {
         let pool = Pool::single().build().unwrap();
         let mut group = pool.group().limit(1);
         group.submit(|| planned_panic("member")).unwrap();
-        group.submit(|| 7).unwrap();
+        group.submit(seven).unwrap();
         assert_eq!(outcomes(group.collect()), [Err(JoinErrorKind::Panicked), Ok(7)]);
     });
 }
@@ -233,9 +233,9 @@ fn dropping_the_pool_finishes_the_tasks_that_wait_for_the_limit() {
         let mut group = pool.group().limit(2);
         (0..20).for_each(|n| group.submit(move || n).unwrap());
         drop(pool);
-        let refused = group.submit(|| 7).unwrap_err();
+        let refused = group.submit(seven).unwrap_err();
         assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Shutdown, 7));
-        assert_eq!(group.map(Result::unwrap).sum::<u32>(), 190);
+        assert_eq!(group.map(Result::unwrap).sum::<i32>(), 190);
     });
 }
 
@@ -246,7 +246,7 @@ fn an_evicted_task_is_a_result_and_passes_on_its_turn() {
         let pool = builder.build().unwrap();
         let (gate, mut group) = (occupy(&pool, 1), pool.group().limit(1));
         (0..2).for_each(|n| group.submit(move || n).unwrap());
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         gate.open();
         assert_eq!(outcomes(group.collect()), [Err(JoinErrorKind::Discarded), Ok(1)]);
     });

@@ -38,10 +38,10 @@ fn the_callback_hears_of_every_way_in_which_a_task_can_fail() {
 
         pool.wait_idle();
         let _gate = occupy(&pool, 1);
-        let expired = reported(pool.task().expires_in(BRIEF).submit(|| ()).unwrap());
+        let expired = reported(pool.task().expires_in(BRIEF).submit(do_nothing).unwrap());
         assert_eq!(expired.recv(), Ok(Err(JoinErrorKind::Expired)));
 
-        let [evicted, returned] = [(); 2].map(|()| reported(pool.submit(|| ()).unwrap()));
+        let [evicted, returned] = [(); 2].map(|()| reported(pool.submit(do_nothing).unwrap()));
         assert_eq!(evicted.try_recv(), Ok(Err(JoinErrorKind::Discarded)));
         let _kept = pool.shutdown_now();
         assert_eq!(returned.try_recv(), Ok(Err(JoinErrorKind::Shutdown)));
@@ -67,7 +67,7 @@ fn a_callback_that_races_with_the_end_of_its_task_runs_exactly_once() {
         let tasks = rounds(5000, 100_000);
         for _ in 0..tasks {
             let calls = calls.clone();
-            pool.submit(|| ()).unwrap().on_done(move |_| _ = calls.bump());
+            pool.submit(do_nothing).unwrap().on_done(move |_| _ = calls.bump());
         }
         pool.wait_idle();
         assert_eq!(calls.get(), tasks);
@@ -80,7 +80,7 @@ fn a_blocked_callback_keeps_its_thread_busy_and_no_task_waiting() {
         let (pool, gate) = (Pool::fixed(2).build().unwrap(), Gate::new());
         let hold = gate.hold();
         pool.pause();
-        pool.submit(|| ()).unwrap().on_done(move |_| hold());
+        pool.submit(do_nothing).unwrap().on_done(move |_| hold());
         pool.resume();
         gate.reached_by(1);
         still_works(&pool);
@@ -94,7 +94,7 @@ fn a_callback_that_panics_harms_neither_the_worker_nor_the_caller() {
         let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
         pool.submit(gate.hold()).unwrap().on_done(|_| planned_panic("callback"));
         gate.open();
-        let ended = pool.submit(|| ()).unwrap();
+        let ended = pool.submit(do_nothing).unwrap();
         pool.wait_idle();
         ended.on_done(|_| planned_panic("callback"));
         assert_eq!(times_reported("callback"), 2);
@@ -106,7 +106,7 @@ fn a_callback_that_panics_harms_neither_the_worker_nor_the_caller() {
 fn a_chain_of_callbacks_finishes_on_a_full_pool_that_is_being_dropped() {
     fn link(pool: ebbpool::SharedPool, links: Counter) {
         if links.bump() < 10_000 {
-            pool.submit(|| ()).unwrap().on_done(move |_| link(pool, links));
+            pool.submit(do_nothing).unwrap().on_done(move |_| link(pool, links));
         }
     }
     watched(|| {

@@ -20,7 +20,7 @@ fn on_both<F: Future<Output = ()> + Send + 'static>(program: fn() -> F) {
 fn results_and_panics_are_awaited() {
     on_both(|| async {
         let pool = Pool::new();
-        assert_eq!(pool.submit(|| 7).unwrap().await.unwrap(), 7);
+        assert_eq!(pool.submit(seven).unwrap().await.unwrap(), 7);
         let handle = pool.submit_async(|| planned_panic::<()>("awaited")).await.unwrap();
         assert_eq!(message(&*handle.await.unwrap_err().into_panic().unwrap()), "planned: awaited");
     });
@@ -52,8 +52,8 @@ fn scheduled_tasks_are_submitted_and_awaited() {
     on_both(|| async {
         let pool = Pool::new();
         let task = pool.task().key("mail").priority(Priority::High).delay(BRIEF).timeout(HOUR);
-        assert_eq!(task.submit_async(|| 7).await.unwrap().await.unwrap(), 7);
-        let distant = pool.task().delay(HOUR).submit_async(|| 7).await.unwrap();
+        assert_eq!(task.submit_async(seven).await.unwrap().await.unwrap(), 7);
+        let distant = pool.task().delay(HOUR).submit_async(seven).await.unwrap();
         pool.shutdown();
         assert_eq!(failure(distant.await), JoinErrorKind::Shutdown);
     });
@@ -65,7 +65,7 @@ fn a_full_pool_leaves_the_thread_of_the_runtime_free() {
         let pool = tiny(OnFull::Block).build().unwrap();
         let gate = fill(&pool);
         let (handle, ()) = on_tokio(async {
-            tokio::join!(biased; pool.submit_async(|| 7), async { gate.open() })
+            tokio::join!(biased; pool.submit_async(seven), async { gate.open() })
         });
         assert_eq!(handle.unwrap().join().unwrap(), 7);
     });
@@ -76,7 +76,7 @@ fn a_submit_that_tokio_times_out_leaves_the_line() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let gate = fill(&pool);
-        let submit = async { tokio::time::timeout(BRIEF, pool.submit_async(|| ())).await };
+        let submit = async { tokio::time::timeout(BRIEF, pool.submit_async(do_nothing)).await };
         assert!(on_tokio(submit).is_err());
         assert_eq!(pool.stats().blocked, 0);
         gate.open();
@@ -90,7 +90,7 @@ fn aborting_some_of_many_waiting_submitters_strands_none_of_the_others() {
     each_case([Queue::HandOff, Queue::Bounded(1), Queue::Bounded(4)], |queue| {
         let pool = Pool::fixed(2).queue(queue).build().unwrap();
         let gate = occupy(&pool, 2);
-        while pool.try_execute(|| ()).is_ok() {}
+        while pool.try_execute(do_nothing).is_ok() {}
 
         on_tokio(async {
             let spawn = |n| {

@@ -240,7 +240,7 @@ fn shutdown_now_returns_no_borrowing_job_and_the_scope_says_that_it_never_ran() 
     watched(|| {
         let (pool, mut ran, mut returned) = (Pool::single().build().unwrap(), false, Vec::new());
         let _gate = occupy(&pool, 1);
-        pool.task().name("owned").execute(|| ()).unwrap();
+        pool.task().name("owned").execute(do_nothing).unwrap();
         let raised = panic_of(|| {
             pool.scope(|scope| {
                 scope.execute(|| ran = true).unwrap();
@@ -277,7 +277,7 @@ fn after_a_shutdown_accepted_tasks_finish_and_later_ones_come_back() {
         pool.scope(|scope| {
             scope.execute(|| early = true).unwrap();
             pool.shutdown();
-            assert_eq!(refusal(scope.submit(|| ())), SubmitErrorKind::Shutdown);
+            assert_eq!(refusal(scope.submit(do_nothing)), SubmitErrorKind::Shutdown);
             scope.execute(|| late = true).unwrap_err().into_inner()();
             gate.open();
         });
@@ -305,8 +305,8 @@ fn a_task_that_another_submitter_evicts_is_not_passed_over_in_silence() {
         let _gate = occupy(&pool, 1);
         let raised = panic_of(|| {
             pool.scope(|scope| {
-                scope.execute(|| ()).unwrap();
-                pool.execute(|| ()).unwrap();
+                scope.execute(do_nothing).unwrap();
+                pool.execute(do_nothing).unwrap();
             })
         });
         assert!(raised.contains("never ran") && raised.contains("discarded"), "{raised}");

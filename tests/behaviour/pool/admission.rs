@@ -15,7 +15,7 @@ fn queue_first_fills_core_then_the_queue_then_max_and_is_then_full() {
             pool.execute(gate.hold()).unwrap();
             assert_eq!(shape(&pool), expected);
         }
-        assert_eq!(refusal(pool.execute(|| ())), Full);
+        assert_eq!(refusal(pool.execute(do_nothing)), Full);
         gate.reached_by(4);
     });
 }
@@ -29,7 +29,7 @@ fn threads_first_fills_max_then_the_queue_and_is_then_full() {
             pool.execute(gate.hold()).unwrap();
             assert_eq!(shape(&pool), expected);
         }
-        assert_eq!(refusal(pool.execute(|| ())), Full);
+        assert_eq!(refusal(pool.execute(do_nothing)), Full);
         gate.reached_by(4);
     });
 }
@@ -97,7 +97,7 @@ fn a_hand_off_accepts_one_task_for_each_free_thread() {
             for _ in 0..30 {
                 let gate = Gate::new();
                 (0..3).for_each(|_| pool.try_execute(gate.hold()).unwrap());
-                assert_eq!(refusal(pool.try_execute(|| ())), Full);
+                assert_eq!(refusal(pool.try_execute(do_nothing)), Full);
                 gate.open();
                 pool.wait_idle();
             }
@@ -111,7 +111,7 @@ fn a_thread_that_is_starting_with_no_task_is_free() {
         let starting = Gate::new();
         let pool = sized(1, 2, Queue::HandOff).on_thread_start(starting.hold()).build().unwrap();
         pool.prestart();
-        let handle = pool.try_submit(|| 7).unwrap();
+        let handle = pool.try_submit(seven).unwrap();
         let threads = pool.stats().threads;
         starting.open();
         assert_eq!((threads, handle.join().unwrap()), (1, 7));
@@ -124,7 +124,7 @@ fn a_thread_is_free_as_soon_as_its_handle_resolves() {
         for builder in [Pool::cached(1), Pool::cached(8), sized(1, 1, Queue::HandOff)] {
             let pool = builder.build().unwrap();
             for _ in 0..500 {
-                pool.try_submit(|| ()).unwrap().join().unwrap();
+                pool.try_submit(do_nothing).unwrap().join().unwrap();
             }
             assert_eq!(pool.stats().largest_threads, 1);
         }
@@ -227,7 +227,7 @@ fn a_free_thread_is_room_even_if_it_has_yet_to_look() {
         let builder = sized(2, 2, Queue::Bounded(1)).on_thread_start(starting.hold());
         let (pool, _starting) = (builder.build().unwrap(), starting);
         pool.prestart();
-        (0..3).for_each(|_| pool.try_execute(|| ()).unwrap());
-        assert_eq!(refusal(pool.try_execute(|| ())), Full);
+        (0..3).for_each(|_| pool.try_execute(do_nothing).unwrap());
+        assert_eq!(refusal(pool.try_execute(do_nothing)), Full);
     });
 }

@@ -24,7 +24,7 @@ fn a_blocked_submitter_goes_on_when_a_task_leaves_the_queue() {
         let pool = tiny(OnFull::Block).build().unwrap();
         let (first, second) = (occupy(&pool, 1), Gate::new());
         pool.execute(second.hold()).unwrap();
-        let submitter = blocked_submit(&pool, || ());
+        let submitter = blocked_submit(&pool, do_nothing);
         assert_eq!(shape(&pool), (1, 1));
         first.open();
         assert!(!admitted(submitter).is_finished());
@@ -38,7 +38,7 @@ fn a_submitter_blocked_on_a_hand_off_goes_on_when_a_thread_is_free() {
         for keep_alive in [Duration::ZERO, HOUR] {
             let pool = Pool::cached(1).keep_alive(keep_alive).build().unwrap();
             let gate = occupy(&pool, 1);
-            let submitters = [(); 3].map(|()| blocked_submit(&pool, || ()));
+            let submitters = [(); 3].map(|()| blocked_submit(&pool, do_nothing));
             gate.open();
             submitters.into_iter().for_each(|submitter| admitted(submitter).join().unwrap());
         }
@@ -50,8 +50,8 @@ fn one_freed_place_admits_one_blocked_submitter() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let queued = pool.submit(|| ()).unwrap();
-        let submitters = [(); 3].map(|()| blocked_submit(&pool, || ()));
+        let queued = pool.submit(do_nothing).unwrap();
+        let submitters = [(); 3].map(|()| blocked_submit(&pool, do_nothing));
         queued.cancel();
         let one_went_on =
             || submitters.iter().filter(|submitter| submitter.is_finished()).count() == 1;
@@ -91,7 +91,7 @@ fn blocked_submitters_follow_a_larger_queue() {
         for larger in [Queue::Bounded(4), Queue::Unbounded] {
             let pool = tiny(OnFull::Block).build().unwrap();
             let _gate = fill(&pool);
-            let submitters = [(); 3].map(|()| blocked_submit(&pool, || ()));
+            let submitters = [(); 3].map(|()| blocked_submit(&pool, do_nothing));
             pool.set_queue(larger).unwrap();
             submitters.into_iter().for_each(|submitter| drop(admitted(submitter)));
             assert_eq!(shape(&pool), (1, 4));
@@ -118,7 +118,7 @@ fn blocked_submitters_follow_a_change_to_reject() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = fill(&pool);
-        let submitters = [(); 3].map(|()| blocked_submit(&pool, || ()));
+        let submitters = [(); 3].map(|()| blocked_submit(&pool, do_nothing));
         pool.set_on_full(OnFull::Reject).unwrap();
         for submitter in submitters {
             assert_eq!(submitter.join().unwrap().unwrap_err(), SubmitErrorKind::Full);
@@ -132,7 +132,7 @@ fn a_blocked_submitter_follows_a_change_to_any_other_policy() {
         let after_change_to = |policy| {
             let pool = tiny(OnFull::Block).build().unwrap();
             let _gate = fill(&pool);
-            let submitter = blocked_submit(&pool, || ());
+            let submitter = blocked_submit(&pool, do_nothing);
             pool.set_on_full(policy).unwrap();
             let handle = admitted(submitter);
             (handle.is_finished(), totals(&pool))
@@ -158,8 +158,8 @@ fn a_change_of_policy_reaches_a_submitter_behind_a_timed_one() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let gate = fill(&pool);
-        let timed = blocked_submitter(&pool, |pool| pool.execute_timeout(HOUR, || ()).is_ok());
-        let untimed = blocked_submit(&pool, || ());
+        let timed = blocked_submitter(&pool, |pool| pool.execute_timeout(HOUR, do_nothing).is_ok());
+        let untimed = blocked_submit(&pool, do_nothing);
         pool.set_on_full(OnFull::Discard).unwrap();
         assert_eq!(failure(admitted(untimed).join()), JoinErrorKind::Discarded);
         stays("the timed call waits", || !timed.is_finished());
@@ -174,8 +174,8 @@ fn the_try_calls_fail_with_full_whatever_the_policy() {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
             let _gate = fill(&pool);
-            assert_eq!(refusal(pool.try_execute(|| ())), SubmitErrorKind::Full);
-            let error = pool.try_submit(|| 7).unwrap_err();
+            assert_eq!(refusal(pool.try_execute(do_nothing)), SubmitErrorKind::Full);
+            let error = pool.try_submit(seven).unwrap_err();
             assert_eq!((error.kind(), error.into_inner()()), (SubmitErrorKind::Full, 7));
             assert_eq!(totals(&pool), Totals { rejected: 2, ..NONE });
         }
@@ -188,9 +188,9 @@ fn the_timed_calls_wait_that_long_then_fail_with_full_whatever_the_policy() {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
             let _gate = fill(&pool);
-            let executed = lasting(BRIEF, |timeout| pool.execute_timeout(timeout, || ()));
+            let executed = lasting(BRIEF, |timeout| pool.execute_timeout(timeout, do_nothing));
             assert_eq!(refusal(executed), SubmitErrorKind::Full);
-            let error = lasting(BRIEF, |timeout| pool.submit_timeout(timeout, || 7)).unwrap_err();
+            let error = lasting(BRIEF, |timeout| pool.submit_timeout(timeout, seven)).unwrap_err();
             assert_eq!((error.kind(), error.into_inner()()), (SubmitErrorKind::Full, 7));
             assert_eq!(totals(&pool), Totals { rejected: 2, ..NONE });
         }
@@ -216,10 +216,11 @@ fn a_submitter_that_times_out_does_not_strand_those_behind_it() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let (gate, shared) = (fill(&pool), pool.share());
-        let impatient = spawn_thread(move || refusal(shared.execute_timeout(5 * BRIEF, || ())));
+        let impatient =
+            spawn_thread(move || refusal(shared.execute_timeout(5 * BRIEF, do_nothing)));
         until("the first waits", || pool.stats().blocked == 1 || impatient.is_finished());
         let shared = pool.share();
-        let patient = blocked(move || shared.submit(|| ()).map_err(|error| error.kind()));
+        let patient = blocked(move || shared.submit(do_nothing).map_err(|error| error.kind()));
         assert_eq!(impatient.join().unwrap(), SubmitErrorKind::Full);
         gate.open();
         admitted(patient).join().unwrap();
@@ -232,7 +233,7 @@ fn a_task_of_another_pool_blocks_like_any_outsider() {
         let (pool, other) = (tiny(OnFull::Block).build().unwrap(), Pool::single().build().unwrap());
         let (gate, shared) = (fill(&pool), pool.share());
         still_works(&other);
-        let outsider = other.submit(move || shared.execute(|| ()).is_ok()).unwrap();
+        let outsider = other.submit(move || shared.execute(do_nothing).is_ok()).unwrap();
         assert!(outsider.wait_timeout(BRIEF).is_none());
         assert_eq!(pool.stats().queued, 1);
         gate.open();
@@ -245,13 +246,13 @@ fn a_submitter_that_begins_to_wait_during_a_flood_is_woken_for_the_next_place() 
     watched(|| {
         let pool = Pool::single().queue(Queue::Bounded(12)).build().unwrap();
         let (before, current, next) = (occupy(&pool, 1), Gate::new(), Gate::new());
-        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..10).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(current.hold()).unwrap();
         pool.execute(next.hold()).unwrap();
         before.open();
         current.reached_by(1);
-        while pool.try_execute(|| ()).is_ok() {}
-        let waiter = Polled::pending(pool.submit_async(|| ()));
+        while pool.try_execute(do_nothing).is_ok() {}
+        let waiter = Polled::pending(pool.submit_async(do_nothing));
         current.open();
         _ = waiter.finish().unwrap();
     });
@@ -287,12 +288,12 @@ fn a_newcomer_does_not_get_the_slot_that_a_blocked_submitter_waits_for() {
         for _ in 0..5 {
             let (pool, log) = (tiny(OnFull::Block).build().unwrap(), Log::new());
             let gate = occupy(&pool, 1);
-            let queued = pool.submit(|| ()).unwrap();
+            let queued = pool.submit(do_nothing).unwrap();
             let task = log.writer("waited");
             let submitter = blocked_submitter(&pool, |pool| pool.execute(task).unwrap());
 
             queued.cancel();
-            assert_eq!(refusal(pool.try_execute(|| ())), SubmitErrorKind::Full);
+            assert_eq!(refusal(pool.try_execute(do_nothing)), SubmitErrorKind::Full);
             submitter.join().unwrap();
             gate.open();
             pool.wait_idle();

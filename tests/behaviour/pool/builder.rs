@@ -21,7 +21,7 @@ fn assert_names<T>(result: Result<T, ConfigError>, words: &[&str]) {
 fn assert_holds(pool: &Pool, threads: usize, queued: usize) {
     let gate = occupy(pool, threads);
     (0..queued).for_each(|_| pool.try_execute(gate.hold()).unwrap());
-    assert_eq!(refusal(pool.try_execute(|| ())), Full);
+    assert_eq!(refusal(pool.try_execute(do_nothing)), Full);
     assert_eq!(shape(pool), (threads, queued));
 }
 
@@ -74,7 +74,7 @@ fn a_full_pool_blocks_by_default() {
     watched(|| {
         let pool = Pool::single().queue(Queue::Bounded(1)).build().unwrap();
         let (gate, shared) = (fill(&pool), pool.share());
-        let submitter = blocked(move || shared.execute(|| ()).is_ok());
+        let submitter = blocked(move || shared.execute(do_nothing).is_ok());
         gate.open();
         assert!(submitter.join().unwrap());
     });
@@ -282,6 +282,6 @@ fn set_on_full_validates_as_build_does_and_changes_nothing_when_it_refuses() {
         let pool = Pool::cached(1).on_full(OnFull::Reject).build().unwrap();
         assert_names(pool.set_on_full(OnFull::DiscardOldest), &["DiscardOldest"]);
         let _gate = occupy(&pool, 1);
-        assert_eq!(refusal(pool.execute(|| ())), Full);
+        assert_eq!(refusal(pool.execute(do_nothing)), Full);
     });
 }

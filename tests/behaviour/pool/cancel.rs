@@ -18,7 +18,7 @@ fn cancelling_a_queued_task_drops_its_closure_and_frees_its_place_at_once() {
         assert_eq!((dropped.get(), pool.stats().queued), (1, 0));
         assert_eq!(totals(&pool), Totals { cancelled: 1, ..NONE });
         assert_eq!(failure(handle.join()), JoinErrorKind::Cancelled);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
     });
 }
 
@@ -27,7 +27,7 @@ fn every_waiter_on_a_cancelled_task_wakes() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        let handle = Arc::new(pool.submit(|| ()).unwrap());
+        let handle = Arc::new(pool.submit(do_nothing).unwrap());
         let waiters = waiters::<()>(Arc::clone(&handle));
         handle.cancel();
         assert_eq!(waiters(), [Err(JoinErrorKind::Cancelled); 3]);
@@ -39,7 +39,7 @@ fn a_second_cancel_finds_the_task_finished_and_is_not_counted() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        let handle = pool.submit(|| ()).unwrap();
+        let handle = pool.submit(do_nothing).unwrap();
         assert_eq!(
             [handle.cancel(), handle.cancel()],
             [CancelOutcome::Removed, CancelOutcome::Finished]
@@ -52,7 +52,7 @@ fn a_second_cancel_finds_the_task_finished_and_is_not_counted() {
 fn cancelling_a_finished_task_keeps_its_result() {
     watched(|| {
         let pool = Pool::new();
-        let handle = pool.submit(|| 7).unwrap();
+        let handle = pool.submit(seven).unwrap();
         handle.wait().unwrap();
         assert_eq!(handle.cancel(), CancelOutcome::Finished);
         assert_eq!(handle.join().unwrap(), 7);
@@ -253,7 +253,7 @@ fn a_queued_task_can_be_cancelled_after_shutdown() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
-        let handle = pool.submit(|| ()).unwrap();
+        let handle = pool.submit(do_nothing).unwrap();
         pool.shutdown();
         assert_eq!(handle.cancel(), CancelOutcome::Removed);
         gate.open();
@@ -267,7 +267,7 @@ fn a_guard_forgotten_in_a_flood_does_not_fire_for_the_next_task() {
     watched(|| {
         let (pool, fired) = (Pool::single().build().unwrap(), Counter::new());
         let (before, last, callback) = (occupy(&pool, 1), Gate::new(), fired.bumper());
-        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..10).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(move || forget(on_cancel(callback))).unwrap();
         pool.execute(last.hold()).unwrap();
         before.open();

@@ -81,7 +81,7 @@ fn drop_turns_away_a_blocked_submitter() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let gate = fill(&pool);
-        let submitter = blocked_submitter(&pool, |pool| refusal(pool.execute(|| ())));
+        let submitter = blocked_submitter(&pool, |pool| refusal(pool.execute(do_nothing)));
         let dropper = start_dropping(pool);
         assert_eq!(submitter.join().unwrap(), SubmitErrorKind::Shutdown);
         gate.open();
@@ -95,7 +95,8 @@ fn a_shutdown_before_or_during_a_drop_refuses_an_execute_from_a_task() {
         for before in [true, false] {
             let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
             let (inner, outer) = (pool.share(), pool.share());
-            let handle = pool.submit(gate.then(move || refusal(inner.execute(|| ())))).unwrap();
+            let handle =
+                pool.submit(gate.then(move || refusal(inner.execute(do_nothing)))).unwrap();
             if before {
                 outer.shutdown();
             }
@@ -177,10 +178,10 @@ fn a_shared_pool_neither_stops_the_pool_nor_keeps_it_running() {
         let pool = Pool::new();
         drop(pool.share());
         let shared = pool.share();
-        assert_eq!(shared.submit(|| 7).unwrap().join().unwrap(), 7);
+        assert_eq!(shared.submit(seven).unwrap().join().unwrap(), 7);
         drop(pool);
         assert_eq!(shared.state(), State::Terminated);
-        assert_eq!(refusal(shared.execute(|| ())), SubmitErrorKind::Shutdown);
+        assert_eq!(refusal(shared.execute(do_nothing)), SubmitErrorKind::Shutdown);
         assert_eq!(shared.stats().completed, 1);
     });
 }
@@ -206,14 +207,14 @@ fn an_execute_from_a_task_does_not_reopen_a_dropped_pool_to_outsiders() {
         let (before, after) = (Gate::new(), Gate::new());
         let hold = after.hold();
         let parent = before.then(move || {
-            inside.execute(|| ()).unwrap();
+            inside.execute(do_nothing).unwrap();
             hold();
         });
         pool.execute(parent).unwrap();
         let dropper = start_dropping(pool);
         before.open();
         after.reached_by(1);
-        assert_eq!(refusal(outside.execute(|| ())), SubmitErrorKind::Shutdown);
+        assert_eq!(refusal(outside.execute(do_nothing)), SubmitErrorKind::Shutdown);
         after.open();
         dropper.join().unwrap();
     });

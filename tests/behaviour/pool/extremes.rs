@@ -17,8 +17,8 @@ const FOREVERS: [Duration; 3] = [
 fn an_endless_timeout_is_no_limit_for_any_call() {
     watched(|| {
         let calls: [fn(&SharedPool, Duration) -> bool; 6] = [
-            |pool, timeout| pool.execute_timeout(timeout, || ()).is_ok(),
-            |pool, timeout| pool.submit_timeout(timeout, || ()).is_ok(),
+            |pool, timeout| pool.execute_timeout(timeout, do_nothing).is_ok(),
+            |pool, timeout| pool.submit_timeout(timeout, do_nothing).is_ok(),
             |pool, timeout| pool.invoke_all_timeout(timeout, [|| ()])[0].is_ok(),
             |pool, timeout| pool.invoke_any_timeout(timeout, [|| Ok::<(), ()>(())]).is_ok(),
             |pool, timeout| pool.wait_idle_timeout(timeout),
@@ -27,7 +27,7 @@ fn an_endless_timeout_is_no_limit_for_any_call() {
         for forever in FOREVERS {
             let pool = tiny(OnFull::Reject).build().unwrap();
             let gate = occupy(&pool, 1);
-            let queued = pool.submit(|| ()).unwrap();
+            let queued = pool.submit(do_nothing).unwrap();
             let waiter = blocked(move || queued.wait_timeout(forever).is_some());
             let [callers @ .., last] = calls.map(|call| {
                 let pool = pool.share();
@@ -77,8 +77,8 @@ fn a_zero_timeout_looks_once() {
         let (pool, zero) = (tiny(OnFull::Block).build().unwrap(), Duration::ZERO);
         let gate = Gate::new();
         pool.execute_timeout(zero, gate.hold()).unwrap();
-        let queued = pool.submit_timeout(zero, || ()).unwrap();
-        assert_eq!(refusal(pool.execute_timeout(zero, || ())), SubmitErrorKind::Full);
+        let queued = pool.submit_timeout(zero, do_nothing).unwrap();
+        assert_eq!(refusal(pool.execute_timeout(zero, do_nothing)), SubmitErrorKind::Full);
         assert!(queued.wait_timeout(zero).is_none());
         assert!(!pool.wait_idle_timeout(zero));
         assert!(!pool.wait_terminated_timeout(zero));
@@ -145,6 +145,6 @@ fn a_stack_larger_than_any_allocation_is_refused_by_the_builder() {
 fn a_stack_that_the_system_cannot_give_is_a_failed_start() {
     watched(|| {
         let pool = Pool::single().stack_size(usize::MAX / 2).build().unwrap();
-        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Spawn);
+        assert_eq!(refusal(pool.execute(do_nothing)), SubmitErrorKind::Spawn);
     });
 }

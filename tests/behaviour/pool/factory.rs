@@ -91,7 +91,7 @@ fn a_factory_that_fails_three_times_gives_three_spawn_errors_and_then_recovers()
                     _ => spawn(worker),
                 });
                 for attempt in 1..=3 {
-                    let error = pool.submit(|| 7).unwrap_err();
+                    let error = pool.submit(seven).unwrap_err();
                     assert_eq!(error.kind(), SubmitErrorKind::Spawn);
                     assert!(error.source().is_some());
                     assert_eq!(error.into_inner()(), 7);
@@ -111,10 +111,10 @@ fn with_no_thread_at_all_every_policy_fails_with_the_os_error() {
     watched(|| {
         for policy in every_policy() {
             let (pool, _) = scripted(tiny(policy), |_, _| refuse());
-            let error = pool.execute(|| ()).unwrap_err();
+            let error = pool.execute(do_nothing).unwrap_err();
             assert_eq!((error.kind(), os_error(&error)), (SubmitErrorKind::Spawn, Some(OS_ERROR)));
-            assert_eq!(refusal(pool.try_submit(|| ())), SubmitErrorKind::Spawn);
-            assert_eq!(refusal(pool.execute_timeout(HOUR, || ())), SubmitErrorKind::Spawn);
+            assert_eq!(refusal(pool.try_submit(do_nothing)), SubmitErrorKind::Spawn);
+            assert_eq!(refusal(pool.execute_timeout(HOUR, do_nothing)), SubmitErrorKind::Spawn);
             assert_eq!(outcomes(pool.invoke_all([|| (); 2])), [Err(JoinErrorKind::Spawn); 2]);
             pool.wait_idle();
         }
@@ -128,7 +128,7 @@ fn with_other_threads_a_failed_start_queues_the_task_and_then_the_policy_decides
         let gate = occupy(&pool, 1);
         let queued = pool.submit(thread_name).unwrap();
         assert_eq!(shape(&pool), (1, 1));
-        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.execute(do_nothing)), SubmitErrorKind::Full);
         pool.set_on_full(OnFull::CallerRuns).unwrap();
         assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), thread_id());
         gate.open();
@@ -153,7 +153,7 @@ fn a_submitter_blocked_after_a_failed_start_waits_without_spinning() {
     watched(|| {
         let (pool, calls) = one_thread_only(Pool::cached(4));
         let (gate, shared) = (occupy(&pool, 1), pool.share());
-        let submitter = blocked(move || shared.submit(|| 7).unwrap());
+        let submitter = blocked(move || shared.submit(seven).unwrap());
         stays("the factory is left alone", || calls.get() < 10);
         gate.open();
         assert_eq!(submitter.join().unwrap().join().unwrap(), 7);
@@ -171,8 +171,8 @@ fn a_worker_that_waits_for_a_group_after_a_failed_start_waits_without_spinning()
             // The second member waits for the first, while another task lacks a thread.
             let mut group = shared.group().limit(1);
             group.submit(hold).unwrap();
-            group.submit(|| ()).unwrap();
-            shared.execute(|| ()).unwrap();
+            group.submit(do_nothing).unwrap();
+            shared.execute(do_nothing).unwrap();
             begin_wait();
             group.count()
         });
@@ -226,7 +226,7 @@ fn pools_that_join_each_other_go_on_after_a_failed_start() {
         let gate = Gate::new();
         let joiners = [(0, 1), (1, 0)].map(|(own, other)| {
             let other = pools[other].share();
-            pools[own].submit(gate.then(move || other.submit(|| 7).unwrap().join().unwrap()))
+            pools[own].submit(gate.then(move || other.submit(seven).unwrap().join().unwrap()))
         });
         gate.open();
         assert_eq!(joiners.map(|joiner| joiner.unwrap().join().unwrap()), [7, 7]);
@@ -244,9 +244,9 @@ fn tasks_queued_behind_a_failed_start_resolve_to_spawn() {
                 refuse()
             });
             let shared = pool.share();
-            let starter = spawn_thread(move || refusal(shared.execute(|| ())));
+            let starter = spawn_thread(move || refusal(shared.execute(do_nothing)));
             starting.reached_by(1);
-            let behind = [(); 2].map(|()| pool.submit(|| ()).unwrap());
+            let behind = [(); 2].map(|()| pool.submit(do_nothing).unwrap());
             starting.open();
             assert_eq!(starter.join().unwrap(), SubmitErrorKind::Spawn);
             for handle in behind {
@@ -271,7 +271,7 @@ fn failing_slowly(queue: Queue) -> (Pool, Gate) {
         if call == 1 { refuse() } else { spawn(worker) }
     });
     let shared = pool.share();
-    spawn_thread(move || drop(shared.execute(|| ())));
+    spawn_thread(move || drop(shared.execute(do_nothing)));
     starting.reached_by(1);
     (pool, starting)
 }
@@ -292,7 +292,7 @@ fn a_submitter_blocked_behind_a_failed_start_tries_again() {
     watched(|| {
         let (pool, starting) = failing_slowly(Queue::HandOff);
         let shared = pool.share();
-        let submitter = blocked(move || shared.submit(|| 7).unwrap());
+        let submitter = blocked(move || shared.submit(seven).unwrap());
         starting.open();
         assert_eq!(submitter.join().unwrap().join().unwrap(), 7);
     });
@@ -303,7 +303,7 @@ fn a_pool_shut_down_during_a_failing_start_terminates() {
     watched(|| {
         for stop in super::shutdown::EITHER_WAY {
             let (pool, starting) = failing_slowly(Queue::Bounded(4));
-            let behind = pool.submit(|| ()).unwrap();
+            let behind = pool.submit(do_nothing).unwrap();
             stop(&pool);
             starting.open();
             pool.wait_terminated();
@@ -317,9 +317,9 @@ fn a_worker_dropped_inside_the_factory_is_a_failed_start() {
     watched(|| {
         for builder in each_way_to_start() {
             let (pool, _) = scripted(builder, |call, worker| {
-                if call == 1 { thread::Builder::new().spawn(|| ()) } else { spawn(worker) }
+                if call == 1 { thread::Builder::new().spawn(do_nothing) } else { spawn(worker) }
             });
-            match pool.submit(|| ()) {
+            match pool.submit(do_nothing) {
                 Ok(handle) => assert_eq!(failure(handle.join()), JoinErrorKind::Spawn),
                 Err(error) => assert_eq!(error.kind(), SubmitErrorKind::Spawn),
             }
@@ -345,7 +345,7 @@ fn tasks_behind_a_worker_that_its_thread_drops_resolve_to_spawn() {
                 planned_panic("before the worker runs")
             })
         });
-        let handles = [(); 3].map(|()| pool.submit(|| ()).unwrap());
+        let handles = [(); 3].map(|()| pool.submit(do_nothing).unwrap());
         starting.open();
         assert_eq!(handles.map(|handle| failure(handle.join())), [JoinErrorKind::Spawn; 3]);
         assert_eq!(shape(&pool), (0, 0));
@@ -440,7 +440,7 @@ fn a_task_without_a_handle_is_not_lost_even_if_no_thread_ever_starts() {
             refuse()
         });
         let shared = pool.share();
-        let starter = spawn_thread(move || refusal(shared.execute(|| ())));
+        let starter = spawn_thread(move || refusal(shared.execute(do_nothing)));
         starting.reached_by(1);
         pool.execute(ran.bumper()).unwrap();
         starting.open();
@@ -521,7 +521,7 @@ fn a_timed_wait_tries_again_to_start_a_thread_for_the_tasks_that_have_none() {
                 move |_, worker| if seen.get() > 0 { spawn(worker) } else { refuse() },
             );
         pool.pause();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         pool.resume();
         mended.bump();
         assert!(pool.wait_idle_timeout(PATIENCE));
@@ -538,7 +538,7 @@ fn the_task_of_a_thread_that_drops_its_worker_gets_another_while_the_rest_are_bu
             thread::Builder::new().spawn(move || if call == 2 { hold() } else { worker.run() })
         });
         let _busy = occupy(&pool, 1);
-        let handle = pool.submit(|| ()).unwrap();
+        let handle = pool.submit(do_nothing).unwrap();
         deserting.open();
         until("the task has ended", || handle.is_finished());
         handle.join().unwrap();
@@ -550,7 +550,8 @@ fn submitters_whose_starts_fail_do_not_wake_each_other_and_keep_their_order() {
     watched(|| {
         let (pool, _) = one_thread_only(Pool::cached(4));
         let gate = occupy(&pool, 1);
-        let [mut first, mut second] = [(); 2].map(|()| Polled::pending(pool.submit_async(|| ())));
+        let [mut first, mut second] =
+            [(); 2].map(|()| Polled::pending(pool.submit_async(do_nothing)));
         assert!(!first.is_woken());
         assert!(first.poll().is_pending());
         gate.open();
@@ -576,7 +577,7 @@ fn a_joining_worker_runs_a_child_whose_thread_drops_its_worker() {
         });
         let (shared, deserting) = (pool.share(), deserting);
         let parent = pool.submit(move || {
-            let child = shared.submit(|| 7).unwrap();
+            let child = shared.submit(seven).unwrap();
             note();
             child.join().unwrap()
         });

@@ -73,7 +73,7 @@ fn every_waiter_gets_the_result_and_one_that_times_out_changes_nothing() {
 fn a_stray_unpark_does_not_end_a_wait() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
-        let handle = pool.submit(gate.then(|| 7)).unwrap();
+        let handle = pool.submit(gate.then(seven)).unwrap();
         let waiter = blocked(move || handle.wait_timeout(HOUR).map(|result| *result.unwrap()));
         stays("the waiter waits", || {
             waiter.thread().unpark();
@@ -136,7 +136,7 @@ fn a_result_is_dropped_once_whoever_ends_up_with_it() {
 #[test]
 fn a_handle_outlives_its_pool() {
     watched(|| {
-        let handle = Pool::new().submit(|| 7).unwrap();
+        let handle = Pool::new().submit(seven).unwrap();
         assert_eq!(handle.cancel(), ebbpool::CancelOutcome::Finished);
         assert_eq!(handle.join().unwrap(), 7);
     });
@@ -185,7 +185,7 @@ fn a_payload_of_any_type_comes_back_intact_even_after_on_panic() {
 #[test]
 fn an_error_that_is_no_panic_has_no_payload() {
     watched(|| {
-        let (_, handle) = ebbpool::Job::with_handle(|| ());
+        let (_, handle) = ebbpool::Job::with_handle(do_nothing);
         assert!(handle.join().unwrap_err().into_panic().is_none());
     });
 }

@@ -55,7 +55,7 @@ fn after_task_tells_whether_the_task_panicked() {
             .build()
             .unwrap();
         pool.execute(|| planned_panic("executed")).unwrap();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         drop(pool.submit(|| planned_panic::<()>("submitted")).unwrap());
         drop(pool);
         assert_eq!(log.items(), [false, true, false, false, false, true]);
@@ -73,7 +73,7 @@ fn the_task_hooks_skip_a_task_that_never_runs() {
             .build()
             .unwrap();
         let gate = occupy(&pool, 1);
-        pool.submit(|| ()).unwrap().cancel();
+        pool.submit(do_nothing).unwrap().cancel();
         gate.open();
         drop(pool);
         assert_eq!(calls.get(), 2);
@@ -128,7 +128,7 @@ fn on_idle_runs_each_time_the_last_outstanding_task_ends() {
         pool.prestart();
         for round in 0..3 {
             let (last, others) = (occupy(&pool, 1), occupy(&pool, 2));
-            (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+            (0..10).for_each(|_| pool.execute(do_nothing).unwrap());
             others.open();
             until("one task is left", || pool.stats().completed == round as u64 * 13 + 12);
             stays("the pool is not idle", || idles.get() == round);
@@ -160,7 +160,7 @@ fn on_idle_does_not_run_between_queued_tasks_but_does_after_shutdown() {
         let idles = Counter::new();
         let pool = Pool::single().on_idle(idles.bumper()).build().unwrap();
         let gate = occupy(&pool, 1);
-        (0..100).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..100).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.shutdown();
         gate.open();
         pool.wait_terminated();
@@ -178,7 +178,7 @@ fn on_terminated_runs_once_in_tidying_after_the_last_task() {
                     log.recorder(move || (own.get().state(), own.get().stats().completed)),
                 )
             });
-            (0..tasks).for_each(|_| pool.execute(|| ()).unwrap());
+            (0..tasks).for_each(|_| pool.execute(do_nothing).unwrap());
             pool.wait_idle();
             race(3, |_| pool.shutdown());
             pool.wait_terminated();
@@ -212,9 +212,9 @@ fn a_hand_off_at_its_max_accepts_a_task_for_a_thread_that_is_in_on_idle() {
         let idling = Gate::new();
         let builder = Pool::single().queue(Queue::HandOff).on_idle(idling.hold());
         let (pool, idling) = (builder.build().unwrap(), idling);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         idling.reached_by(1);
-        let handle = pool.try_submit(|| 7).unwrap();
+        let handle = pool.try_submit(seven).unwrap();
         idling.open();
         assert_eq!(handle.join().unwrap(), 7);
     });
@@ -282,7 +282,7 @@ fn the_task_hooks_surround_every_task_of_a_flood() {
             let calls = Counter::new();
             let pool = with_hook(Pool::single(), calls.clone()).build().unwrap();
             let gate = occupy(&pool, 1);
-            (0..99).for_each(|_| pool.execute(|| ()).unwrap());
+            (0..99).for_each(|_| pool.execute(do_nothing).unwrap());
             gate.open();
             pool.wait_idle();
             assert_eq!(calls.get(), 100);
@@ -297,7 +297,7 @@ fn shutdown_now_calls_on_idle_only_if_it_removes_the_last_task() {
             let calls = Counter::new();
             let pool = Pool::single().on_idle(calls.bumper()).build().unwrap();
             pool.pause();
-            (0..queued).for_each(|_| pool.execute(|| ()).unwrap());
+            (0..queued).for_each(|_| pool.execute(do_nothing).unwrap());
             pool.shutdown_now();
             pool.wait_terminated();
             assert_eq!(calls.get(), queued);
@@ -310,7 +310,7 @@ fn a_pool_that_can_grow_does_not_wait_for_a_thread_that_is_in_on_idle() {
     watched(|| {
         let idling = Gate::new();
         let (pool, idling) = (Pool::cached(2).on_idle(idling.hold()).build().unwrap(), idling);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         idling.reached_by(1);
         still_works(&pool);
     });

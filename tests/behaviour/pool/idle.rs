@@ -59,7 +59,7 @@ fn the_first_task_of_a_starting_thread_is_outstanding() {
             let starting = Gate::new();
             let (pool, starting) =
                 (builder.on_thread_start(starting.hold()).build().unwrap(), starting);
-            pool.execute(|| ()).unwrap();
+            pool.execute(do_nothing).unwrap();
             assert!(!pool.wait_idle_timeout(BRIEF));
             starting.open();
             pool.wait_idle();
@@ -73,7 +73,7 @@ fn once_wait_idle_returns_the_handles_have_resolved() {
     watched(|| {
         let pool = Pool::fixed(3).build().unwrap();
         for round in 1..=500 {
-            let handles = [(); 4].map(|()| pool.submit(|| ()).unwrap());
+            let handles = [(); 4].map(|()| pool.submit(do_nothing).unwrap());
             pool.wait_idle();
             assert!(handles.iter().all(TaskHandle::is_finished));
             let stats = pool.stats();
@@ -102,7 +102,7 @@ fn a_waiter_wakes_when_the_last_queued_task_is_removed_rather_than_run() {
             let (pool, _starting) =
                 (Pool::single().on_thread_start(starting.hold()).build().unwrap(), starting);
             pool.prestart();
-            let (handle, shared) = (pool.submit(|| ()).unwrap(), pool.share());
+            let (handle, shared) = (pool.submit(do_nothing).unwrap(), pool.share());
             let waiter = blocked(move || shared.wait_idle_timeout(HOUR));
             if by_handle {
                 handle.cancel();
@@ -164,7 +164,7 @@ fn wait_idle_in_a_task_waits_for_a_queued_task_that_another_thread_will_take() {
         let shared = pool.share();
         let went_idle = pool.submit(move || {
             shared.wait_idle();
-            shared.execute(|| ()).unwrap();
+            shared.execute(do_nothing).unwrap();
             shared.wait_idle_timeout(BRIEF)
         });
         assert!(!went_idle.unwrap().join().unwrap());

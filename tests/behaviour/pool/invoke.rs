@@ -243,9 +243,9 @@ fn a_wait_for_any_sees_its_tasks_taken_from_the_queue() {
         let (_gate, shared) = (occupy(&pool, 1), pool.share());
         let caller = blocked(move || shared.invoke_any([endless(), endless()]));
         until("both are queued", || pool.stats().queued == 2);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         stays("it waits for the other", || !caller.is_finished());
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         assert_eq!(
             outcomes(caller.join().unwrap().unwrap_err().into_errors()),
             [Err(Discarded); 2]

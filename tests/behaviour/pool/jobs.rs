@@ -102,7 +102,7 @@ fn a_refused_job_comes_back_with_its_handle_unresolved() {
     watched(|| {
         let pool = tiny(OnFull::Reject).build().unwrap();
         let _gate = fill(&pool);
-        let (job, handle) = Job::with_handle(|| 7);
+        let (job, handle) = Job::with_handle(seven);
         let full = pool.execute_job(job).unwrap_err();
         assert_eq!(full.kind(), SubmitErrorKind::Full);
         pool.shutdown();
@@ -119,10 +119,10 @@ fn cancelling_a_job_queued_in_a_pool_frees_its_place() {
     watched(|| {
         let pool = tiny(OnFull::Reject).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let (job, handle) = Job::with_handle(|| ());
+        let (job, handle) = Job::with_handle(do_nothing);
         pool.execute_job(job).unwrap();
         assert_eq!(handle.cancel(), CancelOutcome::Removed);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         assert_eq!(totals(&pool), Totals { cancelled: 1, ..NONE });
     });
 }
@@ -163,7 +163,7 @@ fn shutdown_now_resolves_the_handle_of_a_queued_job() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        let (job, handle) = Job::with_handle(|| ());
+        let (job, handle) = Job::with_handle(do_nothing);
         pool.execute_job(job).unwrap();
         let _kept = pool.shutdown_now();
         assert_eq!(failure(handle.join()), JoinErrorKind::Shutdown);
@@ -173,7 +173,7 @@ fn shutdown_now_resolves_the_handle_of_a_queued_job() {
 #[test]
 fn a_job_from_shutdown_now_is_returned_by_a_second_pool_too() {
     watched(|| {
-        let (job, handle) = Job::with_handle(|| ());
+        let (job, handle) = Job::with_handle(do_nothing);
         let _job = (0..2).fold(job, |job, _| {
             let pool = Pool::single().build().unwrap();
             let _gate = occupy(&pool, 1);
@@ -200,7 +200,7 @@ fn a_job_cancelled_before_it_reaches_a_busy_pool_takes_no_place() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = fill(&pool);
-        let (job, handle) = Job::with_handle(|| ());
+        let (job, handle) = Job::with_handle(do_nothing);
         handle.cancel();
         pool.execute_job(job).unwrap();
         assert_eq!(pool.stats().queued, 1);

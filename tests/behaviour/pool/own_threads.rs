@@ -62,7 +62,7 @@ fn a_child_that_needs_its_parents_mutex_finishes_on_a_full_pool() {
             (tiny(OnFull::Block).build().unwrap(), Arc::new(Mutex::new(Vec::new())));
         let (parent, child) = (Arc::clone(&order), Arc::clone(&order));
         inside(&pool, move |pool| {
-            pool.execute(|| ()).unwrap();
+            pool.execute(do_nothing).unwrap();
             let mut held = parent.lock().unwrap();
             pool.execute(move || child.lock().unwrap().push("child")).unwrap();
             held.push("parent");
@@ -76,9 +76,9 @@ fn a_child_that_needs_its_parents_mutex_finishes_on_a_full_pool() {
 fn the_try_and_timed_calls_give_a_task_back_pressure() {
     watched(|| {
         let refusals = inside(&tiny(OnFull::Block).build().unwrap(), |pool| {
-            pool.execute(|| ()).unwrap();
-            let timed = lasting(BRIEF, |timeout| pool.execute_timeout(timeout, || ()));
-            [refusal(timed), refusal(pool.try_execute(|| ()))]
+            pool.execute(do_nothing).unwrap();
+            let timed = lasting(BRIEF, |timeout| pool.execute_timeout(timeout, do_nothing));
+            [refusal(timed), refusal(pool.try_execute(do_nothing))]
         });
         assert_eq!(refusals, [SubmitErrorKind::Full; 2]);
     });
@@ -89,8 +89,8 @@ fn the_other_policies_apply_to_a_task_as_to_anyone() {
     watched(|| {
         let overflow = |policy| {
             inside(&tiny(policy).build().unwrap(), |pool| {
-                pool.execute(|| ()).unwrap();
-                let finished = pool.submit(|| ()).map(|handle| handle.is_finished());
+                pool.execute(do_nothing).unwrap();
+                let finished = pool.submit(do_nothing).map(|handle| handle.is_finished());
                 (finished.map_err(|error| error.kind()), pool.stats().queued)
             })
         };
@@ -148,7 +148,7 @@ fn an_untimed_invoke_runs_its_queued_tasks_and_no_other() {
 fn a_timed_wait_never_runs_the_child_itself() {
     watched(|| {
         inside(&Pool::single().build().unwrap(), |pool| {
-            assert!(pool.submit(|| ()).unwrap().wait_timeout(BRIEF).is_none());
+            assert!(pool.submit(do_nothing).unwrap().wait_timeout(BRIEF).is_none());
             assert_eq!(
                 outcomes(pool.invoke_all_timeout(BRIEF, [|| ()])),
                 [Err(JoinErrorKind::Cancelled)]
@@ -225,7 +225,7 @@ fn running_a_child_inside_a_join_makes_room_for_a_blocked_submitter() {
         pool.execute(parent).unwrap();
         before_join.reached_by(1);
         let shared = pool.share();
-        let submitter = blocked(move || shared.execute(|| ()).is_ok());
+        let submitter = blocked(move || shared.execute(do_nothing).is_ok());
         before_join.open();
         assert!(submitter.join().unwrap());
     });
@@ -265,7 +265,7 @@ fn a_parent_and_the_child_inside_its_join_have_separate_signals() {
 fn a_task_can_join_its_child_after_shutdown() {
     watched(|| {
         let result = inside(&Pool::single().build().unwrap(), |pool| {
-            let child = pool.submit(|| 7).unwrap();
+            let child = pool.submit(seven).unwrap();
             pool.shutdown();
             child.join().unwrap()
         });
@@ -294,7 +294,7 @@ fn a_task_can_stop_its_own_pool_and_is_signalled_too() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let seen = inside(&pool, |pool| {
-            pool.execute(|| ()).unwrap();
+            pool.execute(do_nothing).unwrap();
             (pool.shutdown_now().len(), is_cancelled())
         });
         assert_eq!(seen, (1, true));
@@ -342,7 +342,7 @@ fn wait_idle_returns_once_every_busy_thread_is_in_it() {
                 (0..threads).map(|_| pool.submit(waiter(pool.share())).unwrap()).collect();
             gate.reached_by(threads);
             // No thread is left to run this one, so it cannot be waited for.
-            pool.execute(|| ()).unwrap();
+            pool.execute(do_nothing).unwrap();
             gate.open();
             assert!(waiters.into_iter().all(|waiter| waiter.join().unwrap()));
         }

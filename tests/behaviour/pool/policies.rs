@@ -110,8 +110,8 @@ fn every_waiter_on_an_evicted_task_gets_discarded() {
     watched(|| {
         let pool = tiny(OnFull::DiscardOldest).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let waiters = super::handles::waiters(pool.submit(|| ()).unwrap());
-        pool.execute(|| ()).unwrap();
+        let waiters = super::handles::waiters(pool.submit(do_nothing).unwrap());
+        pool.execute(do_nothing).unwrap();
         assert_eq!(waiters(), [Err(JoinErrorKind::Discarded); 3]);
     });
 }
@@ -148,7 +148,7 @@ fn a_custom_handler_can_keep_the_job_for_later() {
         let (keep, kept) = mpsc::channel();
         let pool = tiny(OnFull::custom(move |job| keep.send(job).unwrap())).build().unwrap();
         let _gate = fill(&pool);
-        let handle = pool.submit(|| 7).unwrap();
+        let handle = pool.submit(seven).unwrap();
         assert!(!handle.is_finished());
         let job = kept.try_recv().unwrap();
         spawn_thread(move || job.run());
@@ -177,7 +177,7 @@ fn a_custom_handler_that_submits_to_its_full_pool_gets_full() {
         });
         let _gate = fill(&pool);
         // Twice, since the first call must not leave the thread marked as inside the handler.
-        (0..2).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..2).for_each(|_| pool.execute(do_nothing).unwrap());
         assert_eq!(log.items(), [SubmitErrorKind::Full; 2]);
     });
 }
@@ -192,7 +192,7 @@ fn a_custom_handler_that_makes_room_can_submit_again() {
             }))
         });
         let gate = fill(&pool);
-        let handle = pool.submit(|| 7).unwrap();
+        let handle = pool.submit(seven).unwrap();
         gate.open();
         assert_eq!(handle.join().unwrap(), 7);
     });
@@ -214,7 +214,7 @@ fn two_full_pools_that_overflow_into_each_other_do_not_recurse() {
             });
             from.set_on_full(overflow).unwrap();
         }
-        assert_eq!(failure(first.submit(|| ()).unwrap().join()), JoinErrorKind::Discarded);
+        assert_eq!(failure(first.submit(do_nothing).unwrap().join()), JoinErrorKind::Discarded);
         assert_eq!(handled.items(), ["first", "second"]);
     });
 }

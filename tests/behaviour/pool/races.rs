@@ -111,7 +111,7 @@ fn racing_evictions_keep_the_queue_exactly_full() {
         let pool = tiny(OnFull::DiscardOldest).queue(Queue::Bounded(3)).build().unwrap();
         let _gate = occupy(&pool, 1);
         let handles =
-            race(4, |_| (0..500).map(|_| pool.submit(|| ()).unwrap()).collect::<Vec<_>>());
+            race(4, |_| (0..500).map(|_| pool.submit(do_nothing).unwrap()).collect::<Vec<_>>());
         assert_eq!(handles.iter().flatten().filter(|handle| !handle.is_finished()).count(), 3);
         assert_eq!((pool.stats().queued, pool.stats().discarded), (3, 1997));
     });
@@ -217,7 +217,7 @@ fn when_cancels_race_each_other_and_shutdown_now_each_task_has_one_taker() {
         for _ in tries(20) {
             let pool = Pool::single().build().unwrap();
             let _gate = occupy(&pool, 1);
-            let handles: Vec<_> = (0..600).map(|_| pool.submit(|| ()).unwrap()).collect();
+            let handles: Vec<_> = (0..600).map(|_| pool.submit(do_nothing).unwrap()).collect();
             let taken = race(3, |role| match role {
                 0 => {
                     handles[100].wait().unwrap_err();

@@ -38,14 +38,14 @@ fn after_shutdown_every_call_under_every_policy_hands_the_closure_back() {
                 let pool = tiny(policy).build().unwrap();
                 let _gate = fill(&pool);
                 stop(&pool);
-                let error = pool.submit(|| 7).unwrap_err();
+                let error = pool.submit(seven).unwrap_err();
                 let refusals = [
                     error.kind(),
-                    refusal(pool.execute(|| ())),
-                    refusal(pool.try_execute(|| ())),
-                    refusal(pool.try_submit(|| ())),
-                    refusal(pool.execute_timeout(HOUR, || ())),
-                    refusal(pool.submit_timeout(HOUR, || ())),
+                    refusal(pool.execute(do_nothing)),
+                    refusal(pool.try_execute(do_nothing)),
+                    refusal(pool.try_submit(do_nothing)),
+                    refusal(pool.execute_timeout(HOUR, do_nothing)),
+                    refusal(pool.submit_timeout(HOUR, do_nothing)),
                 ];
                 assert_eq!(refusals, [SubmitErrorKind::Shutdown; 6]);
                 assert_eq!(error.into_inner()(), 7);
@@ -96,7 +96,7 @@ fn no_waiter_depends_on_what_becomes_of_the_returned_jobs() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        let waiters = waiters(pool.submit(|| ()).unwrap());
+        let waiters = waiters(pool.submit(do_nothing).unwrap());
         let _kept = pool.shutdown_now();
         assert_eq!(waiters(), [Err(JoinErrorKind::Shutdown); 3]);
     });
@@ -186,7 +186,7 @@ fn no_setter_revives_a_terminated_pool() {
         pool.wait_terminated();
         let _allowed_or_not = (pool.resize(4, 4), pool.set_queue(ebbpool::Queue::Unbounded));
         assert_eq!(pool.prestart(), 0);
-        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Shutdown);
+        assert_eq!(refusal(pool.execute(do_nothing)), SubmitErrorKind::Shutdown);
         assert_eq!((pool.state(), pool.stats().largest_threads), (State::Terminated, 0));
     });
 }

@@ -143,7 +143,7 @@ fn one_call_takes_the_pool_from_2_4_to_8_16_and_one_takes_it_back() {
         pool.resize(8, 16).unwrap();
         assert_eq!(pool.prestart(), 8);
         let gate = occupy(&pool, 16);
-        assert_eq!(refusal(pool.try_execute(|| ())), Full);
+        assert_eq!(refusal(pool.try_execute(do_nothing)), Full);
         pool.resize(2, 4).unwrap();
         gate.open();
         settles_at(&pool, 4);
@@ -198,7 +198,7 @@ fn lowering_max_retires_idle_threads_at_once_and_busy_ones_as_they_finish() {
         let [first, second, third] = [(); 3].map(|()| occupy(&pool, 1));
         pool.resize(1, 1).unwrap();
         settles_at(&pool, 3);
-        let queued = pool.submit(|| 7).unwrap();
+        let queued = pool.submit(seven).unwrap();
         for (gate, left) in [(first, 2), (second, 1)] {
             gate.open();
             settles_at(&pool, left);
@@ -237,7 +237,7 @@ fn shrinking_the_queue_drops_no_task_and_admits_none_until_it_has_drained() {
             pool.set_queue(smaller).unwrap();
             assert_eq!(pool.stats().queued, 5);
             handles[4].cancel();
-            assert_eq!(refusal(pool.execute(|| ())), Full);
+            assert_eq!(refusal(pool.execute(do_nothing)), Full);
             gate.open();
             assert_eq!(
                 handles.map(|handle| handle.join().ok()),
@@ -252,9 +252,9 @@ fn discard_oldest_evicts_one_task_a_submit_from_a_queue_that_was_shrunk() {
     watched(|| {
         let pool = tiny(OnFull::DiscardOldest).queue(Queue::Bounded(5)).build().unwrap();
         let _gate = occupy(&pool, 1);
-        (0..5).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..5).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.set_queue(Queue::Bounded(2)).unwrap();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         assert_eq!((pool.stats().discarded, pool.stats().queued), (1, 5));
     });
 }
@@ -265,7 +265,7 @@ fn a_larger_queue_holds_exactly_its_new_capacity() {
         let pool = Pool::cached(1).build().unwrap();
         let _gate = occupy(&pool, 1);
         pool.set_queue(Queue::Bounded(300)).unwrap();
-        assert_eq!((0..400).filter(|_| pool.try_execute(|| ()).is_ok()).count(), 300);
+        assert_eq!((0..400).filter(|_| pool.try_execute(do_nothing).is_ok()).count(), 300);
     });
 }
 
@@ -274,7 +274,7 @@ fn a_lowered_max_stops_a_thread_in_the_middle_of_a_flood() {
     watched(|| {
         let (pool, ran) = (Pool::fixed(2).build().unwrap(), Counter::new());
         let (_stuck, before, shared) = (occupy(&pool, 1), occupy(&pool, 1), pool.share());
-        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..10).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(move || shared.resize(1, 1).unwrap()).unwrap();
         pool.execute(ran.bumper()).unwrap();
         before.open();

@@ -21,9 +21,9 @@ fn stalling(builder: Builder, start: usize, gate: &Gate, fails: bool) -> Pool {
     builder.thread_factory(factory).build().unwrap()
 }
 
-fn submitter(pool: &Pool, blocked: usize) -> thread::JoinHandle<u32> {
+fn submitter(pool: &Pool, blocked: usize) -> thread::JoinHandle<i32> {
     let shared = pool.share();
-    let thread = spawn_thread(move || shared.submit(|| 7).unwrap().join().unwrap());
+    let thread = spawn_thread(move || shared.submit(seven).unwrap().join().unwrap());
     until("it is in line", || pool.stats().blocked == blocked);
     thread
 }
@@ -51,7 +51,7 @@ fn the_room_that_a_failed_start_gives_up_goes_to_a_waiter() {
         let pool = stalling(Pool::cached(2), 2, &factory, true);
         let busy = occupy(&pool, 1);
         let shared = pool.share();
-        let unlucky = spawn_thread(move || refusal(shared.try_execute(|| ())));
+        let unlucky = spawn_thread(move || refusal(shared.try_execute(do_nothing)));
         factory.reached_by(1);
         // Its task keeps the new thread busy, or the first submit might still be given that.
         let (shared, hold) = (pool.share(), busy.hold());
@@ -71,9 +71,9 @@ fn a_pause_during_a_thread_start_does_not_overfill_the_queue() {
         let factory = Gate::new();
         let pool = stalling(sized(1, 2, Queue::Bounded(1)), 2, &factory, false);
         let busy = occupy(&pool, 1);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         let shared = pool.share();
-        let late = spawn_thread(move || refusal(shared.try_execute(|| ())));
+        let late = spawn_thread(move || refusal(shared.try_execute(do_nothing)));
         factory.reached_by(1);
         pool.pause();
         factory.open();
@@ -89,7 +89,7 @@ fn a_key_that_is_taken_during_a_thread_start_does_not_overfill_a_hand_off() {
         let (factory, running) = (Gate::new(), Gate::new());
         let pool = stalling(Pool::cached(8), 1, &factory, false);
         let shared = pool.share();
-        let late = spawn_thread(move || refusal(shared.task().key(1).try_execute(|| ())));
+        let late = spawn_thread(move || refusal(shared.task().key(1).try_execute(do_nothing)));
         factory.reached_by(1);
         pool.task().key(1).try_execute(running.hold()).unwrap();
         factory.open();
@@ -111,7 +111,7 @@ fn an_idle_hook_may_wait_for_the_termination_that_its_own_thread_must_finish() {
             })
         });
         pool.pause();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         assert_eq!(pool.shutdown_now().len(), 1);
         assert_eq!((returned.get(), pool.state()), (1, ebbpool::State::Terminated));
     });
@@ -123,7 +123,7 @@ fn a_new_thread_that_an_earlier_task_needs_makes_no_room_for_a_later_one() {
         let (factory, running) = (Gate::new(), Gate::new());
         let pool = stalling(Pool::cached(1), 1, &factory, false);
         let shared = pool.share();
-        let late = spawn_thread(move || refusal(shared.try_execute(|| ())));
+        let late = spawn_thread(move || refusal(shared.try_execute(do_nothing)));
         factory.reached_by(1);
         pool.task().delay(std::time::Duration::ZERO).execute(running.hold()).unwrap();
         factory.open();

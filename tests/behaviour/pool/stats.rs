@@ -64,7 +64,7 @@ fn completed_never_goes_backwards_while_threads_come_and_go() {
         let pool = Pool::cached(3).keep_alive(Duration::ZERO).build().unwrap();
         race(2, |role| {
             if role == 0 {
-                return (0..500).for_each(|_| pool.execute(|| ()).unwrap());
+                return (0..500).for_each(|_| pool.execute(do_nothing).unwrap());
             }
             let mut last = 0;
             until("all are counted", || {
@@ -174,7 +174,7 @@ fn a_task_in_a_flood_does_not_inherit_the_age_of_the_one_before() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let (before, earlier, later) = (occupy(&pool, 1), Gate::new(), Gate::new());
-        (0..100).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..100).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(earlier.hold()).unwrap();
         pool.execute(later.hold()).unwrap();
         before.open();
@@ -225,7 +225,7 @@ fn a_task_that_was_handed_to_a_free_thread_is_active_and_not_queued() {
         let builder = Pool::single().queue(Queue::HandOff).on_thread_start(starting.hold());
         let (pool, _starting) = (builder.build().unwrap(), starting);
         pool.prestart();
-        pool.try_execute(|| ()).unwrap();
+        pool.try_execute(do_nothing).unwrap();
         let stats = pool.stats();
         assert_eq!((stats.active, stats.queued), (1, 0));
     });

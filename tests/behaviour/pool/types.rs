@@ -94,7 +94,7 @@ fn the_question_mark_converts_every_error() {
                 .unwrap()
                 .join()
                 .unwrap();
-            let (job, handle) = Job::with_handle(|| ());
+            let (job, handle) = Job::with_handle(do_nothing);
             let refused = E::from(pool.execute_job(job).unwrap_err());
             handle.cancel();
             [
@@ -134,14 +134,14 @@ fn errors_say_what_happened() {
         }
         let pool = tiny(OnFull::Discard).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let cancelled = pool.submit(|| ()).unwrap();
+        let cancelled = pool.submit(do_nothing).unwrap();
         cancelled.cancel();
         assert_says(cancelled.join().unwrap_err(), "cancel");
-        let queued = pool.submit(|| ()).unwrap();
-        assert_says(pool.try_execute(|| ()).unwrap_err(), "full");
-        assert_says(pool.submit(|| ()).unwrap().join().unwrap_err(), "discard");
+        let queued = pool.submit(do_nothing).unwrap();
+        assert_says(pool.try_execute(do_nothing).unwrap_err(), "full");
+        assert_says(pool.submit(do_nothing).unwrap().join().unwrap_err(), "discard");
         drop(pool.shutdown_now());
         assert_says(queued.join().unwrap_err(), "shut");
-        assert_says(pool.execute(|| ()).unwrap_err(), "shut");
+        assert_says(pool.execute(do_nothing).unwrap_err(), "shut");
     });
 }

@@ -12,7 +12,7 @@ fn call_back(pool: &SharedPool) {
     pool.stats();
     pool.set_keep_alive(HOUR);
     _ = pool.wait_idle_timeout(std::time::Duration::ZERO);
-    if let Ok(handle) = pool.try_submit(|| ()) {
+    if let Ok(handle) = pool.try_submit(do_nothing) {
         handle.cancel();
     }
 }
@@ -49,7 +49,7 @@ fn when_every_hook_panics_tasks_still_run_and_the_pool_terminates() {
             .build()
             .unwrap();
         let gate = occupy(&pool, 1);
-        let handle = pool.submit(|| 7).unwrap();
+        let handle = pool.submit(seven).unwrap();
         gate.open();
         assert_eq!(handle.join().unwrap(), 7);
         pool.shutdown();
@@ -148,7 +148,7 @@ fn on_idle_can_feed_the_pool_and_then_shut_it_down() {
                 _ => own.get().shutdown(),
             })
         });
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         pool.wait_terminated();
         assert_eq!(ran.get(), 20);
     });
@@ -177,7 +177,7 @@ fn a_hook_that_blocks_delays_only_its_own_thread() {
             pool.execute(|| planned_panic("for on_panic")).unwrap();
             gate.reached_by(1);
             for _ in 0..20 {
-                let handle = pool.submit(|| ()).unwrap();
+                let handle = pool.submit(do_nothing).unwrap();
                 assert!(handle.wait_timeout(PATIENCE).is_some(), "a task is stuck behind `{hook}`");
             }
         }
@@ -297,7 +297,7 @@ fn a_result_whose_destructor_blocks_holds_up_no_other_task() {
         start.open();
         dropping.reached_by(1);
         for _ in 0..20 {
-            let handle = pool.submit(|| ()).unwrap();
+            let handle = pool.submit(do_nothing).unwrap();
             assert!(
                 handle.wait_timeout(PATIENCE).is_some(),
                 "a task is stuck behind the destructor"
@@ -361,7 +361,7 @@ fn a_handler_that_panics_is_called_again_next_time() {
         });
         let pool = tiny(handler).build().unwrap();
         let gate = fill(&pool);
-        (0..2).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..2).for_each(|_| pool.execute(do_nothing).unwrap());
         assert_eq!(calls.get(), 2);
         gate.open();
         still_works(&pool);

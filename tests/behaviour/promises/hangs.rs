@@ -98,7 +98,7 @@ const QUEUES: [Queue; 3] = [Queue::HandOff, Queue::Bounded(1), Queue::Bounded(4)
 /// Fills the pool's two threads and its queue, and returns how many tasks that took.
 fn fill_up(pool: &Pool) -> (Gate, usize) {
     let gate = occupy(pool, 2);
-    let queued = (0..).take_while(|_| pool.try_execute(|| ()).is_ok()).count();
+    let queued = (0..).take_while(|_| pool.try_execute(do_nothing).is_ok()).count();
     (gate, 2 + queued)
 }
 
@@ -129,7 +129,7 @@ fn a_submit_async_that_is_not_polled_holds_one_place_at_most_until_it_is_dropped
     each_case(QUEUES, |queue| {
         let pool = sized(2, 2, queue).build().unwrap();
         let (first, room) = fill_up(&pool);
-        let kept = Polled::pending(pool.submit_async(|| ()));
+        let kept = Polled::pending(pool.submit_async(do_nothing));
         first.open();
         until("the pool is empty", || pool.stats().completed == room as u64);
         let second = Gate::new();
@@ -146,8 +146,8 @@ fn a_blocked_submitter_passes_several_futures_that_are_not_polled() {
     watched(|| {
         let pool = sized(2, 2, Queue::Bounded(4)).build().unwrap();
         let (gate, _) = fill_up(&pool);
-        let _kept = [(); 5].map(|()| Polled::pending(pool.submit_async(|| ())));
-        let last = blocked_submitter(&pool, |pool| pool.execute(|| ()).is_ok());
+        let _kept = [(); 5].map(|()| Polled::pending(pool.submit_async(do_nothing)));
+        let last = blocked_submitter(&pool, |pool| pool.execute(do_nothing).is_ok());
         gate.open();
         assert!(last.join().unwrap());
     });
@@ -176,7 +176,7 @@ fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
             shared.pause();
             let task = shared.task().expires_in(BRIEF);
             match callback {
-                "on_done" => task.submit(|| ()).unwrap().on_done(|_| leave()),
+                "on_done" => task.submit(do_nothing).unwrap().on_done(|_| leave()),
                 _ => task.execute(task_with_destructor(leave)).unwrap(),
             }
         });
@@ -229,7 +229,7 @@ fn a_worker_that_waits_for_all_runs_a_later_task_while_a_new_thread_has_the_firs
 #[test]
 fn a_worker_can_join_a_job_that_reaches_its_pool_later() {
     watched(|| {
-        let (pool, (job, handle)) = (Pool::single().build().unwrap(), Job::with_handle(|| 7));
+        let (pool, (job, handle)) = (Pool::single().build().unwrap(), Job::with_handle(seven));
         let joiner = pool.submit(move || handle.join().unwrap()).unwrap();
         stays("the worker waits", || !joiner.is_finished());
         pool.execute_job(job).unwrap();
@@ -242,8 +242,11 @@ fn a_submitter_does_not_wait_for_a_key_whose_task_has_no_thread() {
     watched(|| {
         let no_thread = |_| Err(std::io::ErrorKind::WouldBlock.into());
         let pool = Pool::cached(1).thread_factory(no_thread).build().unwrap();
-        pool.task().key(1).delay(BRIEF).execute(|| ()).unwrap();
+        pool.task().key(1).delay(BRIEF).execute(do_nothing).unwrap();
         until("the first task is due", || pool.stats().queued == 1);
-        assert_eq!(refusal(pool.task().key(1).execute(|| ())), ebbpool::SubmitErrorKind::Spawn);
+        assert_eq!(
+            refusal(pool.task().key(1).execute(do_nothing)),
+            ebbpool::SubmitErrorKind::Spawn
+        );
     });
 }

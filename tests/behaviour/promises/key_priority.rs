@@ -68,12 +68,12 @@ fn a_high_task_that_no_longer_waits_or_is_not_due_does_not_raise_its_key() {
         drop(keyed(&pool, &order, Low));
         let high = pool.task().key(1).priority(High);
         match state {
-            "cancelled" => drop(high.submit(|| ()).unwrap().cancel()),
+            "cancelled" => drop(high.submit(do_nothing).unwrap().cancel()),
             "expired" => {
-                drop(high.expires_in(BRIEF).submit(|| ()).unwrap());
+                drop(high.expires_in(BRIEF).submit(do_nothing).unwrap());
                 until("it expires", || pool.stats().expired == 1);
             }
-            _ => drop(high.delay(HOUR).submit(|| ()).unwrap()),
+            _ => drop(high.delay(HOUR).submit(do_nothing).unwrap()),
         }
         add_plain(&pool, &order, 2);
         drop((gate, pool));

@@ -28,8 +28,8 @@ fn many_async_submitters_can_each_wait_for_a_busy_key() {
     watched(|| {
         let pool = Pool::single().queue(Queue::Bounded(KEYS)).build().unwrap();
         let gate = occupy(&pool, 1);
-        (0..KEYS).for_each(|key| pool.task().key(key).execute(|| ()).unwrap());
-        let wait = |key| pending(pool.task().key(key).submit_async(|| ()));
+        (0..KEYS).for_each(|key| pool.task().key(key).execute(do_nothing).unwrap());
+        let wait = |key| pending(pool.task().key(key).submit_async(do_nothing));
         let waiters: Vec<_> = (0..KEYS).map(wait).collect();
         gate.open();
         waiters.into_iter().for_each(|waiter| drop(block_on(waiter).unwrap()));
@@ -43,14 +43,14 @@ fn a_free_slot_wakes_only_a_few_of_many_async_submitters() {
     each_case(["no key", "one key", "a key each"], |keys| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let queued = pool.submit(|| ()).unwrap();
+        let queued = pool.submit(do_nothing).unwrap();
         let wait = |number: usize| {
             let task = match keys {
                 "no key" => pool.task(),
                 "one key" => pool.task().key(0),
                 _ => pool.task().key(number),
             };
-            Polled::pending(task.submit_async(|| ()))
+            Polled::pending(task.submit_async(do_nothing))
         };
         let waiters: Vec<_> = (0..500).map(wait).collect();
         queued.cancel();
@@ -66,7 +66,7 @@ fn many_futures_can_wait_and_be_dropped() {
         let _gate = fill(&pool);
         match call {
             "submit_async" => {
-                drop((0..MANY).map(|_| pending(pool.submit_async(|| ()))).collect::<Vec<_>>());
+                drop((0..MANY).map(|_| pending(pool.submit_async(do_nothing))).collect::<Vec<_>>());
             }
             _ => drop((0..2 * MANY).map(|_| pending(pool.wait_idle_async())).collect::<Vec<_>>()),
         }
@@ -80,8 +80,8 @@ fn discard_oldest_works_beside_many_due_delayed_tasks() {
         let pool = tiny(OnFull::DiscardOldest).build().unwrap();
         let _gate = occupy(&pool, 1);
         let delayed = || pool.task().delay(std::time::Duration::ZERO);
-        (0..MANY).for_each(|_| delayed().execute(|| ()).unwrap());
-        (0..=MANY).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..MANY).for_each(|_| delayed().execute(do_nothing).unwrap());
+        (0..=MANY).for_each(|_| pool.execute(do_nothing).unwrap());
         assert_eq!(pool.stats().discarded, MANY as u64);
     });
 }
@@ -91,7 +91,8 @@ fn a_task_can_hold_many_cancel_guards() {
     each_case(["oldest first", "newest first"], |order| {
         let pool = Pool::single().build().unwrap();
         let task = pool.submit(move || {
-            let mut guards: Vec<_> = (0..2 * MANY).map(|_| ebbpool::on_cancel(|| ())).collect();
+            let mut guards: Vec<_> =
+                (0..2 * MANY).map(|_| ebbpool::on_cancel(do_nothing)).collect();
             if order == "newest first" {
                 guards.reverse();
             }
@@ -108,7 +109,7 @@ fn a_task_can_start_many_subtasks() {
         let target = if on == "same pool" { pool.share() } else { other.share() };
         // The other pool waits until it has every subtask, so that all of them exist at once.
         other.pause();
-        let task = pool.submit(move || way.run_many(&target, MANY / 2, || ()).len()).unwrap();
+        let task = pool.submit(move || way.run_many(&target, MANY / 2, do_nothing).len()).unwrap();
         until("all are submitted", || on == "same pool" || other.stats().queued == MANY / 2);
         other.resume();
         assert_eq!(task.join().unwrap(), MANY / 2);
@@ -121,8 +122,8 @@ fn many_queued_tasks_can_be_cancelled_newest_first() {
         let pool = Pool::single().queue(Queue::Unbounded).build().unwrap();
         let _gate = occupy(&pool, 1);
         let submit = |_| match kind {
-            "plain" => pool.submit(|| ()).unwrap(),
-            _ => pool.task().key(1).submit(|| ()).unwrap(),
+            "plain" => pool.submit(do_nothing).unwrap(),
+            _ => pool.task().key(1).submit(do_nothing).unwrap(),
         };
         let handles: Vec<_> = (0..MANY).map(submit).collect();
         handles.iter().rev().for_each(|handle| _ = handle.cancel());

@@ -150,9 +150,10 @@ fn after_shutdown_a_new_delayed_execute_is_refused_even_from_a_task() {
     each_case(Call::ALL, |call| {
         let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
         let shared = pool.share();
-        let inside = pool.submit(gate.then(move || call.send(shared.task().delay(BRIEF), || ())));
+        let inside =
+            pool.submit(gate.then(move || call.send(shared.task().delay(BRIEF), do_nothing)));
         pool.shutdown();
-        let outside = call.send(pool.task().delay(BRIEF), || ());
+        let outside = call.send(pool.task().delay(BRIEF), do_nothing);
         gate.open();
         assert_eq!([outside, inside.unwrap().join().unwrap()], [Err(SubmitErrorKind::Shutdown); 2]);
     });
@@ -162,12 +163,12 @@ fn after_shutdown_a_new_delayed_execute_is_refused_even_from_a_task() {
 fn no_wait_includes_a_delayed_submit_a_periodic_task_or_an_expired_execute() {
     each_case(Wait::all(), |wait| {
         let pool = Pool::single().build().unwrap();
-        pool.task().delay(HOUR).expires_in(BRIEF).execute(|| ()).unwrap();
-        drop(pool.task().delay(HOUR).submit(|| ()).unwrap());
+        pool.task().delay(HOUR).expires_in(BRIEF).execute(do_nothing).unwrap();
+        drop(pool.task().delay(HOUR).submit(do_nothing).unwrap());
         let handles = [
-            pool.task().delay(HOUR).submit(|| ()).unwrap(),
-            pool.task().at_fixed_rate(HOUR, || ()).unwrap(),
-            pool.task().with_fixed_delay(HOUR, || ()).unwrap(),
+            pool.task().delay(HOUR).submit(do_nothing).unwrap(),
+            pool.task().at_fixed_rate(HOUR, do_nothing).unwrap(),
+            pool.task().with_fixed_delay(HOUR, do_nothing).unwrap(),
         ];
         drop(wait.on(pool));
         assert_eq!(handles.map(|handle| failure(handle.join())), [JoinErrorKind::Shutdown; 3]);
@@ -179,7 +180,8 @@ fn a_task_can_start_subtasks_after_shutdown() {
     each_case(pairs(Way::all(), every_policy()), |(way, policy)| {
         let pool = sized(2, 2, Queue::Bounded(1)).on_full(policy).build().unwrap();
         let (shared, gate) = (pool.share(), Gate::new());
-        let task = pool.submit(gate.then(move || way.run_many(&shared, 5, || ()).len())).unwrap();
+        let task =
+            pool.submit(gate.then(move || way.run_many(&shared, 5, do_nothing).len())).unwrap();
         pool.shutdown();
         gate.open();
         assert_eq!(task.join().unwrap(), 5);
@@ -192,7 +194,7 @@ fn a_task_that_starts_after_shutdown_can_nest_subtasks() {
     each_case(Way::UNTIMED, |way| {
         let pool = Pool::single().build().unwrap();
         let (outer, inner, gate) = (pool.share(), pool.share(), occupy(&pool, 1));
-        let task = pool.submit(move || way.run(&outer, move || way.run(&inner, || 7))).unwrap();
+        let task = pool.submit(move || way.run(&outer, move || way.run(&inner, seven))).unwrap();
         pool.shutdown();
         gate.open();
         assert_eq!(task.join().unwrap(), Some(Some(7)));
@@ -204,11 +206,11 @@ fn shutdown_still_refuses_all_that_is_not_a_subtask_of_the_pools_own_task() {
     each_case(Way::all(), |way| {
         let (pool, other) = (Pool::fixed(2).build().unwrap(), Pool::single().build().unwrap());
         let (own, foreign, gate) = (pool.share(), pool.share(), Gate::new());
-        let bare = move || [refusal(own.execute(|| ())), refusal(own.submit(|| ()))];
+        let bare = move || [refusal(own.execute(do_nothing)), refusal(own.submit(do_nothing))];
         let bare = pool.submit(gate.then(bare)).unwrap();
         pool.shutdown();
-        assert_eq!(way.run(&pool, || ()), None, "from a thread that runs no task");
-        let from_other = other.submit(move || way.run(&foreign, || ())).unwrap();
+        assert_eq!(way.run(&pool, do_nothing), None, "from a thread that runs no task");
+        let from_other = other.submit(move || way.run(&foreign, do_nothing)).unwrap();
         assert_eq!(from_other.join().unwrap(), None, "from a task of another pool");
         gate.open();
         assert_eq!(bare.join().unwrap(), [SubmitErrorKind::Shutdown; 2]);
@@ -220,7 +222,7 @@ fn shutdown_now_refuses_subtasks() {
     each_case(Way::all(), |way| {
         let (pool, gate) = (Pool::fixed(2).build().unwrap(), Gate::new());
         let shared = pool.share();
-        let task = pool.submit(gate.then(move || way.run(&shared, || ()))).unwrap();
+        let task = pool.submit(gate.then(move || way.run(&shared, do_nothing))).unwrap();
         gate.reached_by(1);
         assert!(pool.shutdown_now().is_empty());
         gate.open();
@@ -260,7 +262,7 @@ fn a_periodic_task_still_expires_if_no_thread_could_start_for_its_first_run() {
     watched(|| {
         let no_threads = |_| Err(std::io::ErrorKind::WouldBlock.into());
         let pool = Pool::builder().thread_factory(no_threads).build().unwrap();
-        let handle = pool.task().expires_in(5 * BRIEF).at_fixed_rate(BRIEF, || ()).unwrap();
+        let handle = pool.task().expires_in(5 * BRIEF).at_fixed_rate(BRIEF, do_nothing).unwrap();
         until("it has expired", || handle.is_finished());
         assert_eq!(handle.join().unwrap_err().kind(), ebbpool::JoinErrorKind::Expired);
     });

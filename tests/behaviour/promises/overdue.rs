@@ -19,11 +19,13 @@ fn due_tasks_that_wait_for_a_thread_count_as_queued_and_not_as_delayed() {
     each_case(pairs(["periodic", "delayed", "delayed with a key"], queues), |(kind, queue)| {
         let pool = Pool::single().queue(queue).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let _not_due = pool.task().delay(HOUR).submit(|| ()).unwrap();
+        let _not_due = pool.task().delay(HOUR).submit(do_nothing).unwrap();
         let due: Vec<_> = match kind {
-            "periodic" => periodic_tasks(&pool, || ()),
-            "delayed" => (0..20).flat_map(|_| pool.task().delay(BRIEF).submit(|| ())).collect(),
-            _ => (0..20).flat_map(|_| pool.task().key(1).delay(BRIEF).submit(|| ())).collect(),
+            "periodic" => periodic_tasks(&pool, do_nothing),
+            "delayed" => {
+                (0..20).flat_map(|_| pool.task().delay(BRIEF).submit(do_nothing)).collect()
+            }
+            _ => (0..20).flat_map(|_| pool.task().key(1).delay(BRIEF).submit(do_nothing)).collect(),
         };
         holds_within(PATIENCE, || queued_and_delayed(&pool) == (20, 1));
         assert_eq!(queued_and_delayed(&pool), (20, 1));
@@ -43,7 +45,7 @@ fn due_tasks_that_wait_for_a_thread_show_in_the_gauge_of_queued_tasks() {
         metrics::set_global_recorder(recorder).unwrap();
         let pool = Pool::single().name("db").metrics(BRIEF).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let _due = periodic_tasks(&pool, || ());
+        let _due = periodic_tasks(&pool, do_nothing);
         for line in
             [r#"ebbpool_queued_tasks{pool="db"} 20"#, r#"ebbpool_delayed_tasks{pool="db"} 0"#]
         {

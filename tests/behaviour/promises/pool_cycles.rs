@@ -72,7 +72,7 @@ fn small_pools_that_feed_each_other_finish_through_every_blocking_call() {
 #[test]
 fn pools_whose_threads_all_wait_for_subtasks_in_the_next_pool_finish() {
     each_case(pairs([2, 3], Way::UNTIMED), |(pools, way)| {
-        let feed = move |next: &SharedPool| way.run_many(next, 10, || ()).len();
+        let feed = move |next: &SharedPool| way.run_many(next, 10, do_nothing).len();
         assert_eq!(in_a_ring(pools, || tiny(OnFull::Block), feed), vec![10; pools]);
     });
 }
@@ -190,7 +190,7 @@ fn a_worker_that_joins_in_its_own_pool_counts_as_waiting() {
     watched(|| {
         let (first, second) = (Pool::fixed(2).build().unwrap(), Pool::single().build().unwrap());
         let (back, onward, gate) = (first.share(), second.share(), Gate::new());
-        let call_back = move || back.submit(|| 7).unwrap().join().unwrap();
+        let call_back = move || back.submit(seven).unwrap().join().unwrap();
         let inner =
             first.submit(gate.then(move || onward.submit(call_back).unwrap().join().unwrap()));
         gate.reached_by(1);
@@ -241,7 +241,7 @@ fn a_wait_with_a_time_limit_is_no_deadlock() {
     watched(|| {
         let (first, second) = (Pool::single().build().unwrap(), Pool::single().build().unwrap());
         let (back, onward) = (first.share(), second.share());
-        let call_back = move || back.submit(|| ()).unwrap().wait_timeout(5 * BRIEF).is_some();
+        let call_back = move || back.submit(do_nothing).unwrap().wait_timeout(5 * BRIEF).is_some();
         let waiter = first.submit(move || onward.submit(call_back).unwrap().join().unwrap());
         assert!(!waiter.unwrap().join().unwrap());
     });

@@ -103,9 +103,9 @@ fn a_free_thread_is_no_room_for_a_task_that_cannot_start() {
         let _gate = occupy_key(&pool, 1);
         let accepted = if reason == "paused" {
             pool.pause();
-            burst(|_| pool.try_execute(|| ()).is_ok())
+            burst(|_| pool.try_execute(do_nothing).is_ok())
         } else {
-            burst(|_| pool.task().key(1).try_execute(|| ()).is_ok())
+            burst(|_| pool.task().key(1).try_execute(do_nothing).is_ok())
         };
         assert_eq!((accepted, active_and_queued(&pool)), (3, (1, 3)));
     });
@@ -116,14 +116,14 @@ fn discard_oldest_drops_nothing_while_the_queue_has_room() {
     watched(|| {
         let pool = sized(1, 1, Queue::Bounded(4)).on_full(OnFull::DiscardOldest).build().unwrap();
         let gate = occupy(&pool, 1);
-        (0..4).for_each(|_| pool.execute(|| ()).unwrap());
-        let _not_polled = Polled::pending(pool.task().key(1).submit_async(|| ()));
+        (0..4).for_each(|_| pool.execute(do_nothing).unwrap());
+        let _not_polled = Polled::pending(pool.task().key(1).submit_async(do_nothing));
         gate.open();
         pool.wait_idle();
 
         let gate = occupy(&pool, 1);
-        pool.execute(|| ()).unwrap();
-        pool.task().key(1).execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
+        pool.task().key(1).execute(do_nothing).unwrap();
         assert_eq!(pool.stats().discarded, 0);
         gate.open();
     });
@@ -180,9 +180,9 @@ fn discard_oldest_keeps_the_bound_when_a_pause_takes_away_the_free_thread() {
         let _key = occupy_key(&pool, 0);
         pool.prestart();
         for _ in 0..100 {
-            pool.task().priority(Priority::Low).execute(|| ()).unwrap();
+            pool.task().priority(Priority::Low).execute(do_nothing).unwrap();
             pool.pause();
-            pool.task().key(0).execute(|| ()).unwrap();
+            pool.task().key(0).execute(do_nothing).unwrap();
             pool.resume();
         }
         until("only a full queue of the busy key is left", || active_and_queued(&pool) == (1, 2));

@@ -138,7 +138,7 @@ fn two_tasks_that_each_fill_most_of_a_stack_can_be_joined() {
     watched(|| {
         let pool = Pool::single().stack_size(2 << 20).build().unwrap();
         let shared = pool.share();
-        let inner = || with_buffer::<{ 1200 << 10 }, _>(|| 7);
+        let inner = || with_buffer::<{ 1200 << 10 }, _>(seven);
         let join = move || shared.submit(inner).unwrap().join().unwrap();
         let outer = pool.submit(|| with_buffer::<{ 1200 << 10 }, _>(join)).unwrap();
         assert_eq!(outer.join().unwrap(), 7);

@@ -71,11 +71,11 @@ fn an_outside_submitter_gets_in_after_a_bounded_number_of_other_tasks() {
         start.reached_by(2);
         let shared = pool.share();
         let outsider = spawn_thread(move || match call {
-            "execute" => shared.execute(|| ()).is_ok(),
-            "timeout" => shared.execute_timeout(HOUR, || ()).is_ok(),
-            "key" => shared.task().key(1).execute(|| ()).is_ok(),
-            "group" => shared.group().submit(|| ()).is_ok(),
-            _ => futures_executor::block_on(shared.submit_async(|| ())).is_ok(),
+            "execute" => shared.execute(do_nothing).is_ok(),
+            "timeout" => shared.execute_timeout(HOUR, do_nothing).is_ok(),
+            "key" => shared.task().key(1).execute(do_nothing).is_ok(),
+            "group" => shared.group().submit(do_nothing).is_ok(),
+            _ => futures_executor::block_on(shared.submit_async(do_nothing)).is_ok(),
         });
         until("the submitter waits", || pool.stats().blocked == 1);
         start.open();
@@ -93,11 +93,11 @@ fn a_task_from_inside_does_not_take_the_room_that_is_reserved_for_a_submitter() 
         first.reached_by(1);
         let (shared, hold) = (pool.share(), after_submit.hold());
         pool.execute(before_submit.then(move || {
-            shared.execute(|| ()).unwrap();
+            shared.execute(do_nothing).unwrap();
             hold();
         }))
         .unwrap();
-        let mut submit = Polled::pending(pool.submit_async(|| ()));
+        let mut submit = Polled::pending(pool.submit_async(do_nothing));
 
         first.open();
         until("room is reserved", || submit.is_woken());
@@ -115,12 +115,12 @@ fn discard_oldest_does_not_take_the_room_that_is_reserved_for_a_submitter() {
         pool.execute(first.hold()).unwrap();
         first.reached_by(1);
         pool.execute(second.hold()).unwrap();
-        let mut submit = Polled::pending(pool.submit_async(|| ()));
+        let mut submit = Polled::pending(pool.submit_async(do_nothing));
 
         first.open();
         second.reached_by(1);
         until("room is reserved", || submit.is_woken());
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         assert!(submit.poll().is_ready(), "the submitter has lost its room");
     });
 }
@@ -133,7 +133,7 @@ fn a_submitter_that_was_overtaken_gets_a_thread_even_if_all_have_retired() {
         let (shared, hold) = (pool.share(), child.hold());
         pool.execute(parent.then(move || shared.execute(hold).unwrap())).unwrap();
         parent.reached_by(1);
-        let submit = Polled::pending(pool.submit_async(|| ()));
+        let submit = Polled::pending(pool.submit_async(do_nothing));
 
         parent.open();
         until("room is reserved", || submit.is_woken());
@@ -186,7 +186,7 @@ fn a_submitter_gets_in_though_the_tasks_of_its_key_keep_submitting_their_success
         start.reached_by(1);
         until("the key's tasks are due", || pool.stats().delayed == 0);
         let shared = pool.share();
-        let outsider = spawn_thread(move || shared.task().key(1).execute(|| ()).is_ok());
+        let outsider = spawn_thread(move || shared.task().key(1).execute(do_nothing).is_ok());
         until("the submitter waits", || pool.stats().blocked == 1);
         start.open();
         until("the submitter gets in", || outsider.is_finished());

@@ -34,7 +34,7 @@ fn a_task_can_wait_for_idle_after_a_join_on_a_temporary_thread() {
         let pool = with_known_stack().build().unwrap();
         let shared = pool.share();
         let task = move || {
-            join_on_temporary_thread(&shared, || ()).unwrap();
+            join_on_temporary_thread(&shared, do_nothing).unwrap();
             shared.wait_idle_timeout(PATIENCE)
         };
         assert!(pool.submit(task).unwrap().join().unwrap());
@@ -46,7 +46,7 @@ fn a_wait_for_the_workers_own_key_panics_on_a_temporary_thread_too() {
     watched(|| {
         let pool = with_known_stack().build().unwrap();
         let (shared, same) = (pool.share(), pool.share());
-        let join_own_key = move || same.task().key(1).submit(|| ()).unwrap().join().unwrap();
+        let join_own_key = move || same.task().key(1).submit(do_nothing).unwrap().join().unwrap();
         let task = move || join_on_temporary_thread(&shared, join_own_key);
         let result = pool.task().key(1).submit(task).unwrap().join().unwrap();
         assert_eq!(result, Err(JoinErrorKind::Panicked));

@@ -59,10 +59,12 @@ impl Setup {
         let mut awaited = Vec::new();
         for f in vec![on_other_threads(f); tasks] {
             match callback {
-                Callback::OnDone => self.expiring().submit(|| ()).unwrap().on_done(move |_| f()),
+                Callback::OnDone => {
+                    self.expiring().submit(do_nothing).unwrap().on_done(move |_| f())
+                }
                 Callback::Destructor => self.expiring().execute(task_with_destructor(f)).unwrap(),
                 Callback::Waker => {
-                    let mut handle = self.expiring().submit(|| ()).unwrap();
+                    let mut handle = self.expiring().submit(do_nothing).unwrap();
                     wake_with(Pin::new(&mut handle), f);
                     awaited.push(handle);
                 }
@@ -108,7 +110,7 @@ impl Setup {
             }
             Event::DelayedStart => pool.task().delay(BRIEF).execute(happened).unwrap(),
             Event::JoinOfExpired => {
-                let handle = self.expiring().submit(|| ()).unwrap();
+                let handle = self.expiring().submit(do_nothing).unwrap();
                 let expired = || failure(handle.join()) == JoinErrorKind::Expired;
                 spawn_thread(|| expired().then(happened));
             }
@@ -172,7 +174,7 @@ fn callbacks_that_wait_for_a_thread_all_run_before_the_drop_returns() {
         let setter = thread_id();
         for _ in 0..100 {
             let (hold, call) = (gate.hold(), called.bumper());
-            setup.expiring().submit(|| ()).unwrap().on_done(move |_| {
+            setup.expiring().submit(do_nothing).unwrap().on_done(move |_| {
                 if thread_id() != setter {
                     hold();
                 }
@@ -232,13 +234,13 @@ fn an_async_submitters_waker_that_blocks_delays_no_timeout() {
         drop(pool.task().timeout(8 * SOON).submit(timed).unwrap());
         until("both threads are busy", || started.get() == 1);
         match cause {
-            "a queued task expires" => pool.task().expires_in(SOON).execute(|| ()).unwrap(),
+            "a queued task expires" => pool.task().expires_in(SOON).execute(do_nothing).unwrap(),
             _ => {
-                pool.execute(|| ()).unwrap();
-                pool.task().delay(SOON).execute(|| ()).unwrap();
+                pool.execute(do_nothing).unwrap();
+                pool.task().delay(SOON).execute(do_nothing).unwrap();
             }
         }
-        let mut waiter = Box::pin(pool.submit_async(|| ()));
+        let mut waiter = Box::pin(pool.submit_async(do_nothing));
         wake_with(waiter.as_mut(), on_other_threads(in_waker.hold()));
         until("the timeout comes", || signalled.get() == 1);
         in_waker.open();

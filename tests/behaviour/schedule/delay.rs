@@ -53,7 +53,7 @@ fn a_full_pool_neither_blocks_nor_loses_a_timer_nor_runs_it_elsewhere() {
 fn distant_tasks_do_not_crowd_out_work_that_is_due() {
     watched(|| {
         let pool = tiny(OnFull::Reject).build().unwrap();
-        (0..100).for_each(|_| drop(pool.task().delay(HOUR).submit(|| ()).unwrap()));
+        (0..100).for_each(|_| drop(pool.task().delay(HOUR).submit(do_nothing).unwrap()));
         drop(fill(&pool));
         pool.wait_idle();
         assert_eq!((pool.stats().completed, pool.stats().delayed), (2, 100));
@@ -64,16 +64,16 @@ fn distant_tasks_do_not_crowd_out_work_that_is_due() {
 fn delayed_tasks_have_a_bound_of_their_own_whatever_the_policy() {
     watched(|| {
         let none = Pool::builder().max_delayed(0).build().unwrap();
-        assert_eq!(refusal(none.task().delay(HOUR).submit(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(none.task().delay(HOUR).submit(do_nothing)), SubmitErrorKind::Full);
 
         for policy in every_policy() {
             let pool = tiny(policy).max_delayed(2).build().unwrap();
-            let submit = || pool.task().delay(HOUR).submit(|| 7);
+            let submit = || pool.task().delay(HOUR).submit(seven);
             let [first, _second] = [submit().unwrap(), submit().unwrap()];
             let refused = submit().unwrap_err();
             assert!(refused.to_string().contains("max_delayed"), "{refused}");
             assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Full, 7));
-            assert_eq!(refusal(pool.task().at_fixed_rate(HOUR, || ())), SubmitErrorKind::Full);
+            assert_eq!(refusal(pool.task().at_fixed_rate(HOUR, do_nothing)), SubmitErrorKind::Full);
             still_works(&pool);
             first.cancel();
             _ = submit().unwrap();
@@ -87,7 +87,7 @@ fn due_tasks_behind_a_stuck_worker_stay_within_that_bound() {
     watched(|| {
         let pool = Pool::single().max_delayed(3).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let submit = || pool.task().delay(Duration::ZERO).execute(|| ());
+        let submit = || pool.task().delay(Duration::ZERO).execute(do_nothing);
         (0..2).for_each(|_| submit().unwrap());
         let_pass(&pool, TICK);
         submit().unwrap();
@@ -129,7 +129,7 @@ fn shutdown_runs_what_is_due_and_at_once_resolves_what_is_not() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
-        let submit = |delay| pool.task().delay(delay).submit(|| 7);
+        let submit = |delay| pool.task().delay(delay).submit(seven);
         let [distant, due] = [HOUR, Duration::ZERO].map(|delay| submit(delay).unwrap());
         pool.shutdown();
         assert_eq!(failure(distant.join()), JoinErrorKind::Shutdown);
@@ -158,7 +158,7 @@ fn a_delayed_task_comes_back_from_shutdown_now_and_can_be_run() {
 fn the_first_timer_of_a_terminated_pool_is_refused() {
     watched(|| {
         let pool = Pool::new().share();
-        assert_eq!(refusal(pool.task().delay(TICK).execute(|| ())), SubmitErrorKind::Shutdown);
+        assert_eq!(refusal(pool.task().delay(TICK).execute(do_nothing)), SubmitErrorKind::Shutdown);
         pool.wait_terminated();
         assert_eq!(pool.state(), State::Terminated);
     });
@@ -169,7 +169,7 @@ fn the_only_worker_may_join_a_delayed_task() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let shared = pool.share();
-        let join = move |delay| shared.task().delay(delay).submit(|| 7).unwrap().join();
+        let join = move |delay| shared.task().delay(delay).submit(seven).unwrap().join();
         let outer = pool.submit(move || lasting(BRIEF, join)).unwrap();
         assert_eq!(outer.join().unwrap().unwrap(), 7);
     });
@@ -179,7 +179,7 @@ fn the_only_worker_may_join_a_delayed_task() {
 fn a_drop_frees_the_worker_that_joins_a_distant_task() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
-        let distant = pool.task().delay(HOUR).submit(|| ()).unwrap();
+        let distant = pool.task().delay(HOUR).submit(do_nothing).unwrap();
         let outer = pool.submit(move || failure(distant.join())).unwrap();
         assert!(outer.wait_timeout(BRIEF).is_none());
         drop(pool);
@@ -215,7 +215,7 @@ fn a_due_task_that_can_get_no_thread_says_so() {
     watched(|| {
         let builder = Pool::single().thread_factory(|_| Err(io::Error::other("none")));
         let pool = builder.build().unwrap();
-        let handle = pool.task().delay(TICK).submit(|| ()).unwrap();
+        let handle = pool.task().delay(TICK).submit(do_nothing).unwrap();
         assert_eq!(failure(handle.join()), JoinErrorKind::Spawn);
     });
 }
@@ -232,9 +232,10 @@ fn a_blocked_thread_factory_does_not_stop_the_clock() {
         let pool = Pool::single().thread_factory(factory).build().unwrap();
         // If the task is due already, the submit itself calls the factory.
         let shared = pool.share();
-        let submitter = spawn_thread(move || shared.task().delay(BRIEF).execute(|| ()).unwrap());
+        let submitter =
+            spawn_thread(move || shared.task().delay(BRIEF).execute(do_nothing).unwrap());
         gate.reached_by(1);
-        let expiring = pool.task().delay(HOUR).expires_in(BRIEF).submit(|| ()).unwrap();
+        let expiring = pool.task().delay(HOUR).expires_in(BRIEF).submit(do_nothing).unwrap();
         let on_time = expiring.wait_timeout(PATIENCE).is_some();
         gate.open();
         assert!(on_time, "the expiry waited for the factory");

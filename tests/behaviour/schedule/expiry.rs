@@ -19,7 +19,7 @@ fn a_task_expires_while_every_worker_is_stuck_and_frees_its_place() {
         let submit = |time| pool.task().expires_in(time).submit(ran.bumper()).unwrap();
         assert_eq!(failure(lasting(BRIEF, |time| submit(time).join())), JoinErrorKind::Expired);
         assert_eq!((pool.stats().queued, pool.stats().expired), (0, 1));
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         gate.open();
         pool.wait_idle();
         assert_eq!((ran.get(), totals(&pool)), (0, Totals { completed: 2, ..NONE }));
@@ -32,7 +32,7 @@ fn an_expiry_drops_the_closure_and_admits_a_blocked_submitter() {
         let (pool, dropped) = (tiny(OnFull::Block).build().unwrap(), Counter::new());
         let _gate = occupy(&pool, 1);
         pool.task().expires_in(BRIEF).execute(task_with_destructor(dropped.bumper())).unwrap();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         until("the closure is dropped", || dropped.get() == 1);
     });
 }
@@ -42,7 +42,7 @@ fn an_early_expiry_is_not_held_up_by_a_later_one() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
-        let submit = |time| pool.task().expires_in(time).submit(|| 7).unwrap();
+        let submit = |time| pool.task().expires_in(time).submit(seven).unwrap();
         let late = [HOUR, Duration::MAX].map(submit);
         (0..3).for_each(|_| assert_eq!(failure(submit(TICK).join()), JoinErrorKind::Expired));
         gate.open();
@@ -72,7 +72,7 @@ fn a_task_with_no_time_at_all_never_runs_on_any_shape_of_pool() {
         for builder in every_shape() {
             let pool = builder.build().unwrap();
             for _ in 0..20 {
-                let handle = pool.task().expires_in(Duration::ZERO).submit(|| ()).unwrap();
+                let handle = pool.task().expires_in(Duration::ZERO).submit(do_nothing).unwrap();
                 assert_eq!(failure(handle.join()), JoinErrorKind::Expired);
             }
             pool.wait_idle();
@@ -91,7 +91,7 @@ fn tasks_that_expire_as_they_are_submitted_keep_no_place() {
             for _ in 0..tasks {
                 let task = pool.task().expires_in(Duration::ZERO);
                 let task = if delayed == 1 { task.delay(HOUR) } else { task };
-                task.execute(|| ()).unwrap();
+                task.execute(do_nothing).unwrap();
             }
         });
         until("all have expired", || pool.stats().expired == 2 * tasks as u64);
@@ -106,9 +106,9 @@ fn a_submitter_waits_for_room_no_longer_than_its_task_may_live() {
         let _gate = occupy(&pool, 1);
         let task = || pool.task().expires_in(BRIEF);
         for handle in [
-            task().submit(|| ()).unwrap(),
-            task().submit_timeout(HOUR, || ()).unwrap(),
-            futures_executor::block_on(task().submit_async(|| ())).unwrap(),
+            task().submit(do_nothing).unwrap(),
+            task().submit_timeout(HOUR, do_nothing).unwrap(),
+            futures_executor::block_on(task().submit_async(do_nothing)).unwrap(),
         ] {
             assert_eq!(failure(handle.join()), JoinErrorKind::Expired);
         }
@@ -121,8 +121,8 @@ fn a_task_that_expired_in_line_takes_no_place_afterwards() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let queued = pool.submit(|| ()).unwrap();
-        let mut submit = pin!(pool.task().expires_in(BRIEF).submit_async(|| ()));
+        let queued = pool.submit(do_nothing).unwrap();
+        let mut submit = pin!(pool.task().expires_in(BRIEF).submit_async(do_nothing));
         let mut poll = || submit.as_mut().poll(&mut Context::from_waker(Waker::noop()));
         let first = poll();
         let_pass(&pool, BRIEF);
@@ -173,7 +173,7 @@ fn tasks_still_expire_after_a_shutdown() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        let handle = pool.task().expires_in(BRIEF).submit(|| ()).unwrap();
+        let handle = pool.task().expires_in(BRIEF).submit(do_nothing).unwrap();
         pool.shutdown();
         assert_eq!(failure(handle.join()), JoinErrorKind::Expired);
     });
@@ -184,7 +184,7 @@ fn the_expiry_of_the_last_task_makes_a_paused_pool_idle() {
     watched(|| {
         let pool = Pool::new();
         pool.pause();
-        let handle = pool.task().expires_in(BRIEF).submit(|| ()).unwrap();
+        let handle = pool.task().expires_in(BRIEF).submit(do_nothing).unwrap();
         pool.wait_idle();
         assert_eq!(failure(handle.join()), JoinErrorKind::Expired);
     });

@@ -59,7 +59,7 @@ fn many_threads_that_submit_one_key_never_overlap() {
         race(4, |_| {
             for _ in 0..rounds(300, 3000) {
                 let overlap = overlap.clone();
-                let handle = pool.task().key("one").submit(move || overlap.during(|| ()));
+                let handle = pool.task().key("one").submit(move || overlap.during(do_nothing));
                 // Joining lets the key come and go all the time.
                 handle.unwrap().join().unwrap();
             }
@@ -85,9 +85,9 @@ fn a_literal_and_a_string_are_one_key_and_two_pools_share_none() {
     watched(|| {
         let [pool, other] = [(); 2].map(|()| Pool::fixed(2).build().unwrap());
         let _gate = occupy_key(&pool, "7");
-        let same = pool.task().key(7.to_string()).submit(|| ()).unwrap();
-        pool.task().key(7).submit(|| ()).unwrap().join().unwrap();
-        other.task().key("7").submit(|| ()).unwrap().join().unwrap();
+        let same = pool.task().key(7.to_string()).submit(do_nothing).unwrap();
+        pool.task().key(7).submit(do_nothing).unwrap().join().unwrap();
+        other.task().key("7").submit(do_nothing).unwrap().join().unwrap();
         assert!(same.wait_timeout(BRIEF).is_none());
     });
 }
@@ -97,9 +97,9 @@ fn a_slow_key_occupies_one_thread_and_holds_up_nothing_else() {
     watched(|| {
         let pool = Pool::fixed(2).build().unwrap();
         let _gate = occupy_key(&pool, 0);
-        (0..100).for_each(|_| pool.task().key(0).priority(High).execute(|| ()).unwrap());
+        (0..100).for_each(|_| pool.task().key(0).priority(High).execute(do_nothing).unwrap());
         assert_eq!(shape(&pool), (1, 100));
-        (1..20).for_each(|key| pool.task().key(key).submit(|| ()).unwrap().join().unwrap());
+        (1..20).for_each(|key| pool.task().key(key).submit(do_nothing).unwrap().join().unwrap());
         still_works(&pool);
         assert_eq!((pool.stats().active, pool.stats().queued), (1, 100));
     });
@@ -112,10 +112,10 @@ fn a_slow_key_fills_the_queue_but_other_keys_still_get_the_free_thread() {
             let builder = Pool::fixed(2).queue(Queue::Bounded(capacity)).on_full(OnFull::Reject);
             let pool = builder.build().unwrap();
             let _gate = occupy_key(&pool, 0);
-            (0..capacity).for_each(|_| pool.task().key(0).execute(|| ()).unwrap());
-            assert_eq!(refusal(pool.task().key(0).execute(|| ())), SubmitErrorKind::Full);
-            let _in_line = Polled::pending(pool.task().key(0).submit_async(|| ()));
-            (1..5).for_each(|key| pool.task().key(key).submit(|| ()).unwrap().join().unwrap());
+            (0..capacity).for_each(|_| pool.task().key(0).execute(do_nothing).unwrap());
+            assert_eq!(refusal(pool.task().key(0).execute(do_nothing)), SubmitErrorKind::Full);
+            let _in_line = Polled::pending(pool.task().key(0).submit_async(do_nothing));
+            (1..5).for_each(|key| pool.task().key(key).submit(do_nothing).unwrap().join().unwrap());
             assert_eq!(pool.stats().queued, capacity);
         }
     });
@@ -127,7 +127,7 @@ fn a_blocked_submitter_goes_on_when_its_own_key_comes_free() {
         let pool = Pool::cached(4).build().unwrap();
         let [_slow, quick] = ["slow", "quick"].map(|key| occupy_key(&pool, key));
         let [_first, second] =
-            ["slow", "quick"].map(|key| Polled::pending(pool.task().key(key).submit_async(|| 7)));
+            ["slow", "quick"].map(|key| Polled::pending(pool.task().key(key).submit_async(seven)));
         quick.open();
         assert_eq!(second.finish().unwrap().join().unwrap(), 7);
     });
@@ -143,7 +143,7 @@ fn waiting_submitters_of_one_key_are_accepted_in_order_of_arrival() {
         gate.open();
         pool.wait_idle();
         assert!(second.poll().is_pending(), "the second overtook the first");
-        assert_eq!(refusal(pool.task().key(0).try_execute(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.task().key(0).try_execute(do_nothing)), SubmitErrorKind::Full);
         _ = first.finish().unwrap();
         second.finish().unwrap().join().unwrap();
         assert_eq!(log.items(), [1, 2]);
@@ -211,7 +211,7 @@ fn a_task_keeps_a_key_of_any_type_during_its_callback() {
         pool.task().key(key).submit(task.hold()).unwrap().on_done(move |_| hold());
         task.open();
         callback.reached_by(1);
-        let next = pool.task().key(key).submit(|| ()).unwrap();
+        let next = pool.task().key(key).submit(do_nothing).unwrap();
         assert!(next.wait_timeout(BRIEF).is_none());
         callback.open();
         next.join().unwrap();
@@ -234,8 +234,8 @@ fn a_callback_holds_its_own_key_and_no_other_with_the_same_hash() {
         }
         task.open();
         callback.reached_by(2);
-        let next = [1, 2].map(|id| with_key(id).submit(|| ()).unwrap());
-        with_key(3).submit(|| ()).unwrap().join().unwrap();
+        let next = [1, 2].map(|id| with_key(id).submit(do_nothing).unwrap());
+        with_key(3).submit(do_nothing).unwrap().join().unwrap();
         stays("both wait", || !next.iter().any(|handle| handle.is_finished()));
     });
 }
@@ -325,7 +325,7 @@ fn a_key_is_dropped_with_its_last_task_and_may_call_the_pool_then() {
         let submit = || {
             let (shared, task) = (pool.share(), dropped.bumper());
             let farewell = OnDrop::new(move || shared.task().key(0).execute(task).unwrap());
-            pool.task().key(Odd { id: 0, _farewell: Some(farewell) }).submit(|| ()).unwrap()
+            pool.task().key(Odd { id: 0, _farewell: Some(farewell) }).submit(do_nothing).unwrap()
         };
         pool.pause();
         [submit(), submit()].iter().for_each(|handle| _ = handle.cancel());
@@ -341,10 +341,10 @@ fn a_newcomer_does_not_overtake_a_waiting_submitter_of_its_key() {
     watched(|| {
         let pool = Pool::cached(3).build().unwrap();
         let gate = occupy_key(&pool, "a");
-        let waiter = Polled::pending(pool.task().key("a").submit_async(|| ()));
+        let waiter = Polled::pending(pool.task().key("a").submit_async(do_nothing));
         gate.open();
         pool.wait_idle();
-        assert_eq!(refusal(pool.task().key("a").try_submit(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.task().key("a").try_submit(do_nothing)), SubmitErrorKind::Full);
         waiter.finish().unwrap().join().unwrap();
     });
 }
@@ -355,7 +355,7 @@ fn a_submitter_that_gives_up_passes_its_turn_to_the_next_of_its_key() {
         let pool = Pool::cached(3).build().unwrap();
         let (_stuck, gate) = (occupy_key(&pool, "stuck"), occupy_key(&pool, "a"));
         let [_head_of_line, quitter, next] = ["stuck", "a", "a"]
-            .map(|key| Polled::pending(pool.task().key(key).submit_async(|| ())));
+            .map(|key| Polled::pending(pool.task().key(key).submit_async(do_nothing)));
         drop(quitter);
         gate.open();
         next.finish().unwrap().join().unwrap();
@@ -367,12 +367,12 @@ fn a_submitter_behind_one_whose_key_is_busy_is_woken_for_a_free_thread() {
     watched(|| {
         let pool = Pool::cached(2).build().unwrap();
         let _stuck = occupy_key(&pool, "stuck");
-        let mut head_of_line = Polled::pending(pool.task().key("stuck").submit_async(|| ()));
+        let mut head_of_line = Polled::pending(pool.task().key("stuck").submit_async(do_nothing));
         assert!(head_of_line.poll().is_pending() && !head_of_line.is_woken());
         // Room comes and goes once, and the first submitter cannot use it.
         still_works(&pool);
         let gate = occupy(&pool, 1);
-        let waiter = Polled::pending(pool.submit_async(|| ()));
+        let waiter = Polled::pending(pool.submit_async(do_nothing));
         gate.open();
         waiter.finish().unwrap().join().unwrap();
     });
@@ -383,8 +383,8 @@ fn a_waiting_submitter_whose_key_is_taken_passes_the_free_thread_to_the_next() {
     watched(|| {
         let (pool, taken) = (Pool::cached(2).build().unwrap(), Gate::new());
         let gate = occupy(&pool, 2);
-        let mut first = Polled::pending(pool.task().key("a").submit_async(|| ()));
-        let second = Polled::pending(pool.submit_async(|| ()));
+        let mut first = Polled::pending(pool.task().key("a").submit_async(do_nothing));
+        let second = Polled::pending(pool.submit_async(do_nothing));
         gate.open();
         pool.wait_idle();
         pool.task().key("a").delay(TICK).execute(taken.hold()).unwrap();
@@ -399,9 +399,10 @@ fn the_waiting_submitters_of_one_key_have_a_claim_on_one_thread_only() {
     watched(|| {
         let pool = Pool::cached(2).build().unwrap();
         let gate = occupy(&pool, 2);
-        let _waiters = [(); 2].map(|()| Polled::pending(pool.task().key("a").submit_async(|| ())));
+        let _waiters =
+            [(); 2].map(|()| Polled::pending(pool.task().key("a").submit_async(do_nothing)));
         gate.open();
         pool.wait_idle();
-        pool.try_submit(|| ()).unwrap().join().unwrap();
+        pool.try_submit(do_nothing).unwrap().join().unwrap();
     });
 }

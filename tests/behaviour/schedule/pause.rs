@@ -32,7 +32,7 @@ fn a_running_task_goes_on_and_its_thread_takes_no_other() {
     watched(|| {
         let (pool, gate) = (Pool::single().build().unwrap(), Gate::new());
         let running = pool.submit(gate.then(ebbpool::is_cancelled)).unwrap();
-        let queued = pool.submit(|| ()).unwrap();
+        let queued = pool.submit(do_nothing).unwrap();
         gate.reached_by(1);
         pool.pause();
         gate.open();
@@ -74,8 +74,8 @@ fn a_paused_pool_is_still_bounded() {
         for (builder, room) in [(sized(1, 4, Queue::Bounded(2)), 2), (Pool::cached(3), 3)] {
             let pool = builder.on_full(OnFull::Reject).build().unwrap();
             pool.pause();
-            (0..room).for_each(|_| pool.execute(|| ()).unwrap());
-            assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Full);
+            (0..room).for_each(|_| pool.execute(do_nothing).unwrap());
+            assert_eq!(refusal(pool.execute(do_nothing)), SubmitErrorKind::Full);
         }
     });
 }
@@ -106,7 +106,7 @@ fn shutdown_and_drop_resume_the_pool() {
             for builder in every_shape() {
                 let pool = builder.build().unwrap();
                 pool.pause();
-                let handle = pool.submit(|| 7).unwrap();
+                let handle = pool.submit(seven).unwrap();
                 if shuts_down {
                     pool.shutdown();
                     pool.pause();
@@ -126,7 +126,7 @@ fn a_task_cannot_pause_a_pool_that_is_being_dropped() {
         let shared = pool.share();
         pool.pause();
         pool.execute(move || shared.pause()).unwrap();
-        let last = pool.submit(|| 7).unwrap();
+        let last = pool.submit(seven).unwrap();
         drop(pool);
         assert_eq!(last.join().unwrap(), 7);
     });
@@ -137,7 +137,7 @@ fn cancel_and_shutdown_now_work_while_paused() {
     watched(|| {
         let pool = Pool::new();
         pool.pause();
-        let handles = [(); 2].map(|()| pool.submit(|| ()).unwrap());
+        let handles = [(); 2].map(|()| pool.submit(do_nothing).unwrap());
         handles[0].cancel();
         assert_eq!(pool.shutdown_now().len(), 1);
         pool.wait_terminated();
@@ -167,7 +167,7 @@ fn a_joining_worker_starts_nothing_until_the_resume() {
         let shared = pool.share();
         let joining = move || {
             shared.pause();
-            shared.submit(|| 7).unwrap().join()
+            shared.submit(seven).unwrap().join()
         };
         let outer = pool.submit(joining).unwrap();
         until("the child is queued", || pool.is_paused() && pool.stats().queued == 1);
@@ -182,7 +182,7 @@ fn resizing_and_ebbing_while_paused_start_and_strand_nothing() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         pool.pause();
-        let handle = pool.submit(|| 7).unwrap();
+        let handle = pool.submit(seven).unwrap();
         pool.resize(3, 3).unwrap();
         pool.prestart();
         assert!(handle.wait_timeout(BRIEF).is_none());
@@ -224,7 +224,7 @@ fn a_joining_worker_hears_of_the_resume_though_another_thread_has_retired() {
         let shared = pool.share();
         let parent = pool.submit(move || {
             shared.pause();
-            shared.submit(|| 7).unwrap().join().unwrap()
+            shared.submit(seven).unwrap().join().unwrap()
         });
         until("the child is queued", || pool.is_paused() && pool.stats().queued == 1);
         stays("the child waits", || pool.stats().queued == 1);
@@ -240,7 +240,7 @@ fn a_pause_stops_a_thread_in_the_middle_of_a_flood() {
     watched(|| {
         let (pool, ran) = (Pool::single().build().unwrap(), Counter::new());
         let (before, shared) = (occupy(&pool, 1), pool.share());
-        (0..10).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..10).for_each(|_| pool.execute(do_nothing).unwrap());
         pool.execute(move || shared.pause()).unwrap();
         pool.execute(ran.bumper()).unwrap();
         before.open();
@@ -255,7 +255,7 @@ fn waiting_for_a_paused_pool_with_no_thread_does_not_make_the_waiter_a_worker() 
         let starts = Counter::new();
         let pool = Pool::single().on_thread_start(starts.bumper()).build().unwrap();
         pool.pause();
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         let shared = pool.share();
         let waiter = blocked(move || shared.wait_idle());
         assert_eq!(starts.get(), 0);

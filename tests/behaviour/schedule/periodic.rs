@@ -289,8 +289,8 @@ fn a_periodic_task_has_exactly_one_place_among_the_delayed_during_a_run_and_afte
     watched(|| {
         let (pool, gate) = (Pool::single().max_delayed(2).build().unwrap(), Gate::new());
         let has_one_more_place = || {
-            let last = pool.task().delay(HOUR).submit(|| ()).unwrap();
-            assert_eq!(refusal(pool.task().delay(HOUR).submit(|| ())), SubmitErrorKind::Full);
+            let last = pool.task().delay(HOUR).submit(do_nothing).unwrap();
+            assert_eq!(refusal(pool.task().delay(HOUR).submit(do_nothing)), SubmitErrorKind::Full);
             last.cancel();
         };
         let schedule = Pace::Gap.start(pool.task(), HOUR, gate.hold());

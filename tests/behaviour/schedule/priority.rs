@@ -107,10 +107,10 @@ fn prioritised_tasks_count_against_the_capacity() {
         let pool = Pool::single().queue(Queue::Bounded(3)).on_full(OnFull::Reject).build().unwrap();
         let _gate = occupy(&pool, 1);
         let [low, ..] = queue_all(&pool, &Log::new(), [Low, High, Normal]);
-        assert_eq!(refusal(pool.task().priority(High).execute(|| ())), SubmitErrorKind::Full);
-        assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.task().priority(High).execute(do_nothing)), SubmitErrorKind::Full);
+        assert_eq!(refusal(pool.execute(do_nothing)), SubmitErrorKind::Full);
         assert_eq!(low.cancel(), CancelOutcome::Removed);
-        pool.execute(|| ()).unwrap();
+        pool.execute(do_nothing).unwrap();
         assert_eq!(pool.stats().queued, 3);
     });
 }
@@ -152,7 +152,8 @@ fn a_prioritised_task_follows_the_policy_of_a_full_pool() {
         assert_eq!(submit().unwrap(), thread_id());
         pool.set_on_full(OnFull::Discard).unwrap();
         assert_eq!(failure(submit()), JoinErrorKind::Discarded);
-        let timed = lasting(BRIEF, |time| pool.task().priority(High).submit_timeout(time, || ()));
+        let timed =
+            lasting(BRIEF, |time| pool.task().priority(High).submit_timeout(time, do_nothing));
         assert_eq!(refusal(timed), SubmitErrorKind::Full);
     });
 }

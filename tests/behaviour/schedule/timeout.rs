@@ -66,7 +66,7 @@ fn the_signal_never_reaches_the_next_task_of_the_thread() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         for micros in 0..100 {
-            pool.task().timeout(Duration::from_micros(micros)).execute(|| ()).unwrap();
+            pool.task().timeout(Duration::from_micros(micros)).execute(do_nothing).unwrap();
             assert_eq!(pool.submit(|| sleep(TICK / 10)).unwrap().join().unwrap(), Ok(()));
         }
     });

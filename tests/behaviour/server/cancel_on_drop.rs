@@ -68,7 +68,7 @@ fn joining_awaiting_and_turning_back_cancel_nothing() {
 fn it_has_the_methods_of_the_handle() {
     watched(|| {
         let guard_of =
-            |pool: &Pool| pool.task().delay(HOUR).submit(|| ()).unwrap().cancel_on_drop();
+            |pool: &Pool| pool.task().delay(HOUR).submit(do_nothing).unwrap().cancel_on_drop();
         let pool = Pool::new();
         let guard = guard_of(&pool);
         assert!(!guard.is_finished());

@@ -65,8 +65,8 @@ fn a_pool_with_no_task_has_extra_time_to_end() {
 fn timers_that_have_a_handle_do_not_hold_it_up() {
     each_case(WAYS, |way| {
         let pool = Pool::new();
-        let once = pool.task().delay(HOUR).submit(|| ()).unwrap();
-        let periodic = pool.task().at_fixed_rate(HOUR, || ()).unwrap();
+        let once = pool.task().delay(HOUR).submit(do_nothing).unwrap();
+        let periodic = pool.task().at_fixed_rate(HOUR, do_nothing).unwrap();
         way.close(&pool, HOUR).unwrap();
         assert_eq!(
             [once, periodic].map(|timer| failure(timer.join())),
@@ -80,8 +80,8 @@ fn it_refuses_a_blocked_submitter_and_signals_nothing_before_the_limit() {
     each_case(WAYS, |way| {
         let (pool, gate) = (tiny(OnFull::Block).build().unwrap(), Gate::new());
         let running = pool.submit(gate.then(ebbpool::is_cancelled)).unwrap();
-        pool.execute(|| ()).unwrap();
-        let waiting = Polled::pending(pool.submit_async(|| ()));
+        pool.execute(do_nothing).unwrap();
+        let waiting = Polled::pending(pool.submit_async(do_nothing));
         let closer = way.begin(&pool);
         assert_eq!(refusal(waiting.finish()), SubmitErrorKind::Shutdown);
         gate.open();
@@ -166,7 +166,7 @@ fn the_jobs_that_never_started_come_back_and_can_run() {
 fn a_distant_execute_alone_makes_it_unfinished() {
     each_case(WAYS, |way| {
         let pool = Pool::new();
-        pool.task().delay(HOUR).execute(|| ()).unwrap();
+        pool.task().delay(HOUR).execute(do_nothing).unwrap();
         let unfinished = way.close(&pool, BRIEF).unwrap_err();
         assert_eq!((unfinished.running(), unfinished.into_jobs().len()), (0, 1));
         pool.wait_terminated();
@@ -180,7 +180,7 @@ fn the_message_names_the_stuck_tasks_on_one_line() {
         pool.task().name("monthly\nreport").execute(gate.hold()).unwrap();
         pool.execute(gate.hold()).unwrap();
         gate.reached_by(2);
-        pool.task().name("queued").execute(|| ()).unwrap();
+        pool.task().name("queued").execute(do_nothing).unwrap();
         let error: Box<dyn std::error::Error + Send + Sync> = pool.close(BRIEF).unwrap_err().into();
         assert_eq!(
             error.to_string(),
@@ -287,7 +287,7 @@ fn of_several_closers_one_gets_each_job() {
     each_case(WAYS, |way| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        (0..5).for_each(|_| pool.execute(|| ()).unwrap());
+        (0..5).for_each(|_| pool.execute(do_nothing).unwrap());
         let jobs = race(3, |_| way.close(&pool, BRIEF).unwrap_err().into_jobs().len());
         assert_eq!(jobs.iter().sum::<usize>(), 5);
     });
@@ -309,7 +309,7 @@ fn the_first_poll_refuses_new_work() {
             let pool = Pool::single().build().unwrap();
             let gate = occupy(&pool, 1);
             let closing = Polled::pending(pool.close_async(HOUR));
-            assert_eq!(refusal(pool.execute(|| ())), SubmitErrorKind::Shutdown);
+            assert_eq!(refusal(pool.execute(do_nothing)), SubmitErrorKind::Shutdown);
             gate.open();
             closing.finish().unwrap();
         }
@@ -323,7 +323,7 @@ fn the_limit_holds_if_the_future_and_then_the_pool_are_dropped() {
         let stuck = pool.submit(awaiting_signal(&gate)).unwrap();
         gate.reached_by(1);
         let mut closing = Box::pin(pool.close_async(BRIEF));
-        wake_with(closing.as_mut(), || ());
+        wake_with(closing.as_mut(), do_nothing);
         drop(closing);
         let dropper = spawn_thread(|| drop(pool));
         until("the drop returns", || dropper.is_finished());

@@ -68,12 +68,12 @@ fn a_conversion_survives_a_closure_whose_destructor_panics() {
 
 fn refusals(pool: &SharedPool) -> [String; 6] {
     [
-        pool.execute(|| ()).unwrap_err().to_string(),
-        pool.try_submit(|| ()).unwrap_err().to_string(),
-        pool.task().delay(HOUR).execute(|| ()).unwrap_err().to_string(),
-        pool.task().at_fixed_rate(HOUR, || ()).unwrap_err().to_string(),
-        pool.group().submit(|| ()).unwrap_err().to_string(),
-        block_on(pool.run(|| ())).unwrap_err().to_string(),
+        pool.execute(do_nothing).unwrap_err().to_string(),
+        pool.try_submit(do_nothing).unwrap_err().to_string(),
+        pool.task().delay(HOUR).execute(do_nothing).unwrap_err().to_string(),
+        pool.task().at_fixed_rate(HOUR, do_nothing).unwrap_err().to_string(),
+        pool.group().submit(do_nothing).unwrap_err().to_string(),
+        block_on(pool.run(do_nothing)).unwrap_err().to_string(),
     ]
 }
 
@@ -83,7 +83,7 @@ const DROPPED: [&str; 6] = ["the pool is shut down, because its `Pool` was dropp
 fn a_refusal_after_a_drop_says_so() {
     watched(|| {
         let shared = Pool::new().share();
-        assert_eq!(refusal(shared.execute(|| ())), SubmitErrorKind::Shutdown);
+        assert_eq!(refusal(shared.execute(do_nothing)), SubmitErrorKind::Shutdown);
         assert_eq!(refusals(&shared), DROPPED);
     });
 }

@@ -49,7 +49,7 @@ fn a_dropped_submit_adds_nothing_and_keeps_no_room() {
         drop(submit);
         assert_eq!((group.len(), pool.stats().blocked), (0, 0));
         gate.open();
-        block_on(group.submit_async(|| ())).unwrap();
+        block_on(group.submit_async(do_nothing)).unwrap();
         assert_eq!((group.flatten().count(), runs.get()), (1, 0));
     });
 }

@@ -14,7 +14,7 @@ fn limited(tasks: usize) -> Builder {
 
 /// Queues tasks of a key until one is refused.
 fn fill_key(pool: &SharedPool, key: &'static str) -> Vec<TaskHandle<()>> {
-    std::iter::from_fn(|| pool.task().key(key).try_submit(|| ()).ok()).collect()
+    std::iter::from_fn(|| pool.task().key(key).try_submit(do_nothing).ok()).collect()
 }
 
 #[test]
@@ -23,10 +23,10 @@ fn the_limit_is_exact_and_for_that_key_alone() {
         let pool = limited(limit).build().unwrap();
         let _gate = occupy_key(&pool, "a");
         assert_eq!(fill_key(&pool, "a").len(), limit);
-        let error = pool.task().key("a").try_execute(|| ()).unwrap_err();
+        let error = pool.task().key("a").try_execute(do_nothing).unwrap_err();
         assert!(error.to_string().contains("max_queued_per_key"), "{error}");
-        pool.task().key("b").try_submit(|| ()).unwrap().join().unwrap();
-        pool.try_submit(|| ()).unwrap().join().unwrap();
+        pool.task().key("b").try_submit(do_nothing).unwrap().join().unwrap();
+        pool.try_submit(do_nothing).unwrap().join().unwrap();
     });
 }
 
@@ -54,10 +54,10 @@ fn calls_that_do_not_wait_or_give_up_are_refused_under_every_policy() {
         let pool = limited(0).on_full(policy).build().unwrap();
         let (_gate, task) = (occupy_key(&pool, "a"), || pool.task().key("a"));
         let answers = [
-            refusal(task().try_execute(|| ())),
-            refusal(task().try_submit(|| ())),
-            refusal(lasting(BRIEF, |limit| task().execute_timeout(limit, || ()))),
-            refusal(lasting(BRIEF, |limit| task().submit_timeout(limit, || ()))),
+            refusal(task().try_execute(do_nothing)),
+            refusal(task().try_submit(do_nothing)),
+            refusal(lasting(BRIEF, |limit| task().execute_timeout(limit, do_nothing))),
+            refusal(lasting(BRIEF, |limit| task().submit_timeout(limit, do_nothing))),
         ];
         assert_eq!((answers, pool.stats().rejected), ([SubmitErrorKind::Full; 4], 4));
     });
@@ -68,9 +68,9 @@ fn reject_refuses_execute_submit_and_run() {
     watched(|| {
         let pool = limited(0).on_full(OnFull::Reject).build().unwrap();
         let (_gate, task) = (occupy_key(&pool, "a"), || pool.task().key("a"));
-        assert_eq!(refusal(task().execute(|| ())), SubmitErrorKind::Full);
-        assert_eq!(refusal(task().submit(|| ())), SubmitErrorKind::Full);
-        assert_eq!(block_on(task().run(|| ())).unwrap_err().kind(), RunErrorKind::Full);
+        assert_eq!(refusal(task().execute(do_nothing)), SubmitErrorKind::Full);
+        assert_eq!(refusal(task().submit(do_nothing)), SubmitErrorKind::Full);
+        assert_eq!(block_on(task().run(do_nothing)).unwrap_err().kind(), RunErrorKind::Full);
     });
 }
 
@@ -84,7 +84,7 @@ fn those_who_wait_keep_their_order_and_hold_up_no_other_key() {
         let thread = blocked_submitter(&pool, |pool| pool.task().key("a").execute(first).unwrap());
         let submit = Polled::pending(pool.task().key("a").submit_async(order.writer(2)));
         let run = Polled::pending(pool.task().key("a").run(order.writer(3)));
-        pool.task().key("b").try_submit(|| ()).unwrap().join().unwrap();
+        pool.task().key("b").try_submit(do_nothing).unwrap().join().unwrap();
         gate.open();
         drop(submit.finish().unwrap());
         run.finish().unwrap();
@@ -98,8 +98,8 @@ fn those_who_wait_for_their_key_claim_no_slot() {
     watched(|| {
         let pool = sized(1, 1, Queue::Bounded(3)).max_queued_per_key(1).build().unwrap();
         let (_gate, _queued) = (occupy_key(&pool, "a"), fill_key(&pool, "a"));
-        let _waiting = [(); 5].map(|()| Polled::pending(pool.task().key("a").run(|| ())));
-        assert_eq!([(); 3].map(|()| pool.try_execute(|| ()).is_ok()), [true, true, false]);
+        let _waiting = [(); 5].map(|()| Polled::pending(pool.task().key("a").run(do_nothing)));
+        assert_eq!([(); 3].map(|()| pool.try_execute(do_nothing).is_ok()), [true, true, false]);
     });
 }
 
@@ -124,7 +124,7 @@ fn discard_oldest_drops_the_new_task_if_its_key_has_nothing_to_give_up() {
     each_case([0, 1], |limit| {
         let pool = limited(limit).on_full(OnFull::DiscardOldest).build().unwrap();
         let (_gate, queued) = (occupy_key(&pool, "a"), fill_key(&pool, "a"));
-        let new = pool.task().key("a").priority(Priority::Low).submit(|| ()).unwrap();
+        let new = pool.task().key("a").priority(Priority::Low).submit(do_nothing).unwrap();
         assert_eq!(failure(new.join()), JoinErrorKind::Discarded);
         assert!(!queued.iter().any(TaskHandle::is_finished));
     });
@@ -136,7 +136,7 @@ fn a_start_a_cancel_or_a_higher_limit_lets_the_next_one_in() {
         let (pool, second) = (limited(1).build().unwrap(), Gate::new());
         let first = occupy_key(&pool, "a");
         let queued = pool.task().key("a").submit(second.hold()).unwrap();
-        let waiting = Polled::pending(pool.task().key("a").submit_async(|| ()));
+        let waiting = Polled::pending(pool.task().key("a").submit_async(do_nothing));
         match cause {
             "start" => first.open(),
             "cancel" => _ = queued.cancel(),
@@ -151,8 +151,8 @@ fn an_expiry_lets_the_next_one_in() {
     watched(|| {
         let pool = limited(1).build().unwrap();
         let _gate = occupy_key(&pool, "a");
-        pool.task().key("a").expires_in(BRIEF).execute(|| ()).unwrap();
-        pool.task().key("a").execute(|| ()).unwrap();
+        pool.task().key("a").expires_in(BRIEF).execute(do_nothing).unwrap();
+        pool.task().key("a").execute(do_nothing).unwrap();
         assert_eq!((pool.stats().expired, pool.stats().queued), (1, 1));
     });
 }
@@ -177,7 +177,7 @@ fn a_delayed_task_is_not_lost_to_a_full_key() {
     watched(|| {
         let pool = limited(0).on_full(OnFull::Reject).build().unwrap();
         let gate = occupy_key(&pool, "a");
-        let delayed = pool.task().key("a").delay(BRIEF).submit(|| 7).unwrap();
+        let delayed = pool.task().key("a").delay(BRIEF).submit(seven).unwrap();
         until("it is due", || pool.stats().delayed == 0);
         gate.open();
         assert_eq!(delayed.join().unwrap(), 7);
@@ -191,8 +191,8 @@ fn a_limited_group_waits_at_the_limit_and_a_plain_one_does_not() {
         let (mut group, mut plain) = (pool.group().limit(2), pool.group());
         (0..3).for_each(|_| group.submit(gate.hold()).unwrap());
         gate.reached_by(2);
-        let fourth = Polled::pending(group.submit_async(|| ()));
-        (0..5).for_each(|_| plain.submit(|| ()).unwrap());
+        let fourth = Polled::pending(group.submit_async(do_nothing));
+        (0..5).for_each(|_| plain.submit(do_nothing).unwrap());
         gate.open();
         fourth.finish().unwrap();
         assert_eq!((group.flatten().count(), plain.flatten().count()), (4, 5));
@@ -204,8 +204,8 @@ fn a_group_whose_limit_is_above_the_threads_cannot_fill_the_queue() {
     watched(|| {
         let pool = limited(2).build().unwrap();
         let (_gate, mut group) = (occupy(&pool, 2), pool.group().limit(100));
-        (0..2).for_each(|_| group.submit(|| ()).unwrap());
-        drop(Polled::pending(group.submit_async(|| ())));
+        (0..2).for_each(|_| group.submit(do_nothing).unwrap());
+        drop(Polled::pending(group.submit_async(do_nothing)));
     });
 }
 
@@ -234,7 +234,7 @@ fn a_new_limit_applies_at_once_and_drops_nothing() {
         let pool = sized(2, 2, Queue::Bounded(100)).build().unwrap();
         pool.prestart();
         let gate = occupy_key(&pool, "a");
-        let queued = [(); 5].map(|()| pool.task().key("a").submit(|| ()).unwrap());
+        let queued = [(); 5].map(|()| pool.task().key("a").submit(do_nothing).unwrap());
         pool.apply(&config_with(|config| config.max_queued_per_key = Some(2))).unwrap();
         assert_eq!(fill_key(&pool, "a").len(), 0);
         gate.open();

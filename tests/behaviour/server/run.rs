@@ -110,9 +110,9 @@ fn a_custom_handler_gets_the_job() {
     watched(|| {
         let pool = tiny(OnFull::custom(|job| job.run())).build().unwrap();
         let _gate = fill(&pool);
-        assert_eq!(block_on(pool.run(|| 7)).unwrap(), 7);
+        assert_eq!(block_on(pool.run(seven)).unwrap(), 7);
         pool.set_on_full(OnFull::custom(drop)).unwrap();
-        assert_eq!(kind(block_on(pool.run(|| 7))), RunErrorKind::Discarded);
+        assert_eq!(kind(block_on(pool.run(seven))), RunErrorKind::Discarded);
     });
 }
 
@@ -121,7 +121,7 @@ fn a_waiting_call_follows_a_change_of_policy() {
     each_case(WAYS, |way| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = fill(&pool);
-        let future = Polled::pending(way.run(&pool, || ()));
+        let future = Polled::pending(way.run(&pool, do_nothing));
         pool.set_on_full(OnFull::Reject).unwrap();
         assert_eq!(kind(future.finish()), RunErrorKind::Full);
     });
@@ -132,10 +132,10 @@ fn shutdown_fails_a_queued_a_waiting_and_a_later_call() {
     each_case(WAYS, |way| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = occupy(&pool, 1);
-        let futures = [(); 2].map(|()| Polled::pending(way.run(&pool, || ())));
+        let futures = [(); 2].map(|()| Polled::pending(way.run(&pool, do_nothing)));
         assert_eq!(pool.shutdown_now().len(), 1);
         assert_eq!(futures.map(|future| kind(future.finish())), [RunErrorKind::Shutdown; 2]);
-        assert_eq!(kind(block_on(way.run(&pool, || ()))), RunErrorKind::Shutdown);
+        assert_eq!(kind(block_on(way.run(&pool, do_nothing))), RunErrorKind::Shutdown);
     });
 }
 
@@ -143,7 +143,7 @@ fn shutdown_fails_a_queued_a_waiting_and_a_later_call() {
 fn a_failed_start_keeps_its_cause() {
     each_case(WAYS, |way| {
         let builder = Pool::single().thread_factory(|_| Err(io::Error::other("no threads")));
-        let error = block_on(way.run(&builder.build().unwrap(), || ())).unwrap_err();
+        let error = block_on(way.run(&builder.build().unwrap(), do_nothing)).unwrap_err();
         assert_eq!(error.kind(), RunErrorKind::Spawn);
         assert_eq!(std::error::Error::source(&error).unwrap().to_string(), "no threads");
     });
@@ -164,7 +164,7 @@ fn dropped_while_it_waits_for_room_it_passes_that_on() {
         let pool = tiny(OnFull::Block).build().unwrap();
         let (gate, runs, drops) = (fill(&pool), Counter::new(), Counter::new());
         let first = Polled::pending(way.run(&pool, counted(&runs, &drops)));
-        let second = Polled::pending(way.run(&pool, || 7));
+        let second = Polled::pending(way.run(&pool, seven));
         if has_room {
             gate.open();
             until("the first is woken", || first.is_woken());
@@ -185,7 +185,7 @@ fn dropped_while_queued_it_frees_its_slot() {
         drop(Polled::pending(way.run(&pool, counted(&runs, &drops))));
         assert_eq!((runs.get(), drops.get()), (0, 1));
         assert_eq!(totals(&pool), Totals { cancelled: 1, ..NONE });
-        pool.try_execute(|| ()).unwrap();
+        pool.try_execute(do_nothing).unwrap();
     });
 }
 
@@ -193,7 +193,7 @@ fn dropped_while_queued_it_frees_its_slot() {
 fn dropped_while_delayed_it_leaves_the_timer() {
     watched(|| {
         let pool = Pool::new();
-        let future = Polled::pending(pool.task().delay(HOUR).run(|| ()));
+        let future = Polled::pending(pool.task().delay(HOUR).run(do_nothing));
         assert_eq!(pool.stats().delayed, 1);
         drop(future);
         assert_eq!((pool.stats().delayed, pool.stats().cancelled), (0, 1));
@@ -248,7 +248,10 @@ fn it_expires_in_the_queue_and_while_it_waits_for_room() {
     each_case([occupy, |pool: &Pool, _| fill(pool)], |hold_up| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = hold_up(&pool, 1);
-        assert_eq!(kind(block_on(pool.task().expires_in(BRIEF).run(|| ()))), RunErrorKind::Expired);
+        assert_eq!(
+            kind(block_on(pool.task().expires_in(BRIEF).run(do_nothing))),
+            RunErrorKind::Expired
+        );
     });
 }
 
@@ -258,7 +261,7 @@ fn it_obeys_timeout_delay_and_priority() {
         let (pool, order) = (Pool::single().build().unwrap(), Log::new());
         let slept = block_on(pool.task().timeout(BRIEF).run(|| ebbpool::sleep(HOUR)));
         assert_eq!(slept.unwrap(), Err(Cancelled));
-        lasting(BRIEF, |delay| block_on(pool.task().delay(delay).run(|| ())).unwrap());
+        lasting(BRIEF, |delay| block_on(pool.task().delay(delay).run(do_nothing)).unwrap());
 
         pool.pause();
         let futures = [Priority::Low, Priority::High]
@@ -274,7 +277,7 @@ fn a_task_can_await_it_on_its_own_pool() {
     each_case(WAYS, |way| {
         let pool = Pool::fixed(2).build().unwrap();
         let own = pool.share();
-        let outer = pool.run(move || block_on(way.run(&own, || 7)).unwrap());
+        let outer = pool.run(move || block_on(way.run(&own, seven)).unwrap());
         assert_eq!(block_on(outer).unwrap(), 7);
     });
 }

@@ -35,7 +35,7 @@ fn the_histograms_return_with_every_new_sample() {
         for _ in 0..3 {
             until("the metrics are removed", || !exporter.render().contains("quiet"));
             for _ in 0..20 {
-                pool.execute(|| ()).unwrap();
+                pool.execute(do_nothing).unwrap();
             }
             pool.wait_idle();
             let page = exporter.render();
@@ -79,7 +79,7 @@ fn the_local_recorder_of_a_submitter_that_runs_a_task_gets_nothing() {
         let (exporter, local) = (global(), Page::new());
         let pool = tiny(OnFull::CallerRuns).name("caller").metrics(HOUR).build().unwrap();
         let _gate = fill(&pool);
-        metrics::with_local_recorder(&local.0, || pool.execute(|| ()).unwrap());
+        metrics::with_local_recorder(&local.0, || pool.execute(do_nothing).unwrap());
         assert_has(&exporter.render(), r#"ebbpool_task_run_seconds_count{pool="caller"} 1"#);
         assert_eq!(local.text(), "");
     });
