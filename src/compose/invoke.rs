@@ -11,7 +11,7 @@ use super::batch::Batch;
 use super::subtask;
 use crate::error::{JoinError, JoinErrorKind, SubmitError};
 use crate::pool::{NewTask, SharedPool};
-use crate::scheduler::WaitMode;
+use crate::scheduler::{WaitMode, never_give_up};
 use crate::sync::{Arc, Mutex, Parker, Time, drop_guarded};
 use crate::task::{Job, Task, TaskHandle, current, help_with_all};
 use crate::wait::{Deferred, Waiter};
@@ -89,8 +89,10 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let handles: Vec<_> =
-            tasks.into_iter().map(|task| self.submit_member(task, None, &mut |_| false)).collect();
+        let handles: Vec<_> = tasks
+            .into_iter()
+            .map(|task| self.submit_member(task, None, &mut never_give_up))
+            .collect();
         if current::worker().is_some() {
             help_with_all(handles.iter().flatten().map(TaskHandle::task));
         } else if let Some(Ok(last)) = handles.last() {
@@ -124,7 +126,7 @@ impl SharedPool {
         let mut batch = Batch::new();
         tasks
             .into_iter()
-            .for_each(|task| batch.add(self.submit_member(task, deadline, &mut |_| false)));
+            .for_each(|task| batch.add(self.submit_member(task, deadline, &mut never_give_up)));
         let mut results: Vec<_> =
             (0..batch.len()).map(|_| Err(JoinErrorKind::Cancelled.into())).collect();
         while let Some((number, result)) = batch.next(deadline) {

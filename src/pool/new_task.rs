@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::task::Waker;
 
 use crate::error::{Refusal, SubmitError};
-use crate::scheduler::{PendingSubmit, Request, Scheduler, WaitMode};
+use crate::scheduler::{PendingSubmit, Request, Scheduler, WaitMode, never_give_up};
 use crate::sync::{Arc, Parker, drop_guarded};
 use crate::task::{BoxedOptions, Job, OwnerId};
 
@@ -32,7 +32,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
 
     #[inline(always)]
     pub(crate) fn submit(self, scheduler: &Scheduler, mode: WaitMode) -> Result<R, SubmitError<F>> {
-        self.submit_unless(scheduler, mode, &mut |_| false)
+        self.submit_unless(scheduler, mode, &mut never_give_up)
     }
 
     /// See [`Scheduler::submit`] for `give_up`.
@@ -145,8 +145,10 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> Offered<F, Make, R> {
 /// For a future that is dropped while it waits for room.
 impl<F, Make, R> Drop for Offered<F, Make, R> {
     fn drop(&mut self) {
-        if let Some(task) = self.task.take() {
-            drop_guarded(task);
+        if let Some(NewTask { request: _, options, closure, make }) = self.task.take() {
+            drop_guarded(options);
+            drop_guarded(closure);
+            drop_guarded(make);
         }
     }
 }

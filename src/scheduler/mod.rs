@@ -41,7 +41,6 @@ pub(crate) use limits::Load;
 pub(crate) use room::Limits;
 pub(crate) use state::Scheduler;
 pub use stats::{State, Stats};
-pub(crate) use submit::{MakeJob, PendingSubmit, Request, WaitMode};
-
+pub(crate) use submit::{MakeJob, PendingSubmit, Request, WaitMode, never_give_up};
 pub(crate) use wait::{Condition, PoolWaiter};
 pub(crate) use workers::WorkerInfo;

@@ -108,6 +108,11 @@ fn wake_searcher(mut side: SpinGuard<'_, SubmitSide>) {
     }
 }
 
+/// A `give_up` for [`Scheduler::submit`]. A closure would be compiled again for each type of task.
+pub(crate) fn never_give_up(_: &Arc<Parker>) -> bool {
+    false
+}
+
 impl Scheduler {
     /// The fast path: step 2, with no look at the worker side.
     #[cfg_attr(not(debug_assertions), inline(always))]

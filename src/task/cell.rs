@@ -66,16 +66,23 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
         unsafe { head.cast::<Self>().as_ref() }.payload.with_mut(f)
     }
 
+    /// # Safety
+    /// As for `with_payload`. The payload holds a `V`, and is empty afterwards.
+    unsafe fn take_payload<V>(head: NonNull<Head>) -> V {
+        // SAFETY: the caller's promise.
+        unsafe { Self::with_payload(head, |payload| payload.cast::<V>().read()) }
+    }
+
     unsafe fn call(head: NonNull<Head>) {
         // SAFETY: the caller owns the closure, and gives it up.
-        let output = unsafe { Self::with_payload(head, |payload| payload.cast::<F>().read()) }();
+        let output = unsafe { Self::take_payload::<F>(head) }();
         // SAFETY: the payload is now empty, and still belongs to the caller.
         unsafe { Self::with_payload(head, |payload| payload.cast::<T>().write(output)) }
     }
 
     unsafe fn drop_payload<V>(head: NonNull<Head>) {
         // SAFETY: the caller owns the `V` in the payload, and gives it up.
-        drop_guarded(unsafe { Self::with_payload(head, |payload| payload.cast::<V>().read()) });
+        drop_guarded(unsafe { Self::take_payload::<V>(head) });
     }
 
     unsafe fn output_address(head: NonNull<Head>) -> *const () {

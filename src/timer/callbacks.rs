@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::scheduler::{Condition, Ending, Hooks, Request, Scheduler, WaitMode};
+use crate::scheduler::{Condition, Ending, Hooks, Request, Scheduler, WaitMode, never_give_up};
 use crate::settings::{Growth, Queue, Settings};
 use crate::storage::CachedBox;
 use crate::sync::Arc;
@@ -65,7 +65,7 @@ impl CallbackPool {
         let request = Request::new(Some(&options));
         let mut job = Some(job.with_options(Some(options)));
         let make_job = &mut || job.take().expect("a job is made once");
-        _ = self.pool.submit(request, WaitMode::NoWait, make_job, &mut |_| false);
+        _ = self.pool.submit(request, WaitMode::NoWait, make_job, &mut never_give_up);
         // No thread could be started. A late clock is better than a callback that never runs.
         if let Some(refused) = job {
             refused.run();
