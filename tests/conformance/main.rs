@@ -17,7 +17,7 @@ const CLASSIC: &str = include_str!("classic.trace");
 const RANDOM: &str = include_str!("random.trace");
 
 /// A replay mostly waits, so several run side by side.
-const LANES: usize = 8;
+const LANES: usize = 24;
 
 /// Replays a trace, and returns how many scenarios it holds. Each has a watchdog of its own.
 fn assert_matches(trace: &'static str) -> usize {
