@@ -1,4 +1,4 @@
-//! The pool's behaviour, through its public API. It is one program, since that builds and runs faster than many.
+//! The behaviour of the pool itself, through its public API.
 
 #![cfg(not(ebbpool_loom))]
 
@@ -6,9 +6,6 @@
 mod support;
 
 mod auto_size;
-mod compose;
 mod fates;
 mod pool;
 mod promises;
-mod schedule;
-mod server;
