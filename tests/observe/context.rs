@@ -61,7 +61,7 @@ fn it_covers_the_hooks_and_is_gone_after_a_panic() {
         let builder = Pool::single().before_task(move |_| before()).after_task(move |_| after());
         let pool = carrying(builder.on_thread_stop(stop));
         REQUEST.set(7);
-        pool.execute(|| planned_panic("in a context")).unwrap();
+        pool.execute(panicking("in a context")).unwrap();
         drop(pool);
         assert_eq!(seen.items(), [7, 7, 0]);
     });

@@ -87,7 +87,7 @@ fn a_panic_is_an_event_in_the_tasks_span() {
     watched(|| {
         listen();
         let pool = Pool::single().name("panicky").build().unwrap();
-        info_span!("request", id = 7).in_scope(|| pool.execute(|| planned_panic("oh"))).unwrap();
+        info_span!("request", id = 7).in_scope(|| pool.execute(panicking("oh"))).unwrap();
         pool.wait_idle();
         let event =
             r#"ERROR request{id=7}: ebbpool: a task or a hook panicked panic="planned: oh""#;

@@ -85,7 +85,7 @@ fn the_last_counts_are_published_as_the_pool_ends() {
         let pool = page.build(tiny(OnFull::CallerRuns).name("db").metrics(Duration::MAX));
         let gate = occupy(&pool, 1);
         (0..2).for_each(|_| _ = pool.submit(do_nothing).unwrap().cancel());
-        pool.execute(|| planned_panic("counted")).unwrap();
+        pool.execute(panicking("counted")).unwrap();
         (0..3).for_each(|_| pool.execute(do_nothing).unwrap());
         (0..4).for_each(|_| _ = pool.try_execute(do_nothing).unwrap_err());
         pool.set_on_full(OnFull::Discard).unwrap();

@@ -36,7 +36,7 @@ fn the_jobs_from_shutdown_now_can_be_told_apart() {
         let _gate = occupy(&pool, 1);
         pool.task().name("first").execute(do_nothing).unwrap();
         pool.execute(do_nothing).unwrap();
-        _ = pool.task().name("third").submit(|| 3).unwrap();
+        _ = pool.task().name("third").submit(returning(3)).unwrap();
         let jobs = pool.shutdown_now();
         let names: Vec<_> = jobs.iter().map(|job| job.name()).collect();
         assert_eq!(names, [Some("first"), None, Some("third")]);
@@ -62,7 +62,7 @@ fn a_refused_named_task_comes_back_unrun() {
     watched(|| {
         let pool = tiny(OnFull::Reject).build().unwrap();
         let _gate = fill(&pool);
-        let refused = pool.task().name("late").submit(seven).unwrap_err();
+        let refused = pool.task().name("late").submit(returning(7)).unwrap_err();
         assert_eq!(refused.kind(), SubmitErrorKind::Full);
         assert_eq!(refused.into_inner()(), 7);
     });

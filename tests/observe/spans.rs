@@ -50,7 +50,7 @@ fn no_span_leaks_to_the_threads_next_task() {
         let gate = occupy(&pool, 1);
         info_span!("first").in_scope(|| pool.execute(seen.recorder(current))).unwrap();
         pool.execute(seen.recorder(current)).unwrap();
-        info_span!("failing").in_scope(|| pool.execute(|| planned_panic("in a span"))).unwrap();
+        info_span!("failing").in_scope(|| pool.execute(panicking("in a span"))).unwrap();
         pool.execute(seen.recorder(current)).unwrap();
         info_span!("last").in_scope(|| pool.execute(seen.recorder(current))).unwrap();
         drop((gate, pool));

@@ -96,7 +96,7 @@ fn a_task_that_panics_is_timed_and_one_that_never_runs_is_not() {
         let pool = timed();
         pool.pause();
         pool.submit(do_nothing).unwrap().cancel();
-        pool.execute(|| planned_panic("while timed")).unwrap();
+        pool.execute(panicking("while timed")).unwrap();
         pool.resume();
         pool.wait_idle();
         assert_eq!(pool.timings().unwrap().samples, 1);

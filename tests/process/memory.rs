@@ -107,7 +107,8 @@ fn joining_adds_no_allocation_to_a_submit() {
     in_child(|| {
         let pool = counted(Pool::single());
         let run = || {
-            (0..1000).for_each(|n| assert_eq!(pool.submit(move || n).unwrap().join().unwrap(), n))
+            (0..1000)
+                .for_each(|n| assert_eq!(pool.submit(returning(n)).unwrap().join().unwrap(), n))
         };
         assert_eq!(recurring_allocations(run), 0);
     });
@@ -327,7 +328,7 @@ fn maps_scopes_and_groups_forget_the_tasks_that_have_ended() {
             pool.scope(|scope| (0..items).for_each(|_| scope.execute(do_nothing).unwrap()));
             let mut group = pool.group().limit(2);
             for n in 0..items {
-                group.submit(move || n).unwrap();
+                group.submit(returning(n)).unwrap();
                 if group.len() == 16 {
                     group.next().unwrap().unwrap();
                 }

@@ -1,10 +1,17 @@
-//! Tasks whose work does not matter to the test.
+//! Tasks that many tests use.
 //!
 //! Each closure has a type of its own, so the whole submit is compiled again for it. For one of these
-//! functions it is compiled once, however many tests use it.
+//! tasks it is compiled once.
+
+use super::planned_panic;
 
 pub fn do_nothing() {}
 
-pub fn seven() -> i32 {
-    7
+pub fn returning<T: Copy>(value: T) -> impl Fn() -> T + Copy {
+    move || value
+}
+
+/// A task that ends in [`planned_panic`].
+pub fn panicking<T>(what: &'static str) -> impl Fn() -> T + Copy {
+    move || planned_panic(what)
 }

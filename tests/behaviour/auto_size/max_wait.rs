@@ -60,7 +60,7 @@ fn the_policy_decides_what_happens_to_a_late_task() {
 
         pool.set_on_full(OnFull::Block).unwrap();
         let submitter =
-            blocked_submitter(&pool, |pool| pool.submit(seven).unwrap().join().unwrap());
+            blocked_submitter(&pool, |pool| pool.submit(returning(7)).unwrap().join().unwrap());
         gate.open();
         assert_eq!(submitter.join().unwrap(), 7);
     });

@@ -267,7 +267,7 @@ fn one_task_that_waits_for_a_subtask_does_not_start_the_whole_queue() {
         let shared = pool.share();
         let waiter = pool.submit(move || {
             let mut group = shared.group();
-            group.submit(seven).unwrap();
+            group.submit(returning(7)).unwrap();
             group.next().unwrap().unwrap();
             shared.stats().largest_threads
         });

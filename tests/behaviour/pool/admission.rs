@@ -111,7 +111,7 @@ fn a_thread_that_is_starting_with_no_task_is_free() {
         let starting = Gate::new();
         let pool = sized(1, 2, Queue::HandOff).on_thread_start(starting.hold()).build().unwrap();
         pool.prestart();
-        let handle = pool.try_submit(seven).unwrap();
+        let handle = pool.try_submit(returning(7)).unwrap();
         let threads = pool.stats().threads;
         starting.open();
         assert_eq!((threads, handle.join().unwrap()), (1, 7));

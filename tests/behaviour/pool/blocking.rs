@@ -175,7 +175,7 @@ fn the_try_calls_fail_with_full_whatever_the_policy() {
             let pool = tiny(policy).build().unwrap();
             let _gate = fill(&pool);
             assert_eq!(refusal(pool.try_execute(do_nothing)), SubmitErrorKind::Full);
-            let error = pool.try_submit(seven).unwrap_err();
+            let error = pool.try_submit(returning(7)).unwrap_err();
             assert_eq!((error.kind(), error.into_inner()()), (SubmitErrorKind::Full, 7));
             assert_eq!(totals(&pool), Totals { rejected: 2, ..NONE });
         }
@@ -190,7 +190,8 @@ fn the_timed_calls_wait_that_long_then_fail_with_full_whatever_the_policy() {
             let _gate = fill(&pool);
             let executed = lasting(BRIEF, |timeout| pool.execute_timeout(timeout, do_nothing));
             assert_eq!(refusal(executed), SubmitErrorKind::Full);
-            let error = lasting(BRIEF, |timeout| pool.submit_timeout(timeout, seven)).unwrap_err();
+            let error =
+                lasting(BRIEF, |timeout| pool.submit_timeout(timeout, returning(7))).unwrap_err();
             assert_eq!((error.kind(), error.into_inner()()), (SubmitErrorKind::Full, 7));
             assert_eq!(totals(&pool), Totals { rejected: 2, ..NONE });
         }

@@ -52,7 +52,7 @@ fn a_second_cancel_finds_the_task_finished_and_is_not_counted() {
 fn cancelling_a_finished_task_keeps_its_result() {
     watched(|| {
         let pool = Pool::new();
-        let handle = pool.submit(seven).unwrap();
+        let handle = pool.submit(returning(7)).unwrap();
         handle.wait().unwrap();
         assert_eq!(handle.cancel(), CancelOutcome::Finished);
         assert_eq!(handle.join().unwrap(), 7);

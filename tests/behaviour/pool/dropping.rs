@@ -178,7 +178,7 @@ fn a_shared_pool_neither_stops_the_pool_nor_keeps_it_running() {
         let pool = Pool::new();
         drop(pool.share());
         let shared = pool.share();
-        assert_eq!(shared.submit(seven).unwrap().join().unwrap(), 7);
+        assert_eq!(shared.submit(returning(7)).unwrap().join().unwrap(), 7);
         drop(pool);
         assert_eq!(shared.state(), State::Terminated);
         assert_eq!(refusal(shared.execute(do_nothing)), SubmitErrorKind::Shutdown);

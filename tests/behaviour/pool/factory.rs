@@ -91,7 +91,7 @@ fn a_factory_that_fails_three_times_gives_three_spawn_errors_and_then_recovers()
                     _ => spawn(worker),
                 });
                 for attempt in 1..=3 {
-                    let error = pool.submit(seven).unwrap_err();
+                    let error = pool.submit(returning(7)).unwrap_err();
                     assert_eq!(error.kind(), SubmitErrorKind::Spawn);
                     assert!(error.source().is_some());
                     assert_eq!(error.into_inner()(), 7);
@@ -153,7 +153,7 @@ fn a_submitter_blocked_after_a_failed_start_waits_without_spinning() {
     watched(|| {
         let (pool, calls) = one_thread_only(Pool::cached(4));
         let (gate, shared) = (occupy(&pool, 1), pool.share());
-        let submitter = blocked(move || shared.submit(seven).unwrap());
+        let submitter = blocked(move || shared.submit(returning(7)).unwrap());
         stays("the factory is left alone", || calls.get() < 10);
         gate.open();
         assert_eq!(submitter.join().unwrap().join().unwrap(), 7);
@@ -226,7 +226,8 @@ fn pools_that_join_each_other_go_on_after_a_failed_start() {
         let gate = Gate::new();
         let joiners = [(0, 1), (1, 0)].map(|(own, other)| {
             let other = pools[other].share();
-            pools[own].submit(gate.then(move || other.submit(seven).unwrap().join().unwrap()))
+            pools[own]
+                .submit(gate.then(move || other.submit(returning(7)).unwrap().join().unwrap()))
         });
         gate.open();
         assert_eq!(joiners.map(|joiner| joiner.unwrap().join().unwrap()), [7, 7]);
@@ -292,7 +293,7 @@ fn a_submitter_blocked_behind_a_failed_start_tries_again() {
     watched(|| {
         let (pool, starting) = failing_slowly(Queue::HandOff);
         let shared = pool.share();
-        let submitter = blocked(move || shared.submit(seven).unwrap());
+        let submitter = blocked(move || shared.submit(returning(7)).unwrap());
         starting.open();
         assert_eq!(submitter.join().unwrap().join().unwrap(), 7);
     });
@@ -370,7 +371,7 @@ fn raising_core_when_no_thread_can_start_keeps_the_queue() {
     watched(|| {
         let (pool, _) = one_thread_only(Pool::single());
         let gate = occupy(&pool, 1);
-        let queued = [1, 2, 3].map(|n| pool.submit(move || n).unwrap());
+        let queued = [1, 2, 3].map(|n| pool.submit(returning(n)).unwrap());
         pool.resize(4, 4).unwrap();
         assert_eq!(shape(&pool), (1, 3));
         gate.open();
@@ -480,12 +481,12 @@ fn a_submitter_in_a_slow_factory_does_not_hold_up_the_line() {
         let (_busy, slow) = (occupy(&pool, 1), slow);
         let (shared, await_turn) = (pool.share(), turn.hold());
         let first = spawn_thread(move || {
-            let submit = Polled::pending(shared.submit_async(|| 1));
+            let submit = Polled::pending(shared.submit_async(returning(1)));
             await_turn();
             submit.finish().unwrap()
         });
         turn.reached_by(1);
-        let second = Polled::pending(pool.submit_async(|| 2));
+        let second = Polled::pending(pool.submit_async(returning(2)));
         pool.resize(1, 3).unwrap();
         turn.open();
         slow.reached_by(1);
@@ -577,7 +578,7 @@ fn a_joining_worker_runs_a_child_whose_thread_drops_its_worker() {
         });
         let (shared, deserting) = (pool.share(), deserting);
         let parent = pool.submit(move || {
-            let child = shared.submit(seven).unwrap();
+            let child = shared.submit(returning(7)).unwrap();
             note();
             child.join().unwrap()
         });

@@ -51,7 +51,7 @@ fn wait_lends_the_result_any_number_of_times_and_join_still_takes_it() {
 fn every_waiter_hears_of_a_panic() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
-        let waiters = waiters(pool.submit(gate.then(|| planned_panic::<()>("awaited"))).unwrap());
+        let waiters = waiters(pool.submit(gate.then(panicking::<()>("awaited"))).unwrap());
         gate.open();
         assert_eq!(waiters(), [Err(JoinErrorKind::Panicked); 3]);
     });
@@ -73,7 +73,7 @@ fn every_waiter_gets_the_result_and_one_that_times_out_changes_nothing() {
 fn a_stray_unpark_does_not_end_a_wait() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
-        let handle = pool.submit(gate.then(seven)).unwrap();
+        let handle = pool.submit(gate.then(returning(7))).unwrap();
         let waiter = blocked(move || handle.wait_timeout(HOUR).map(|result| *result.unwrap()));
         stays("the waiter waits", || {
             waiter.thread().unpark();
@@ -136,7 +136,7 @@ fn a_result_is_dropped_once_whoever_ends_up_with_it() {
 #[test]
 fn a_handle_outlives_its_pool() {
     watched(|| {
-        let handle = Pool::new().submit(seven).unwrap();
+        let handle = Pool::new().submit(returning(7)).unwrap();
         assert_eq!(handle.cancel(), ebbpool::CancelOutcome::Finished);
         assert_eq!(handle.join().unwrap(), 7);
     });
@@ -146,8 +146,7 @@ fn a_handle_outlives_its_pool() {
 fn a_join_error_shows_the_panics_message() {
     watched(|| {
         let pool = Pool::new();
-        let formatted =
-            pool.submit(|| planned_panic::<()>("formatted")).unwrap().join().unwrap_err();
+        let formatted = pool.submit(panicking::<()>("formatted")).unwrap().join().unwrap_err();
         let literal =
             pool.submit::<_, ()>(|| panic_any("planned: literal")).unwrap().join().unwrap_err();
         assert!(formatted.to_string().contains("planned: formatted"), "{formatted}");
@@ -159,7 +158,7 @@ fn a_join_error_shows_the_panics_message() {
 fn the_first_to_ask_gets_the_payload_and_the_others_keep_the_message() {
     watched(|| {
         let pool = Pool::new();
-        let handle = pool.submit(|| planned_panic::<()>("shared")).unwrap();
+        let handle = pool.submit(panicking::<()>("shared")).unwrap();
         let first = handle.wait().unwrap_err();
         let copy = first.clone();
         assert_eq!(message(&*first.into_panic().unwrap()), "planned: shared");

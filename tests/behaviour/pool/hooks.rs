@@ -54,9 +54,9 @@ fn after_task_tells_whether_the_task_panicked() {
             .after_task(move |task| after.push(task.panicked()))
             .build()
             .unwrap();
-        pool.execute(|| planned_panic("executed")).unwrap();
+        pool.execute(panicking("executed")).unwrap();
         pool.execute(do_nothing).unwrap();
-        drop(pool.submit(|| planned_panic::<()>("submitted")).unwrap());
+        drop(pool.submit(panicking::<()>("submitted")).unwrap());
         drop(pool);
         assert_eq!(log.items(), [false, true, false, false, false, true]);
     });
@@ -87,7 +87,7 @@ fn a_fire_and_forget_panic_reaches_the_panic_hook_on_panic_and_stats() {
         let seen = log.clone();
         let pool =
             Pool::single().on_panic(move |payload| seen.push(message(payload))).build().unwrap();
-        pool.execute(|| planned_panic("nobody is listening")).unwrap();
+        pool.execute(panicking("nobody is listening")).unwrap();
         pool.wait_idle();
         assert_eq!(times_reported("nobody is listening"), 1);
         assert_eq!(log.items(), ["planned: nobody is listening"]);
@@ -102,8 +102,8 @@ fn on_panic_sees_a_panic_whether_or_not_a_handle_does() {
         let seen = log.clone();
         let pool =
             Pool::single().on_panic(move |payload| seen.push(message(payload))).build().unwrap();
-        drop(pool.submit(|| planned_panic::<()>("abandoned")).unwrap());
-        let error = pool.submit(|| planned_panic::<()>("joined")).unwrap().join().unwrap_err();
+        drop(pool.submit(panicking::<()>("abandoned")).unwrap());
+        let error = pool.submit(panicking::<()>("joined")).unwrap().join().unwrap_err();
         assert_eq!(message(&*error.into_panic().unwrap()), "planned: joined");
         drop(pool);
         assert_eq!(log.items(), ["planned: abandoned", "planned: joined"]);
@@ -115,7 +115,7 @@ fn a_thread_lives_on_after_its_task_panics() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let before = pool.submit(thread_id).unwrap();
-        pool.execute(|| planned_panic("survived")).unwrap();
+        pool.execute(panicking("survived")).unwrap();
         assert_eq!(pool.submit(thread_id).unwrap().join().unwrap(), before.join().unwrap());
     });
 }
@@ -214,7 +214,7 @@ fn a_hand_off_at_its_max_accepts_a_task_for_a_thread_that_is_in_on_idle() {
         let (pool, idling) = (builder.build().unwrap(), idling);
         pool.execute(do_nothing).unwrap();
         idling.reached_by(1);
-        let handle = pool.try_submit(seven).unwrap();
+        let handle = pool.try_submit(returning(7)).unwrap();
         idling.open();
         assert_eq!(handle.join().unwrap(), 7);
     });

@@ -21,7 +21,7 @@ fn a_job_runs_on_any_thread_without_a_pool() {
 #[test]
 fn running_a_job_catches_its_panic() {
     watched(|| {
-        let (job, handle) = Job::with_handle(|| planned_panic::<()>("in a job"));
+        let (job, handle) = Job::with_handle(panicking::<()>("in a job"));
         job.run();
         assert_eq!(failure(handle.join()), JoinErrorKind::Panicked);
     });
@@ -90,7 +90,7 @@ fn each_executor_runs_a_job_through_a_trait_object() {
 #[test]
 fn inline_has_run_the_job_when_it_returns_and_contains_a_panic() {
     watched(|| {
-        let (job, handle) = Job::with_handle(|| planned_panic::<()>("inline"));
+        let (job, handle) = Job::with_handle(panicking::<()>("inline"));
         Inline.execute_job(job).unwrap();
         assert!(handle.is_finished());
         assert_eq!(failure(handle.join()), JoinErrorKind::Panicked);
@@ -102,7 +102,7 @@ fn a_refused_job_comes_back_with_its_handle_unresolved() {
     watched(|| {
         let pool = tiny(OnFull::Reject).build().unwrap();
         let _gate = fill(&pool);
-        let (job, handle) = Job::with_handle(seven);
+        let (job, handle) = Job::with_handle(returning(7));
         let full = pool.execute_job(job).unwrap_err();
         assert_eq!(full.kind(), SubmitErrorKind::Full);
         pool.shutdown();
@@ -149,7 +149,7 @@ fn a_pool_sees_the_panic_of_a_job() {
         let panics = Counter::new();
         let note = panics.bumper();
         let pool = Pool::single().on_panic(move |_| note()).build().unwrap();
-        let (job, handle) = Job::with_handle(|| planned_panic::<()>("job in a pool"));
+        let (job, handle) = Job::with_handle(panicking::<()>("job in a pool"));
         pool.execute_job(job).unwrap();
         assert_eq!(failure(handle.join()), JoinErrorKind::Panicked);
         assert_eq!(totals(&pool), Totals { completed: 1, panicked: 1, ..NONE });
@@ -189,7 +189,7 @@ fn the_panic_of_a_job_from_shutdown_now_does_not_change_what_its_handle_says() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let _gate = occupy(&pool, 1);
-        let handle = pool.submit(|| planned_panic::<()>("a returned job")).unwrap();
+        let handle = pool.submit(panicking::<()>("a returned job")).unwrap();
         pool.shutdown_now().pop().unwrap().run();
         assert_eq!(failure(handle.join()), JoinErrorKind::Shutdown);
     });

@@ -201,9 +201,8 @@ fn a_child_run_inside_a_join_has_its_own_hooks_and_its_own_panic() {
         let after = log.clone();
         let pool =
             Pool::single().after_task(move |task| after.push(task.panicked())).build().unwrap();
-        let kind = inside(&pool, |pool| {
-            failure(pool.submit(|| planned_panic::<()>("child")).unwrap().join())
-        });
+        let kind =
+            inside(&pool, |pool| failure(pool.submit(panicking::<()>("child")).unwrap().join()));
         assert_eq!(kind, JoinErrorKind::Panicked);
         assert_eq!(totals(&pool), Totals { completed: 2, panicked: 1, ..NONE });
         drop(pool);
@@ -265,7 +264,7 @@ fn a_parent_and_the_child_inside_its_join_have_separate_signals() {
 fn a_task_can_join_its_child_after_shutdown() {
     watched(|| {
         let result = inside(&Pool::single().build().unwrap(), |pool| {
-            let child = pool.submit(seven).unwrap();
+            let child = pool.submit(returning(7)).unwrap();
             pool.shutdown();
             child.join().unwrap()
         });

@@ -56,8 +56,8 @@ fn caller_runs_handles_hooks_and_panics_as_a_worker_does() {
         pool.execute(log.writer("task")).unwrap();
         assert_eq!(log.items(), ["before", "before", "task", "after"]);
 
-        pool.execute(|| planned_panic("on the caller")).unwrap();
-        let handle = pool.submit(|| planned_panic::<()>("on the caller")).unwrap();
+        pool.execute(panicking("on the caller")).unwrap();
+        let handle = pool.submit(panicking::<()>("on the caller")).unwrap();
         assert_eq!(failure(handle.join()), JoinErrorKind::Panicked);
         let mut events = log.items().split_off(4);
         events.sort_unstable();
@@ -148,7 +148,7 @@ fn a_custom_handler_can_keep_the_job_for_later() {
         let (keep, kept) = mpsc::channel();
         let pool = tiny(OnFull::custom(move |job| keep.send(job).unwrap())).build().unwrap();
         let _gate = fill(&pool);
-        let handle = pool.submit(seven).unwrap();
+        let handle = pool.submit(returning(7)).unwrap();
         assert!(!handle.is_finished());
         let job = kept.try_recv().unwrap();
         spawn_thread(move || job.run());
@@ -192,7 +192,7 @@ fn a_custom_handler_that_makes_room_can_submit_again() {
             }))
         });
         let gate = fill(&pool);
-        let handle = pool.submit(seven).unwrap();
+        let handle = pool.submit(returning(7)).unwrap();
         gate.open();
         assert_eq!(handle.join().unwrap(), 7);
     });
@@ -238,10 +238,10 @@ fn discard_oldest_keeps_the_new_task_if_the_queue_is_empty_but_promised_to_a_wai
     watched(|| {
         let pool = tiny(OnFull::DiscardOldest).build().unwrap();
         let gate = occupy(&pool, 1);
-        let queued = pool.submit(|| 0).unwrap();
-        let waiter = Polled::pending(pool.submit_async(|| 1));
+        let queued = pool.submit(returning(0)).unwrap();
+        let waiter = Polled::pending(pool.submit_async(returning(1)));
         queued.cancel();
-        let newcomer = pool.submit(|| 2).unwrap();
+        let newcomer = pool.submit(returning(2)).unwrap();
         gate.open();
         assert_eq!(newcomer.join().unwrap(), 2);
         assert_eq!(waiter.finish().unwrap().join().unwrap(), 1);

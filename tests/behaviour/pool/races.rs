@@ -62,9 +62,9 @@ fn a_task_submitted_as_max_is_lowered_is_not_stranded() {
         for _ in tries(200) {
             pool.resize(3, 3).unwrap();
             pool.prestart();
-            let before = pool.submit(|| 1).unwrap();
+            let before = pool.submit(returning(1)).unwrap();
             pool.resize(0, 1).unwrap();
-            let after = pool.submit(|| 2).unwrap();
+            let after = pool.submit(returning(2)).unwrap();
             assert_eq!(before.join().unwrap() + after.join().unwrap(), 3);
         }
     });

@@ -38,7 +38,7 @@ fn after_shutdown_every_call_under_every_policy_hands_the_closure_back() {
                 let pool = tiny(policy).build().unwrap();
                 let _gate = fill(&pool);
                 stop(&pool);
-                let error = pool.submit(seven).unwrap_err();
+                let error = pool.submit(returning(7)).unwrap_err();
                 let refusals = [
                     error.kind(),
                     refusal(pool.execute(do_nothing)),

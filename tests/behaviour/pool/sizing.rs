@@ -198,7 +198,7 @@ fn lowering_max_retires_idle_threads_at_once_and_busy_ones_as_they_finish() {
         let [first, second, third] = [(); 3].map(|()| occupy(&pool, 1));
         pool.resize(1, 1).unwrap();
         settles_at(&pool, 3);
-        let queued = pool.submit(seven).unwrap();
+        let queued = pool.submit(returning(7)).unwrap();
         for (gate, left) in [(first, 2), (second, 1)] {
             gate.open();
             settles_at(&pool, left);
@@ -233,7 +233,7 @@ fn shrinking_the_queue_drops_no_task_and_admits_none_until_it_has_drained() {
         for smaller in [Queue::Bounded(2), Queue::HandOff] {
             let pool = sized(1, 1, Queue::Unbounded).on_full(OnFull::Reject).build().unwrap();
             let gate = occupy(&pool, 1);
-            let handles = [0, 1, 2, 3, 4].map(|n| pool.submit(move || n).unwrap());
+            let handles = [0, 1, 2, 3, 4].map(|n| pool.submit(returning(n)).unwrap());
             pool.set_queue(smaller).unwrap();
             assert_eq!(pool.stats().queued, 5);
             handles[4].cancel();

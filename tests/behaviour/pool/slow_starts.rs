@@ -23,7 +23,7 @@ fn stalling(builder: Builder, start: usize, gate: &Gate, fails: bool) -> Pool {
 
 fn submitter(pool: &Pool, blocked: usize) -> thread::JoinHandle<i32> {
     let shared = pool.share();
-    let thread = spawn_thread(move || shared.submit(seven).unwrap().join().unwrap());
+    let thread = spawn_thread(move || shared.submit(returning(7)).unwrap().join().unwrap());
     until("it is in line", || pool.stats().blocked == blocked);
     thread
 }

@@ -49,7 +49,7 @@ fn when_every_hook_panics_tasks_still_run_and_the_pool_terminates() {
             .build()
             .unwrap();
         let gate = occupy(&pool, 1);
-        let handle = pool.submit(seven).unwrap();
+        let handle = pool.submit(returning(7)).unwrap();
         gate.open();
         assert_eq!(handle.join().unwrap(), 7);
         pool.shutdown();
@@ -94,7 +94,7 @@ fn every_hook_and_the_factory_may_call_the_pool() {
                     thread::Builder::new().spawn(move || worker.run())
                 })
         });
-        pool.execute(|| planned_panic("for on_panic")).unwrap();
+        pool.execute(panicking("for on_panic")).unwrap();
         drop(pool);
         assert_eq!(log.len(), 8, "{:?}", log.items());
     });
@@ -174,7 +174,7 @@ fn a_hook_that_blocks_delays_only_its_own_thread() {
                 _ => builder.on_idle(block_once),
             };
             let (pool, gate) = (builder.build().unwrap(), gate);
-            pool.execute(|| planned_panic("for on_panic")).unwrap();
+            pool.execute(panicking("for on_panic")).unwrap();
             gate.reached_by(1);
             for _ in 0..20 {
                 let handle = pool.submit(do_nothing).unwrap();

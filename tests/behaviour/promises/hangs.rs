@@ -113,9 +113,9 @@ fn a_submit_async_that_is_not_polled_lets_those_behind_it_in() {
             "key" => Polled::pending(pool.task().key(1).submit_async(one)),
             _ => Polled::pending(pool.task().priority(Priority::High).submit_async(one)),
         };
-        let polled = Polled::pending(pool.submit_async(|| 2));
+        let polled = Polled::pending(pool.submit_async(returning(2)));
         let shared = pool.share();
-        let blocking = blocked(move || shared.submit(|| 3).unwrap());
+        let blocking = blocked(move || shared.submit(returning(3)).unwrap());
         gate.open();
         assert_eq!(polled.finish().unwrap().join().unwrap(), 2);
         assert_eq!(blocking.join().unwrap().join().unwrap(), 3);
@@ -229,7 +229,8 @@ fn a_worker_that_waits_for_all_runs_a_later_task_while_a_new_thread_has_the_firs
 #[test]
 fn a_worker_can_join_a_job_that_reaches_its_pool_later() {
     watched(|| {
-        let (pool, (job, handle)) = (Pool::single().build().unwrap(), Job::with_handle(seven));
+        let (pool, (job, handle)) =
+            (Pool::single().build().unwrap(), Job::with_handle(returning(7)));
         let joiner = pool.submit(move || handle.join().unwrap()).unwrap();
         stays("the worker waits", || !joiner.is_finished());
         pool.execute_job(job).unwrap();

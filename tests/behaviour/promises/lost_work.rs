@@ -194,7 +194,8 @@ fn a_task_that_starts_after_shutdown_can_nest_subtasks() {
     each_case(Way::UNTIMED, |way| {
         let pool = Pool::single().build().unwrap();
         let (outer, inner, gate) = (pool.share(), pool.share(), occupy(&pool, 1));
-        let task = pool.submit(move || way.run(&outer, move || way.run(&inner, seven))).unwrap();
+        let task =
+            pool.submit(move || way.run(&outer, move || way.run(&inner, returning(7)))).unwrap();
         pool.shutdown();
         gate.open();
         assert_eq!(task.join().unwrap(), Some(Some(7)));

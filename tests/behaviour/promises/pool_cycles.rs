@@ -190,7 +190,7 @@ fn a_worker_that_joins_in_its_own_pool_counts_as_waiting() {
     watched(|| {
         let (first, second) = (Pool::fixed(2).build().unwrap(), Pool::single().build().unwrap());
         let (back, onward, gate) = (first.share(), second.share(), Gate::new());
-        let call_back = move || back.submit(seven).unwrap().join().unwrap();
+        let call_back = move || back.submit(returning(7)).unwrap().join().unwrap();
         let inner =
             first.submit(gate.then(move || onward.submit(call_back).unwrap().join().unwrap()));
         gate.reached_by(1);
@@ -227,7 +227,7 @@ fn a_call_back_is_served_while_other_tasks_keep_the_pools_busy() {
         let [first, second] = [2, 3].map(|threads| Pool::fixed(threads).build().unwrap());
         let _endless = [occupy(&first, 1), occupy(&second, 1)];
         let (back, onward) = (first.share(), second.share());
-        let call_back = move || back.submit(|| 7).unwrap().join().unwrap();
+        let call_back = move || back.submit(returning(7)).unwrap().join().unwrap();
         let waiter = first.submit(move || match way {
             Some(way) => way.run_many(&onward, 5, call_back).len(),
             None => onward.submit(call_back).unwrap().join().unwrap() - 2,

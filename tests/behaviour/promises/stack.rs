@@ -12,7 +12,7 @@ fn join_chain(builder: Builder, links: usize) {
     let pool = builder.build().unwrap();
     let shared = pool.share();
     let chain = pool.submit(move || {
-        let mut last = shared.submit(|| 0).unwrap();
+        let mut last = shared.submit(returning(0)).unwrap();
         for _ in 0..links {
             last = shared.submit(move || last.join().unwrap() + 1).unwrap();
         }
@@ -138,7 +138,7 @@ fn two_tasks_that_each_fill_most_of_a_stack_can_be_joined() {
     watched(|| {
         let pool = Pool::single().stack_size(2 << 20).build().unwrap();
         let shared = pool.share();
-        let inner = || with_buffer::<{ 1200 << 10 }, _>(seven);
+        let inner = || with_buffer::<{ 1200 << 10 }, _>(returning(7));
         let join = move || shared.submit(inner).unwrap().join().unwrap();
         let outer = pool.submit(|| with_buffer::<{ 1200 << 10 }, _>(join)).unwrap();
         assert_eq!(outer.join().unwrap(), 7);

@@ -47,7 +47,7 @@ fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
             let wait = move || {
                 if calls.bump() == 1 {
                     let (pool, shared) = (own.get(), own.get().share());
-                    let wait = log.recorder(move || way.run(&shared, seven).unwrap());
+                    let wait = log.recorder(move || way.run(&shared, returning(7)).unwrap());
                     match through {
                         "directly" => wait(),
                         "join" => pool.submit(wait).unwrap().join().unwrap(),
@@ -72,7 +72,7 @@ fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
 fn a_hook_can_wait_for_a_task_that_waits_for_subtasks() {
     each_case(pairs(Way::FOR_ANY, ["join", "wait_idle"]), |(way, call)| {
         let result = in_idle_hook(Pool::fixed(2), move |pool| {
-            let task = on_other_thread(pool, move |pool| way.run(pool, seven));
+            let task = on_other_thread(pool, move |pool| way.run(pool, returning(7)));
             if call == "wait_idle" {
                 pool.wait_idle();
             }
@@ -157,7 +157,7 @@ fn a_hook_that_waits_for_another_pool_hides_no_deadlock_in_a_pool_that_can_grow(
     watched(|| {
         let other_pool = Pool::single().build().unwrap();
         let other = other_pool.share();
-        let join_seven = |pool: &SharedPool| pool.submit(seven).unwrap().join().unwrap();
+        let join_seven = |pool: &SharedPool| pool.submit(returning(7)).unwrap().join().unwrap();
         let results = in_idle_hook(sized(2, 4, Queue::Bounded(8)), move |pool| {
             let (gate, own, for_worker) = (Gate::new(), pool.share(), other.share());
             let call_back = other.submit(gate.then(move || join_seven(&own))).unwrap();

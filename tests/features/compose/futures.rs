@@ -12,7 +12,7 @@ use crate::support::*;
 fn a_handle_wakes_the_waker_of_its_latest_poll() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
-        let mut handle = Polled::pending(pool.submit(gate.then(seven)).unwrap());
+        let mut handle = Polled::pending(pool.submit(gate.then(returning(7))).unwrap());
         assert!(handle.poll().is_pending() && !handle.is_woken());
         gate.open();
         assert_eq!(handle.finish().unwrap(), 7);
@@ -52,7 +52,7 @@ fn submit_async_waits_for_room_without_blocking_whatever_the_policy() {
         for policy in every_policy() {
             let pool = tiny(policy).build().unwrap();
             let gate = fill(&pool);
-            let submit = Polled::pending(pool.submit_async(seven));
+            let submit = Polled::pending(pool.submit_async(returning(7)));
             assert_eq!((pool.stats().blocked, totals(&pool)), (1, NONE));
             gate.open();
             assert_eq!(submit.finish().unwrap().join().unwrap(), 7);
@@ -66,7 +66,7 @@ fn submit_async_waits_for_the_thread_of_a_hand_off() {
     watched(|| {
         let pool = Pool::cached(1).build().unwrap();
         let gate = occupy(&pool, 1);
-        let submit = Polled::pending(pool.submit_async(seven));
+        let submit = Polled::pending(pool.submit_async(returning(7)));
         gate.open();
         assert_eq!(submit.finish().unwrap().join().unwrap(), 7);
     });
@@ -165,7 +165,7 @@ fn every_way_of_closing_gives_a_waiting_future_its_closure_back() {
         for close in ways {
             let pool = tiny(OnFull::Block).build().unwrap();
             let (gate, shared) = (fill(&pool), pool.share());
-            let submit = Polled::pending(shared.submit_async(seven));
+            let submit = Polled::pending(shared.submit_async(returning(7)));
             let closer = spawn_thread(move || close(pool));
             let refused = submit.finish().unwrap_err();
             assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Shutdown, 7));
@@ -192,7 +192,8 @@ fn a_task_may_await_room_in_its_own_full_pool() {
     watched(|| {
         let pool = Pool::cached(1).build().unwrap();
         let shared = pool.share();
-        let outer = pool.submit(move || block_on(shared.submit_async(seven)).unwrap().join());
+        let outer =
+            pool.submit(move || block_on(shared.submit_async(returning(7))).unwrap().join());
         assert_eq!(outer.unwrap().join().unwrap().unwrap(), 7);
     });
 }

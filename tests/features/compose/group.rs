@@ -11,7 +11,7 @@ fn results_come_in_the_order_in_which_the_tasks_finish() {
     watched(|| {
         let (pool, gates) = (Pool::fixed(3).build().unwrap(), [(); 3].map(|()| Gate::new()));
         let mut group = pool.share().group();
-        (0..3).for_each(|n| group.submit(gates[n].then(move || n)).unwrap());
+        (0..3).for_each(|n| group.submit(gates[n].then(returning(n))).unwrap());
         for (taken, n) in [2, 0, 1].into_iter().enumerate() {
             assert_eq!(group.len(), 3 - taken);
             gates[n].open();
@@ -26,9 +26,9 @@ fn results_that_wait_to_be_taken_keep_the_order_of_completion() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let (gate, mut group) = (Gate::new(), pool.group());
-        group.submit(gate.then(|| 0)).unwrap();
+        group.submit(gate.then(returning(0))).unwrap();
         gate.reached_by(1);
-        group.submit(|| 1).unwrap();
+        group.submit(returning(1)).unwrap();
         group.cancel_all();
         gate.open();
         pool.wait_idle();
@@ -54,7 +54,7 @@ fn a_timed_next_gives_up_and_loses_nothing() {
     watched(|| {
         let (pool, gate) = (Pool::new(), Gate::new());
         let mut group = pool.group();
-        group.submit(gate.then(seven)).unwrap();
+        group.submit(gate.then(returning(7))).unwrap();
         assert!(group.next_timeout(Duration::ZERO).is_none());
         assert!(lasting(BRIEF, |timeout| group.next_timeout(timeout)).is_none());
         gate.open();
@@ -67,8 +67,8 @@ fn a_panic_is_one_result_and_frees_its_turn() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let mut group = pool.group().limit(1);
-        group.submit(|| planned_panic("member")).unwrap();
-        group.submit(seven).unwrap();
+        group.submit(panicking("member")).unwrap();
+        group.submit(returning(7)).unwrap();
         assert_eq!(outcomes(group.collect()), [Err(JoinErrorKind::Panicked), Ok(7)]);
     });
 }
@@ -150,7 +150,7 @@ fn a_group_that_fills_the_queue_does_not_keep_others_from_a_free_thread() {
         let mut group = pool.group().limit(1);
         (0..3).for_each(|_| group.submit(gate.hold()).unwrap());
         gate.reached_by(1);
-        (0..3).for_each(|n| assert_eq!(pool.submit(move || n).unwrap().join().unwrap(), n));
+        (0..3).for_each(|n| assert_eq!(pool.submit(returning(n)).unwrap().join().unwrap(), n));
     });
 }
 
@@ -182,7 +182,7 @@ fn a_group_waits_for_room_whatever_the_policy() {
             let pool = tiny(policy).build().unwrap();
             let (gate, mut group) = (fill(&pool), pool.group());
             let tenant = spawn_thread(move || {
-                (0..5).for_each(|n| group.submit(move || n).unwrap());
+                (0..5).for_each(|n| group.submit(returning(n)).unwrap());
                 group.map(Result::unwrap).sum::<u32>()
             });
             until("the group waits for room", || pool.stats().blocked == 1);
@@ -202,7 +202,7 @@ fn a_group_works_inside_a_task_on_every_shape_of_pool() {
                 let group = pool.group();
                 let mut group = if let Some(limit) = limit { group.limit(limit) } else { group };
                 let sum = pool.submit(move || {
-                    (0..20).for_each(|n| group.submit(move || n).unwrap());
+                    (0..20).for_each(|n| group.submit(returning(n)).unwrap());
                     group.map(Result::unwrap).sum::<u32>()
                 });
                 assert_eq!(sum.unwrap().join().unwrap(), 190);
@@ -217,7 +217,7 @@ fn shutdown_now_ends_a_wait_for_the_next_result() {
         let pool = Pool::new();
         pool.pause();
         let mut group = pool.group().limit(1);
-        (0..3).for_each(|n| group.submit(move || n).unwrap());
+        (0..3).for_each(|n| group.submit(returning(n)).unwrap());
         let reader = blocked(move || outcomes(group.collect()));
         let kept = pool.shutdown_now();
         assert_eq!(reader.join().unwrap(), [Err(JoinErrorKind::Shutdown); 3]);
@@ -231,9 +231,9 @@ fn dropping_the_pool_finishes_the_tasks_that_wait_for_the_limit() {
         let pool = Pool::fixed(3).build().unwrap();
         pool.pause();
         let mut group = pool.group().limit(2);
-        (0..20).for_each(|n| group.submit(move || n).unwrap());
+        (0..20).for_each(|n| group.submit(returning(n)).unwrap());
         drop(pool);
-        let refused = group.submit(seven).unwrap_err();
+        let refused = group.submit(returning(7)).unwrap_err();
         assert_eq!((refused.kind(), refused.into_inner()()), (SubmitErrorKind::Shutdown, 7));
         assert_eq!(group.map(Result::unwrap).sum::<i32>(), 190);
     });
@@ -245,7 +245,7 @@ fn an_evicted_task_is_a_result_and_passes_on_its_turn() {
         let builder = Pool::single().queue(Queue::Bounded(2)).on_full(OnFull::DiscardOldest);
         let pool = builder.build().unwrap();
         let (gate, mut group) = (occupy(&pool, 1), pool.group().limit(1));
-        (0..2).for_each(|n| group.submit(move || n).unwrap());
+        (0..2).for_each(|n| group.submit(returning(n)).unwrap());
         pool.execute(do_nothing).unwrap();
         gate.open();
         assert_eq!(outcomes(group.collect()), [Err(JoinErrorKind::Discarded), Ok(1)]);

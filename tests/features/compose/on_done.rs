@@ -33,7 +33,7 @@ fn the_callback_runs_on_the_worker_or_here_if_the_task_has_ended() {
 fn the_callback_hears_of_every_way_in_which_a_task_can_fail() {
     watched(|| {
         let pool = tiny(OnFull::DiscardOldest).build().unwrap();
-        let panicked = reported(pool.submit(|| planned_panic::<()>("reported")).unwrap());
+        let panicked = reported(pool.submit(panicking::<()>("reported")).unwrap());
         assert_eq!(panicked.recv(), Ok(Err(JoinErrorKind::Panicked)));
 
         pool.wait_idle();

@@ -20,8 +20,8 @@ fn on_both<F: Future<Output = ()> + Send + 'static>(program: fn() -> F) {
 fn results_and_panics_are_awaited() {
     on_both(|| async {
         let pool = Pool::new();
-        assert_eq!(pool.submit(seven).unwrap().await.unwrap(), 7);
-        let handle = pool.submit_async(|| planned_panic::<()>("awaited")).await.unwrap();
+        assert_eq!(pool.submit(returning(7)).unwrap().await.unwrap(), 7);
+        let handle = pool.submit_async(panicking::<()>("awaited")).await.unwrap();
         assert_eq!(message(&*handle.await.unwrap_err().into_panic().unwrap()), "planned: awaited");
     });
 }
@@ -33,7 +33,7 @@ fn more_tasks_than_fit_pass_through_every_shape_of_pool() {
             let (pool, mut handles) =
                 (builder.on_full(OnFull::Reject).build().unwrap(), Vec::new());
             for n in 0..100 {
-                handles.push(pool.submit_async(move || n).await.unwrap());
+                handles.push(pool.submit_async(returning(n)).await.unwrap());
             }
             pool.wait_idle_async().await;
             assert_eq!(totals(&pool), Totals { completed: 100, ..NONE });
@@ -52,8 +52,8 @@ fn scheduled_tasks_are_submitted_and_awaited() {
     on_both(|| async {
         let pool = Pool::new();
         let task = pool.task().key("mail").priority(Priority::High).delay(BRIEF).timeout(HOUR);
-        assert_eq!(task.submit_async(seven).await.unwrap().await.unwrap(), 7);
-        let distant = pool.task().delay(HOUR).submit_async(seven).await.unwrap();
+        assert_eq!(task.submit_async(returning(7)).await.unwrap().await.unwrap(), 7);
+        let distant = pool.task().delay(HOUR).submit_async(returning(7)).await.unwrap();
         pool.shutdown();
         assert_eq!(failure(distant.await), JoinErrorKind::Shutdown);
     });
@@ -65,7 +65,7 @@ fn a_full_pool_leaves_the_thread_of_the_runtime_free() {
         let pool = tiny(OnFull::Block).build().unwrap();
         let gate = fill(&pool);
         let (handle, ()) = on_tokio(async {
-            tokio::join!(biased; pool.submit_async(seven), async { gate.open() })
+            tokio::join!(biased; pool.submit_async(returning(7)), async { gate.open() })
         });
         assert_eq!(handle.unwrap().join().unwrap(), 7);
     });
@@ -95,7 +95,7 @@ fn aborting_some_of_many_waiting_submitters_strands_none_of_the_others() {
         on_tokio(async {
             let spawn = |n| {
                 let pool = pool.share();
-                tokio::spawn(async move { pool.submit_async(move || n).await.unwrap().await })
+                tokio::spawn(async move { pool.submit_async(returning(n)).await.unwrap().await })
             };
             let (aborted, kept): (Vec<_>, Vec<_>) = (0..100).map(|n| (spawn(n), spawn(n))).unzip();
             while pool.stats().blocked < 200 {

@@ -165,7 +165,7 @@ fn a_panic_that_nobody_joined_is_raised_once_the_other_tasks_have_ended() {
         // So many tasks follow that the scope prunes its list of them.
         let raised = panic_of(|| {
             pool.scope(|scope| {
-                scope.execute(|| planned_panic("unjoined")).unwrap();
+                scope.execute(panicking("unjoined")).unwrap();
                 (0..3000).for_each(|_| scope.execute(ran.bumper()).unwrap());
             })
         });
@@ -190,7 +190,7 @@ fn a_panic_is_raised_if_its_handle_was_dropped_or_forgotten() {
 fn a_panic_that_a_handle_showed_is_not_raised_again() {
     watched(|| {
         let kinds = Pool::new().scope(|scope| {
-            let submit = || scope.submit(|| planned_panic::<()>("seen")).unwrap();
+            let submit = || scope.submit(panicking::<()>("seen")).unwrap();
             [failure(submit().join()), failure(submit().wait())]
         });
         assert_eq!(kinds, [JoinErrorKind::Panicked; 2]);
@@ -204,7 +204,7 @@ fn a_panic_that_goes_to_on_done_is_not_raised_again() {
         for _ in 0..500 {
             let (results, inbox) = mpsc::channel();
             pool.scope(|scope| {
-                let handle = scope.submit(|| planned_panic::<()>("to a callback")).unwrap();
+                let handle = scope.submit(panicking::<()>("to a callback")).unwrap();
                 handle.on_done(move |result| results.send(failure(result)).unwrap());
             });
             assert_eq!(inbox.recv(), Ok(JoinErrorKind::Panicked));
@@ -217,7 +217,7 @@ fn the_panic_of_the_body_wins_over_that_of_a_task() {
     watched(|| {
         let raised = panic_of(|| {
             Pool::new().scope(|scope| {
-                scope.execute(|| planned_panic("task")).unwrap();
+                scope.execute(panicking("task")).unwrap();
                 planned_panic::<()>("body")
             })
         });

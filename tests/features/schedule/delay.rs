@@ -68,7 +68,7 @@ fn delayed_tasks_have_a_bound_of_their_own_whatever_the_policy() {
 
         for policy in every_policy() {
             let pool = tiny(policy).max_delayed(2).build().unwrap();
-            let submit = || pool.task().delay(HOUR).submit(seven);
+            let submit = || pool.task().delay(HOUR).submit(returning(7));
             let [first, _second] = [submit().unwrap(), submit().unwrap()];
             let refused = submit().unwrap_err();
             assert!(refused.to_string().contains("max_delayed"), "{refused}");
@@ -129,7 +129,7 @@ fn shutdown_runs_what_is_due_and_at_once_resolves_what_is_not() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
-        let submit = |delay| pool.task().delay(delay).submit(seven);
+        let submit = |delay| pool.task().delay(delay).submit(returning(7));
         let [distant, due] = [HOUR, Duration::ZERO].map(|delay| submit(delay).unwrap());
         pool.shutdown();
         assert_eq!(failure(distant.join()), JoinErrorKind::Shutdown);
@@ -169,7 +169,7 @@ fn the_only_worker_may_join_a_delayed_task() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let shared = pool.share();
-        let join = move |delay| shared.task().delay(delay).submit(seven).unwrap().join();
+        let join = move |delay| shared.task().delay(delay).submit(returning(7)).unwrap().join();
         let outer = pool.submit(move || lasting(BRIEF, join)).unwrap();
         assert_eq!(outer.join().unwrap().unwrap(), 7);
     });
@@ -193,7 +193,7 @@ fn a_due_task_gets_a_thread_after_the_pool_has_ebbed_to_none() {
         let pool = Pool::cached(1).keep_alive(Duration::ZERO).build().unwrap();
         for n in 0..30 {
             let task = pool.task().delay(Duration::from_micros(10 * n));
-            assert_eq!(task.submit(move || n).unwrap().join().unwrap(), n);
+            assert_eq!(task.submit(returning(n)).unwrap().join().unwrap(), n);
         }
     });
 }
@@ -265,9 +265,9 @@ fn discard_oldest_does_not_evict_a_task_that_holds_no_place() {
     watched(|| {
         let pool = tiny(OnFull::DiscardOldest).build().unwrap();
         let gate = occupy(&pool, 1);
-        let due = pool.task().delay(Duration::ZERO).submit(|| 0).unwrap();
+        let due = pool.task().delay(Duration::ZERO).submit(returning(0)).unwrap();
         let_pass(&pool, TICK);
-        let [evicted, kept] = [1, 2].map(|n| pool.submit(move || n).unwrap());
+        let [evicted, kept] = [1, 2].map(|n| pool.submit(returning(n)).unwrap());
         gate.open();
         let results = outcomes(vec![due.join(), evicted.join(), kept.join()]);
         assert_eq!(results, [Ok(0), Err(JoinErrorKind::Discarded), Ok(2)]);

@@ -42,7 +42,7 @@ fn an_early_expiry_is_not_held_up_by_a_later_one() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         let gate = occupy(&pool, 1);
-        let submit = |time| pool.task().expires_in(time).submit(seven).unwrap();
+        let submit = |time| pool.task().expires_in(time).submit(returning(7)).unwrap();
         let late = [HOUR, Duration::MAX].map(submit);
         (0..3).for_each(|_| assert_eq!(failure(submit(TICK).join()), JoinErrorKind::Expired));
         gate.open();

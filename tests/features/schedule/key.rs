@@ -126,8 +126,8 @@ fn a_blocked_submitter_goes_on_when_its_own_key_comes_free() {
     watched(|| {
         let pool = Pool::cached(4).build().unwrap();
         let [_slow, quick] = ["slow", "quick"].map(|key| occupy_key(&pool, key));
-        let [_first, second] =
-            ["slow", "quick"].map(|key| Polled::pending(pool.task().key(key).submit_async(seven)));
+        let [_first, second] = ["slow", "quick"]
+            .map(|key| Polled::pending(pool.task().key(key).submit_async(returning(7))));
         quick.open();
         assert_eq!(second.finish().unwrap().join().unwrap(), 7);
     });
@@ -178,7 +178,7 @@ fn the_key_passes_on_however_a_task_ends() {
         task().execute(log.writer("evicted")).unwrap();
         assert_eq!(failure(expired.join()), JoinErrorKind::Expired);
         let first = task().submit(log.writer("cancelled at the front")).unwrap();
-        task().execute(|| planned_panic("keyed")).unwrap();
+        task().execute(panicking("keyed")).unwrap();
         let middle = task().submit(log.writer("cancelled in the middle")).unwrap();
         task().execute(log.writer("one")).unwrap();
         task().execute(log.writer("two")).unwrap();

@@ -106,7 +106,7 @@ fn shutdown_and_drop_resume_the_pool() {
             for builder in every_shape() {
                 let pool = builder.build().unwrap();
                 pool.pause();
-                let handle = pool.submit(seven).unwrap();
+                let handle = pool.submit(returning(7)).unwrap();
                 if shuts_down {
                     pool.shutdown();
                     pool.pause();
@@ -126,7 +126,7 @@ fn a_task_cannot_pause_a_pool_that_is_being_dropped() {
         let shared = pool.share();
         pool.pause();
         pool.execute(move || shared.pause()).unwrap();
-        let last = pool.submit(seven).unwrap();
+        let last = pool.submit(returning(7)).unwrap();
         drop(pool);
         assert_eq!(last.join().unwrap(), 7);
     });
@@ -167,7 +167,7 @@ fn a_joining_worker_starts_nothing_until_the_resume() {
         let shared = pool.share();
         let joining = move || {
             shared.pause();
-            shared.submit(seven).unwrap().join()
+            shared.submit(returning(7)).unwrap().join()
         };
         let outer = pool.submit(joining).unwrap();
         until("the child is queued", || pool.is_paused() && pool.stats().queued == 1);
@@ -182,7 +182,7 @@ fn resizing_and_ebbing_while_paused_start_and_strand_nothing() {
     watched(|| {
         let pool = Pool::single().build().unwrap();
         pool.pause();
-        let handle = pool.submit(seven).unwrap();
+        let handle = pool.submit(returning(7)).unwrap();
         pool.resize(3, 3).unwrap();
         pool.prestart();
         assert!(handle.wait_timeout(BRIEF).is_none());
@@ -224,7 +224,7 @@ fn a_joining_worker_hears_of_the_resume_though_another_thread_has_retired() {
         let shared = pool.share();
         let parent = pool.submit(move || {
             shared.pause();
-            shared.submit(seven).unwrap().join().unwrap()
+            shared.submit(returning(7)).unwrap().join().unwrap()
         });
         until("the child is queued", || pool.is_paused() && pool.stats().queued == 1);
         stays("the child waits", || pool.stats().queued == 1);

@@ -84,7 +84,8 @@ fn the_only_worker_can_join_one_and_drop_another() {
         let pool = Pool::single().build().unwrap();
         let own = pool.share();
         let outer = pool.submit(move || {
-            let [_loser, winner] = [1, 2].map(|n| own.submit(move || n).unwrap().cancel_on_drop());
+            let [_loser, winner] =
+                [1, 2].map(|n| own.submit(returning(n)).unwrap().cancel_on_drop());
             winner.join().unwrap()
         });
         assert_eq!(outer.unwrap().join().unwrap(), 2);

@@ -230,7 +230,7 @@ fn panics_in_tasks_and_hooks_do_not_reach_it() {
         let builder = Pool::single().on_thread_stop(|| planned_panic("stop"));
         let pool = builder.on_terminated(|| planned_panic("end")).build().unwrap();
         pool.pause();
-        pool.execute(|| planned_panic("task")).unwrap();
+        pool.execute(panicking("task")).unwrap();
         way.close(&pool, HOUR).unwrap();
         assert_eq!(pool.stats().panicked, 1);
     });

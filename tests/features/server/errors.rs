@@ -51,7 +51,7 @@ fn a_failure_keeps_its_kind_and_its_text() {
 #[test]
 fn a_panic_can_be_taken_out_of_an_io_error() {
     watched(|| {
-        let error = block_on(Pool::new().run(|| planned_panic::<()>("disk"))).unwrap_err();
+        let error = block_on(Pool::new().run(panicking::<()>("disk"))).unwrap_err();
         let error = io::Error::from(error).downcast::<RunError>().unwrap();
         assert_eq!(message(&*error.into_panic().unwrap()), "planned: disk");
     });

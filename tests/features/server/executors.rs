@@ -15,7 +15,7 @@ impl Executor for Refuses {
 }
 
 fn answer(executor: impl Executor) -> Result<i32, SubmitErrorKind> {
-    let (job, handle) = Job::with_handle(seven);
+    let (job, handle) = Job::with_handle(returning(7));
     executor.execute_job(job).map_err(|error| error.kind())?;
     Ok(handle.join().unwrap())
 }
@@ -23,7 +23,7 @@ fn answer(executor: impl Executor) -> Result<i32, SubmitErrorKind> {
 #[test]
 fn an_own_refusal_hands_the_job_back() {
     for kind in [SubmitErrorKind::Full, SubmitErrorKind::Shutdown, SubmitErrorKind::Spawn] {
-        let (job, handle) = Job::with_handle(seven);
+        let (job, handle) = Job::with_handle(returning(7));
         let error = Refuses(kind).execute_job(job).unwrap_err();
         assert_eq!((error.kind(), error.to_string()), (kind, kind.to_string()));
         assert!(!handle.is_finished());

@@ -11,15 +11,15 @@ fn results_come_as_they_finish_and_the_group_goes_on() {
         let (pool, gate) = (Pool::fixed(2).build().unwrap(), Gate::new());
         let mut group = pool.group();
         assert!(block_on(group.next_async()).is_none());
-        block_on(group.submit_async(gate.then(|| 1))).unwrap();
-        block_on(group.submit_async(|| 2)).unwrap();
+        block_on(group.submit_async(gate.then(returning(1)))).unwrap();
+        block_on(group.submit_async(returning(2))).unwrap();
         assert_eq!(block_on(group.next_async()).unwrap().unwrap(), 2);
         let mut next = Polled::pending(group.next_async());
         assert!(next.poll().is_pending());
         gate.open();
         assert_eq!(next.finish().unwrap().unwrap(), 1);
         assert!(block_on(group.next_async()).is_none());
-        block_on(group.submit_async(|| planned_panic("member"))).unwrap();
+        block_on(group.submit_async(panicking("member"))).unwrap();
         assert_eq!(failure(block_on(group.next_async()).unwrap()), JoinErrorKind::Panicked);
     });
 }
@@ -78,9 +78,9 @@ fn shutdown_wakes_both_futures() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let (_gate, mut queued, mut waiting) = (occupy(&pool, 1), pool.group(), pool.group());
-        queued.submit(|| 1).unwrap();
+        queued.submit(returning(1)).unwrap();
         let next = Polled::pending(queued.next_async());
-        let submit = Polled::pending(waiting.submit_async(|| 2));
+        let submit = Polled::pending(waiting.submit_async(returning(2)));
         drop(pool.shutdown_now());
         assert_eq!(failure(next.finish().unwrap()), JoinErrorKind::Shutdown);
         let error = submit.finish().unwrap_err();

@@ -177,7 +177,7 @@ fn a_delayed_task_is_not_lost_to_a_full_key() {
     watched(|| {
         let pool = limited(0).on_full(OnFull::Reject).build().unwrap();
         let gate = occupy_key(&pool, "a");
-        let delayed = pool.task().key("a").delay(BRIEF).submit(seven).unwrap();
+        let delayed = pool.task().key("a").delay(BRIEF).submit(returning(7)).unwrap();
         until("it is due", || pool.stats().delayed == 0);
         gate.open();
         assert_eq!(delayed.join().unwrap(), 7);

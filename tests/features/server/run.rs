@@ -110,9 +110,9 @@ fn a_custom_handler_gets_the_job() {
     watched(|| {
         let pool = tiny(OnFull::custom(|job| job.run())).build().unwrap();
         let _gate = fill(&pool);
-        assert_eq!(block_on(pool.run(seven)).unwrap(), 7);
+        assert_eq!(block_on(pool.run(returning(7))).unwrap(), 7);
         pool.set_on_full(OnFull::custom(drop)).unwrap();
-        assert_eq!(kind(block_on(pool.run(seven))), RunErrorKind::Discarded);
+        assert_eq!(kind(block_on(pool.run(returning(7)))), RunErrorKind::Discarded);
     });
 }
 
@@ -164,7 +164,7 @@ fn dropped_while_it_waits_for_room_it_passes_that_on() {
         let pool = tiny(OnFull::Block).build().unwrap();
         let (gate, runs, drops) = (fill(&pool), Counter::new(), Counter::new());
         let first = Polled::pending(way.run(&pool, counted(&runs, &drops)));
-        let second = Polled::pending(way.run(&pool, seven));
+        let second = Polled::pending(way.run(&pool, returning(7)));
         if has_room {
             gate.open();
             until("the first is woken", || first.is_woken());
@@ -277,7 +277,7 @@ fn a_task_can_await_it_on_its_own_pool() {
     each_case(WAYS, |way| {
         let pool = Pool::fixed(2).build().unwrap();
         let own = pool.share();
-        let outer = pool.run(move || block_on(way.run(&own, seven)).unwrap());
+        let outer = pool.run(move || block_on(way.run(&own, returning(7))).unwrap());
         assert_eq!(block_on(outer).unwrap(), 7);
     });
 }
@@ -289,7 +289,7 @@ fn many_calls_share_one_runtime_thread_and_a_small_pool() {
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         let call = |n: u32| {
             let pool = pool.share();
-            runtime.spawn(async move { pool.run(move || n).await.unwrap() })
+            runtime.spawn(async move { pool.run(returning(n)).await.unwrap() })
         };
         let calls: Vec<_> = (0..1000).map(call).collect();
         assert!(calls.into_iter().map(|call| runtime.block_on(call).unwrap()).eq(0..1000));
