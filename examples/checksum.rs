@@ -175,7 +175,7 @@ mod tests {
 
     #[test]
     fn regular_files_are_listed_in_order_and_unreadable_ones_are_reported() {
-        let dir = tempfile::tempdir().unwrap();
+        let dir = temp_dir::TempDir::new().unwrap();
         let path = |name: &str| dir.path().join(name);
         fs::create_dir_all(path("tree/b")).unwrap();
         fs::write(path("tree/c"), "").unwrap();
