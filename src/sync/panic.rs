@@ -22,6 +22,7 @@ pub(crate) fn catch_panic<R>(f: impl FnOnce() -> R) -> Option<R> {
 /// Drops a value whose destructor is user code.
 #[inline]
 pub(crate) fn drop_guarded<T>(value: T) {
+    // For a type with no destructor, this leaves nothing to compile.
     if const { mem::needs_drop::<T>() } {
         catch_panic(|| drop(value));
     }

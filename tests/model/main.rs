@@ -16,13 +16,15 @@ mod support;
 use std::env;
 
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestError, TestRunner};
+use proptest::test_runner::{RngAlgorithm, RngSeed, TestError, TestRunner};
 
 use operations::{Mix, operations, settings};
 
 fn check(mix: Mix) {
     let mut config = ProptestConfig::default();
     (config.failure_persistence, config.max_shrink_time) = (None, 60_000);
+    // The default generator is slow in a debug build.
+    config.rng_algorithm = RngAlgorithm::XorShift;
     if env::var_os("PROPTEST_CASES").is_none() {
         config.cases = 100;
     }

@@ -1,6 +1,5 @@
 //! Plays one case on the pool and on the model, and compares them after each operation.
 
-use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -217,7 +216,8 @@ impl Case {
 
     /// Every state that the steps can lead to, and whether it is at rest.
     fn reachable(&self) -> Vec<(Model, bool)> {
-        let (mut seen, mut pending, mut found) = (HashSet::new(), self.models.clone(), Vec::new());
+        let (mut seen, mut pending, mut found) =
+            (foldhash::HashSet::default(), self.models.clone(), Vec::new());
         while let Some(model) = pending.pop() {
             if seen.insert(model.clone()) {
                 pending.extend(model.steps());

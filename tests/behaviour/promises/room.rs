@@ -188,3 +188,17 @@ fn discard_oldest_keeps_the_bound_when_a_pause_takes_away_the_free_thread() {
         until("only a full queue of the busy key is left", || active_and_queued(&pool) == (1, 2));
     });
 }
+
+#[test]
+fn discard_oldest_spares_no_task_for_a_free_thread_while_the_pool_is_paused() {
+    watched(|| {
+        let builder = Pool::fixed(2).max_wait(Duration::ZERO).on_full(OnFull::DiscardOldest);
+        let pool = builder.build().unwrap();
+        let _busy_key = occupy_key(&pool, 0);
+        pool.prestart();
+        pool.pause();
+        pool.execute(do_nothing).unwrap();
+        pool.task().key(0).execute(do_nothing).unwrap();
+        assert_eq!((pool.stats().queued, pool.stats().discarded), (1, 1));
+    });
+}
