@@ -2,16 +2,22 @@
 //!
 //! Under loom the sizing thread's next tick never comes. So the limits change only with the settings.
 
+use std::io;
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ebbpool::{Config, Pool, SharedPool};
+use ebbpool::{Builder, Config, Pool, SharedPool};
 
 use crate::support::*;
 
 /// A pool that may grow to two threads, and whose limit is one. It has `threads`, which are asleep.
 fn limited_to_one(threads: usize) -> Pool {
-    let pool = asleep(Pool::auto(threads).core_threads(threads));
+    limited_with(threads, |builder| builder)
+}
+
+fn limited_with(threads: usize, change: impl FnOnce(Builder) -> Builder) -> Pool {
+    let pool = asleep(change(Pool::auto(threads).core_threads(threads)));
     // The limit follows the maximum down, and not up again. No worker runs between the two calls.
     set_up(|| [1, 2].map(|max| pool.resize(1, max).unwrap()));
     assert_eq!(set_up(|| (pool.snapshot().thread_limit, pool.stats().threads)), (1, threads));
@@ -79,6 +85,29 @@ fn a_wait_for_any_member_passes_the_thread_limit_once() {
         };
         pool.submit(parent).unwrap().join().unwrap();
         runs_one_at_a_time(&pool);
+        wind_up();
+    });
+}
+
+/// The limit never rises here, so the parent must not wait for that.
+#[test]
+fn a_wait_for_any_member_runs_it_when_no_thread_can_start_beyond_the_limit() {
+    check(2, || {
+        let has_started_one = AtomicBool::new(false);
+        let pool = limited_with(1, |builder| {
+            builder.thread_factory(move |worker| {
+                if has_started_one.swap(true, Ordering::Relaxed) {
+                    return Err(io::Error::other("no thread to be had"));
+                }
+                Ok(spawn(|| worker.run()))
+            })
+        });
+        let mut group = pool.group();
+        let parent = move || {
+            group.submit(|| 7).unwrap();
+            group.next().unwrap().unwrap()
+        };
+        assert_eq!(pool.submit(parent).unwrap().join().unwrap(), 7);
         wind_up();
     });
 }

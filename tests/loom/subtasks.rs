@@ -204,7 +204,7 @@ fn a_wait_for_any_member_against_a_free_thread_that_takes_another_job() {
     });
 }
 
-/// The free thread may retire just after the waiting worker has left the member to it.
+/// The maximum may fall just after the waiting worker has left the member to the free thread.
 #[test]
 fn a_wait_for_any_member_against_a_free_thread_that_retires() {
     check(3, || {
@@ -234,14 +234,20 @@ fn a_wait_for_any_member_against_a_new_thread_that_begins() {
     });
 }
 
-/// The other thread looks free, until its hook begins to wait for the parent.
-#[test]
-fn a_wait_for_any_member_against_a_hook_that_waits_for_the_parent() {
-    check(3, || {
+/// A parent that waits for any member, in a pool where the start hook of one thread joins that parent.
+struct JoinedFromHook {
+    pool: Pool,
+    parent: Gate,
+    hook: Gate,
+    has_joined: Gate,
+}
+
+impl JoinedFromHook {
+    fn new(threads: usize) -> Self {
         let (handle, hook) = (Arc::new(Mutex::new(None::<TaskHandle<u8>>)), Gate::new());
         let (to_join, hold, has_joined) = (Arc::clone(&handle), hook.hold(), Gate::new());
         let report = has_joined.opener();
-        let pool = cold(Pool::fixed(2).on_thread_start(move || {
+        let pool = cold(Pool::fixed(threads).on_thread_start(move || {
             let handle = to_join.lock().unwrap().take();
             if let Some(handle) = handle {
                 hold();
@@ -249,12 +255,34 @@ fn a_wait_for_any_member_against_a_hook_that_waits_for_the_parent() {
                 report();
             }
         }));
-        let (task, gate) = parent(&pool, |pool| first_result(pool, || 7));
+        let (task, parent) = parent(&pool, |pool| first_result(pool, || 7));
         *handle.lock().unwrap() = Some(task);
         set_up(|| pool.prestart());
-        gate.open();
-        hook.open();
-        has_joined.wait();
+        Self { pool, parent, hook, has_joined }
+    }
+}
+
+/// The other thread looks free, until its hook begins to wait for the parent.
+#[test]
+fn a_wait_for_any_member_against_a_hook_that_waits_for_the_parent() {
+    check(3, || {
+        let joined = JoinedFromHook::new(2);
+        joined.parent.open();
+        joined.hook.open();
+        joined.has_joined.wait();
+        wind_up();
+    });
+}
+
+/// The new maximum leaves room for one free thread. But the one thread that is free retires.
+#[test]
+fn a_wait_for_any_member_against_a_thread_that_retires_beside_a_waiting_hook() {
+    check(2, || {
+        let joined = JoinedFromHook::new(3);
+        set_up(|| joined.hook.open());
+        joined.pool.resize(2, 2).unwrap();
+        joined.parent.open();
+        joined.has_joined.wait();
         wind_up();
     });
 }

@@ -326,6 +326,17 @@ fn a_closure_whose_destructor_panics_still_resolves_its_handle() {
 }
 
 #[test]
+fn a_future_that_waits_for_room_can_be_dropped_though_its_closure_panics() {
+    watched(|| {
+        let pool = tiny(OnFull::Block).build().unwrap();
+        let _gate = fill(&pool);
+        let task = task_with_destructor(panicking("in a dropped future"));
+        drop(Polled::pending(pool.submit_async(task)));
+        assert_eq!((times_reported("in a dropped future"), pool.stats().blocked), (1, 0));
+    });
+}
+
+#[test]
 fn a_job_whose_destructor_panics_still_resolves_its_handle() {
     watched(|| {
         let (job, handle) = ebbpool::Job::with_handle(bomb());

@@ -69,3 +69,21 @@ fn every_leaf_of_a_tree_of_subtasks_runs() {
         }
     });
 }
+
+#[test]
+fn a_wait_for_the_tasks_of_another_pool_starts_no_thread_in_this_one() {
+    each_case(Way::FOR_ANY, |way| {
+        let pool = sized(1, 4, Queue::Bounded(8)).build().unwrap();
+        let other_pool = Pool::single().build().unwrap();
+        let (gate, other) = (Gate::new(), other_pool.share());
+        other_pool.pause();
+        let waiter = pool.submit(gate.then(move || way.run(&other, returning(7)))).unwrap();
+        // A new thread would have this to do.
+        pool.execute(do_nothing).unwrap();
+        gate.open();
+        until("the subtask is queued", || other_pool.stats().queued == 1);
+        stays("the pool has one thread", || pool.stats().threads == 1);
+        other_pool.resume();
+        assert_eq!(waiter.join().unwrap(), Some(7));
+    });
+}

@@ -37,6 +37,15 @@ fn on_other_thread<T: Send + 'static>(
     handle
 }
 
+/// Call it in a task, while another thread is free. That thread may be first by chance, so it tries often.
+fn assert_subtasks_go_to_the_free_thread(pool: &SharedPool) {
+    let active = pool.stats().active;
+    for _ in 0..20 {
+        assert_ne!(Way::Group.run(pool, thread_id).unwrap(), thread_id());
+        until("the other thread is free again", || pool.stats().active == active);
+    }
+}
+
 #[test]
 fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
     let hooks = pairs(["on_idle", "on_thread_start"], ["directly", "join", "scope"]);
@@ -45,7 +54,11 @@ fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
         let log = results.clone();
         let pool = OwnPool::build(|own| {
             let wait = move || {
-                if calls.bump() == 1 {
+                if calls.bump() > 1 {
+                    return;
+                }
+                // Twice, since the first wait must leave nothing behind.
+                for _ in 0..2 {
                     let (pool, shared) = (own.get(), own.get().share());
                     let wait = log.recorder(move || way.run(&shared, returning(7)).unwrap());
                     match through {
@@ -64,7 +77,7 @@ fn a_hook_on_the_only_thread_can_wait_for_subtasks() {
             "on_idle" => pool.execute(do_nothing).unwrap(),
             _ => _ = pool.prestart(),
         }
-        until("the hook has its result", || results.items() == [7]);
+        until("the hook has its results", || results.items() == [7, 7]);
     });
 }
 
@@ -93,6 +106,45 @@ fn beside_a_waiting_hook_a_subtask_still_gets_a_new_thread() {
             task.join().unwrap()
         });
         assert_ne!(waiter, runner);
+    });
+}
+
+#[test]
+fn a_thread_is_free_again_when_its_hook_has_stopped_waiting() {
+    watched(|| {
+        let hook_ends = Counter::new();
+        let count = hook_ends.clone();
+        let pool = OwnPool::build(|own| {
+            let calls = Counter::new();
+            Pool::fixed(2).on_idle(move || {
+                if calls.bump() == 1 {
+                    own.get().task().delay(BRIEF).submit(do_nothing).unwrap().join().unwrap();
+                    count.bump();
+                }
+            })
+        });
+        drop(occupy(&pool, 2));
+        until("the hook has its result", || hook_ends.get() == 1);
+        on_other_thread(&pool, assert_subtasks_go_to_the_free_thread).join().unwrap();
+    });
+}
+
+#[test]
+fn a_task_that_a_hook_runs_after_a_sleep_leaves_its_subtask_to_a_free_thread() {
+    watched(|| {
+        let parent = in_idle_hook(Pool::fixed(2), |pool| {
+            let (gate, shared) = (Gate::new(), pool.share());
+            let hold = gate.hold();
+            let other = on_other_thread(pool, move |_| hold());
+            let parent = move || {
+                gate.open();
+                until("the other thread is free", || other.is_finished());
+                assert_subtasks_go_to_the_free_thread(&shared);
+            };
+            // The hook sleeps until the task is due, and then only its own thread can run it.
+            pool.task().delay(BRIEF).submit(parent).unwrap().join()
+        });
+        parent.unwrap();
     });
 }
 
