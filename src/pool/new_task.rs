@@ -146,7 +146,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> Offered<F, Make, R> {
 impl<F, Make, R> Drop for Offered<F, Make, R> {
     fn drop(&mut self) {
         if let Some(NewTask { request: _, options, closure, make }) = self.task.take() {
-            // One by one: if two destructors panicked inside one call, the process would abort.
+            // One by one, since the code that drops a closure of this type is compiled already.
             drop_guarded(options);
             drop_guarded(closure);
             drop_guarded(make);

@@ -13,10 +13,10 @@ use crate::support::*;
 
 /// A pool that may grow to two threads, and whose limit is one. It has `threads`, which are asleep.
 fn limited_to_one(threads: usize) -> Pool {
-    limited_with(threads, |builder| builder)
+    limited_to_one_with(threads, |builder| builder)
 }
 
-fn limited_with(threads: usize, change: impl FnOnce(Builder) -> Builder) -> Pool {
+fn limited_to_one_with(threads: usize, change: impl FnOnce(Builder) -> Builder) -> Pool {
     let pool = asleep(change(Pool::auto(threads).core_threads(threads)));
     // The limit follows the maximum down, and not up again. No worker runs between the two calls.
     set_up(|| [1, 2].map(|max| pool.resize(1, max).unwrap()));
@@ -94,7 +94,7 @@ fn a_wait_for_any_member_passes_the_thread_limit_once() {
 fn a_wait_for_any_member_runs_it_when_no_thread_can_start_beyond_the_limit() {
     check(2, || {
         let has_started_one = AtomicBool::new(false);
-        let pool = limited_with(1, |builder| {
+        let pool = limited_to_one_with(1, |builder| {
             builder.thread_factory(move |worker| {
                 if has_started_one.swap(true, Ordering::Relaxed) {
                     return Err(io::Error::other("no thread to be had"));

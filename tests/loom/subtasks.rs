@@ -237,15 +237,15 @@ fn a_wait_for_any_member_against_a_new_thread_that_begins() {
 /// A parent that waits for any member, in a pool where the start hook of one thread joins that parent.
 struct JoinedFromHook {
     pool: Pool,
-    parent: Gate,
-    hook: Gate,
+    parent_gate: Gate,
+    hook_gate: Gate,
     has_joined: Gate,
 }
 
 impl JoinedFromHook {
     fn new(threads: usize) -> Self {
-        let (handle, hook) = (Arc::new(Mutex::new(None::<TaskHandle<u8>>)), Gate::new());
-        let (to_join, hold, has_joined) = (Arc::clone(&handle), hook.hold(), Gate::new());
+        let (handle, hook_gate) = (Arc::new(Mutex::new(None::<TaskHandle<u8>>)), Gate::new());
+        let (to_join, hold, has_joined) = (Arc::clone(&handle), hook_gate.hold(), Gate::new());
         let report = has_joined.opener();
         let pool = cold(Pool::fixed(threads).on_thread_start(move || {
             let handle = to_join.lock().unwrap().take();
@@ -255,10 +255,10 @@ impl JoinedFromHook {
                 report();
             }
         }));
-        let (task, parent) = parent(&pool, |pool| first_result(pool, || 7));
+        let (task, parent_gate) = parent(&pool, |pool| first_result(pool, || 7));
         *handle.lock().unwrap() = Some(task);
         set_up(|| pool.prestart());
-        Self { pool, parent, hook, has_joined }
+        Self { pool, parent_gate, hook_gate, has_joined }
     }
 }
 
@@ -267,8 +267,8 @@ impl JoinedFromHook {
 fn a_wait_for_any_member_against_a_hook_that_waits_for_the_parent() {
     check(3, || {
         let joined = JoinedFromHook::new(2);
-        joined.parent.open();
-        joined.hook.open();
+        joined.parent_gate.open();
+        joined.hook_gate.open();
         joined.has_joined.wait();
         wind_up();
     });
@@ -279,9 +279,9 @@ fn a_wait_for_any_member_against_a_hook_that_waits_for_the_parent() {
 fn a_wait_for_any_member_against_a_thread_that_retires_beside_a_waiting_hook() {
     check(2, || {
         let joined = JoinedFromHook::new(3);
-        set_up(|| joined.hook.open());
+        set_up(|| joined.hook_gate.open());
         joined.pool.resize(2, 2).unwrap();
-        joined.parent.open();
+        joined.parent_gate.open();
         joined.has_joined.wait();
         wind_up();
     });

@@ -326,7 +326,7 @@ fn a_closure_whose_destructor_panics_still_resolves_its_handle() {
 }
 
 #[test]
-fn a_future_that_waits_for_room_can_be_dropped_though_its_closure_panics() {
+fn a_closure_whose_destructor_panics_can_be_dropped_in_a_future_that_waits_for_room() {
     watched(|| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = fill(&pool);

@@ -190,7 +190,7 @@ fn discard_oldest_keeps_the_bound_when_a_pause_takes_away_the_free_thread() {
 }
 
 #[test]
-fn discard_oldest_spares_no_task_for_a_free_thread_while_the_pool_is_paused() {
+fn discard_oldest_counts_on_no_free_thread_while_the_pool_is_paused() {
     watched(|| {
         let builder = Pool::fixed(2).max_wait(Duration::ZERO).on_full(OnFull::DiscardOldest);
         let pool = builder.build().unwrap();

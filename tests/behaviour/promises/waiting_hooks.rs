@@ -37,7 +37,9 @@ fn on_other_thread<T: Send + 'static>(
     handle
 }
 
-/// Call it in a task, while another thread is free. That thread may be first by chance, so it tries often.
+/// Call it in a task, while another thread is free.
+///
+/// Even in a faulty pool that thread may take a subtask first, so this checks 20 of them.
 fn assert_subtasks_go_to_the_free_thread(pool: &SharedPool) {
     let active = pool.stats().active;
     for _ in 0..20 {
