@@ -72,7 +72,9 @@ fn subtasks_nest_to_any_depth_even_after_shutdown() {
 }
 
 #[test]
-fn a_cancel_reaches_a_subtask_10_000_levels_down() {
+fn a_cancel_reaches_a_subtask_thousands_of_levels_down() {
+    // Under ThreadSanitizer, 10,000 levels take over ten seconds of CPU.
+    const LEVELS: usize = if cfg!(ebbpool_sanitize) { 2_000 } else { 10_000 };
     in_child(|| {
         let (pool, started) = (Pool::single().build().unwrap(), Counter::new());
         let (shared, start) = (pool.share(), started.bumper());
@@ -80,7 +82,7 @@ fn a_cancel_reaches_a_subtask_10_000_levels_down() {
             start();
             gets_signal()
         };
-        let task = pool.submit(move || nest(&shared, Way::Scope, 10_000, leaf)).unwrap();
+        let task = pool.submit(move || nest(&shared, Way::Scope, LEVELS, leaf)).unwrap();
         until("the deepest subtask starts", || started.get() == 1);
         task.cancel();
         assert!(task.join().unwrap());
