@@ -2,9 +2,7 @@
 //!
 //! Under loom the sizing thread's next tick never comes. So the limits change only with the settings.
 
-use std::io;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ebbpool::{Builder, Config, Pool, SharedPool};
@@ -93,15 +91,7 @@ fn a_wait_for_any_member_passes_the_thread_limit_once() {
 #[test]
 fn a_wait_for_any_member_runs_it_when_no_thread_can_start_beyond_the_limit() {
     check(2, || {
-        let has_started_one = AtomicBool::new(false);
-        let pool = limited_to_one_with(1, |builder| {
-            builder.thread_factory(move |worker| {
-                if has_started_one.swap(true, Ordering::Relaxed) {
-                    return Err(io::Error::other("no thread to be had"));
-                }
-                Ok(spawn(|| worker.run()))
-            })
-        });
+        let pool = limited_to_one_with(1, |builder| failing(builder, 1..usize::MAX));
         let mut group = pool.group();
         let parent = move || {
             group.submit(|| 7).unwrap();

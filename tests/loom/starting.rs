@@ -3,25 +3,14 @@
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ebbpool::{Builder, JoinErrorKind, Pool, SubmitErrorKind};
+use ebbpool::{JoinErrorKind, Pool, SubmitErrorKind};
 
 use crate::support::*;
-
-/// The first `failures` starts fail.
-fn failing(builder: Builder, failures: usize) -> Builder {
-    let attempts = AtomicUsize::new(0);
-    builder.thread_factory(move |worker| {
-        if attempts.fetch_add(1, Ordering::Relaxed) < failures {
-            return Err(io::Error::other("no thread to be had"));
-        }
-        Ok(spawn(|| worker.run()))
-    })
-}
 
 #[test]
 fn a_handle_queued_behind_a_failed_start_resolves() {
     race(4, &[Err(SubmitErrorKind::Spawn), Ok(Err(JoinErrorKind::Spawn))], || {
-        let pool = cold(failing(single(4), usize::MAX));
+        let pool = cold(failing(single(4), 0..usize::MAX));
         let rival = beside(&pool, |pool| pool.prestart());
         let ending = answer(pool.submit(|| ())).map(|handle| outcome(handle.join()));
         assert_eq!(rival.join().unwrap(), 0);
@@ -32,7 +21,7 @@ fn a_handle_queued_behind_a_failed_start_resolves() {
 #[test]
 fn a_task_queued_behind_a_failed_start_gets_another_thread() {
     race(4, &[Ok(()), Err(SubmitErrorKind::Spawn)], || {
-        let (pool, done) = (cold(failing(single(4), 1)), Gate::new());
+        let (pool, done) = (cold(failing(single(4), 0..1)), Gate::new());
         beside(&pool, |pool| pool.prestart());
         let ending = answer(pool.execute(done.opener())).map(|()| done.wait());
         wind_up();
@@ -43,7 +32,7 @@ fn a_task_queued_behind_a_failed_start_gets_another_thread() {
 #[test]
 fn drop_runs_a_task_for_which_no_thread_ever_starts() {
     race(3, &[0, 1], || {
-        let (pool, runs) = (cold(failing(single(4), usize::MAX)), Tally::new());
+        let (pool, runs) = (cold(failing(single(4), 0..usize::MAX)), Tally::new());
         beside(&pool, |pool| pool.prestart());
         let accepted = usize::from(pool.execute(runs.bumper()).is_ok());
         drop(pool);
@@ -55,7 +44,7 @@ fn drop_runs_a_task_for_which_no_thread_ever_starts() {
 #[test]
 fn a_submitter_blocked_behind_a_failed_start_tries_for_itself() {
     race(3, &[Ok(7), Err(SubmitErrorKind::Spawn)], || {
-        let pool = cold(failing(Pool::cached(1), 1));
+        let pool = cold(failing(Pool::cached(1), 0..1));
         let rival = beside(&pool, |pool| pool.execute(|| ()).is_ok());
         let ending = answer(pool.submit(|| 7)).map(|handle| handle.join().unwrap());
         assert!(rival.join().unwrap() || ending.is_ok());
@@ -113,13 +102,7 @@ fn a_joining_worker_runs_a_subtask_whose_new_thread_deserts() {
 #[test]
 fn a_submitter_that_can_start_no_thread_against_the_end_of_on_idle() {
     check(3, || {
-        let starts = AtomicUsize::new(0);
-        let (pool, gate) = busy(Pool::cached(2).on_idle(|| ()).thread_factory(move |worker| {
-            match starts.fetch_add(1, Ordering::Relaxed) {
-                0 => Ok(spawn(|| worker.run())),
-                _ => Err(io::Error::other("no thread to be had")),
-            }
-        }));
+        let (pool, gate) = busy(failing(Pool::cached(2).on_idle(|| ()), 1..usize::MAX));
         gate.open();
         assert_eq!(pool.submit(|| 7).unwrap().join().unwrap(), 7);
         wind_up();

@@ -14,8 +14,7 @@ use crate::capacity::{Cause, Excuse};
 use crate::plan::{give_way, moment, one_in, percent};
 use crate::rig::{IS_WORKER, Rig, maybe_panic};
 use crate::schedule::Turn;
-use crate::support::HOUR;
-use crate::support::thread_name;
+use crate::support::{HOUR, thread_name};
 use crate::watchdog;
 
 /// The payload of a task's planned panic.

@@ -1,5 +1,8 @@
 //! Pools in a known state, and short ways to read them.
 
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use ebbpool::{
@@ -74,4 +77,15 @@ pub fn answer<T, F>(result: Result<T, SubmitError<F>>) -> Result<T, SubmitErrorK
 
 pub fn outcome<T>(result: Result<T, JoinError>) -> Result<T, JoinErrorKind> {
     result.map_err(|error| error.kind())
+}
+
+/// The thread starts with these numbers fail. Numbers count from 0.
+pub fn failing(builder: Builder, failures: Range<usize>) -> Builder {
+    let attempts = AtomicUsize::new(0);
+    builder.thread_factory(move |worker| {
+        if failures.contains(&attempts.fetch_add(1, Ordering::Relaxed)) {
+            return Err(io::Error::other("no thread to be had"));
+        }
+        Ok(spawn(|| worker.run()))
+    })
 }
