@@ -1,7 +1,7 @@
 //! The pools that people write for themselves, from crossbeam's channels.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{Receiver, Sender};
 
@@ -13,15 +13,23 @@ type Job = Box<dyn FnOnce() + Send>;
 pub struct Channel {
     pub sender: Sender<Job>,
     pub receiver: Receiver<Job>,
+    threads: Vec<JoinHandle<()>>,
 }
 
 impl Channel {
     fn start(threads: usize, (sender, receiver): (Sender<Job>, Receiver<Job>)) -> Self {
-        for _ in 0..threads {
+        let start = |_| {
             let jobs = receiver.clone();
-            thread::spawn(move || jobs.into_iter().for_each(|job| job()));
-        }
-        Self { sender, receiver }
+            thread::spawn(move || jobs.into_iter().for_each(|job| job()))
+        };
+        let threads = (0..threads).map(start).collect();
+        Self { sender, receiver, threads }
+    }
+
+    /// Waits for the tasks, and joins the threads.
+    pub fn finish(self) {
+        drop(self.sender);
+        self.threads.into_iter().for_each(|thread| thread.join().expect("no task panics"));
     }
 }
 

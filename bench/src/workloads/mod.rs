@@ -3,6 +3,7 @@
 mod awaited;
 mod batches;
 mod building;
+mod cold;
 #[cfg(feature = "ebbpool-features")]
 mod features;
 mod flood;
@@ -34,6 +35,7 @@ pub fn all() -> Vec<Workload> {
         latency::workloads,
         wake::workloads,
         work::workloads,
+        cold::workloads,
         batches::workloads,
         map::workloads,
         scope::workloads,

@@ -14,7 +14,7 @@ use crate::workload::{Sample, Workload};
 /// The work in one sample, for each core.
 const WORK: Duration = Duration::from_millis(40);
 
-const SLEEPS: u64 = 20_000;
+pub const SLEEPS: u64 = 20_000;
 const THREADS: usize = 256;
 const SLEEP_TIME: Duration = Duration::from_millis(1);
 
@@ -60,7 +60,7 @@ impl Scenario for Compute {
     }
 }
 
-fn sleep_task(id: u64) {
+pub fn sleep_task(id: u64) {
     thread::sleep(SLEEP_TIME);
     tally::record(id);
 }
