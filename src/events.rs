@@ -6,16 +6,26 @@
 macro_rules! event {
     ($level:ident, $pool:expr, $message:literal $(, $field:ident = $value:expr)* $(,)?) => {{
         #[cfg(feature = "tracing")]
-        $crate::sync::catch_panic(|| {
-            if let Some(pool) = $pool.as_deref() {
+        if let Some(pool) = $pool.as_deref() {
+            $crate::events::unless_in_event(&|| {
                 tracing::event!(target: "ebbpool", tracing::Level::$level, pool, $($field = $value,)* $message);
-            }
-        });
+            });
+        }
         #[cfg(not(feature = "tracing"))]
         let _ = || { _ = (&$pool, $(&$value,)*) };
     }};
 }
 pub(crate) use event;
+
+/// A subscriber may submit a task for each event. If a refusal of that were an event too, it would never end.
+#[cfg(feature = "tracing")]
+pub(crate) fn unless_in_event(emit: &dyn Fn()) {
+    thread_local!(static IS_IN_EVENT: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    if !IS_IN_EVENT.replace(true) {
+        crate::sync::catch_panic(emit);
+        IS_IN_EVENT.set(false);
+    }
+}
 
 /// Runs `f`, which must not panic, outside the spans that this thread has entered.
 ///

@@ -14,7 +14,7 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 
 use crate::sync::drop_guarded;
-use crate::task::current::{self, WorkerState};
+use crate::task::current;
 
 /// How many `WorkerLocal`s have been dropped. A worker that sees this change looks for values to drop.
 static DROPPED: AtomicU64 = AtomicU64::new(0);
@@ -27,6 +27,8 @@ static DROPPED: AtomicU64 = AtomicU64::new(0);
 /// - It is dropped on its thread when that retires, before `on_thread_stop` and before the pool has
 ///   terminated. So flush a buffer in its `Drop`, and not in that hook. If the
 ///   `WorkerLocal` is dropped first, each thread drops its value at its next use of any `WorkerLocal`.
+/// - A retiring thread counts against `max_threads` until its values are dropped, so that limit is also a
+///   limit on connections.
 /// - A thread that is not a pool's worker makes a value for each call, and keeps none.
 ///
 /// Clones share the same values.
@@ -79,14 +81,15 @@ impl<S: 'static, E> WorkerLocal<S, E> {
         let Some(values) = self.values_of_this_worker() else {
             return f(&mut (self.0.make)()?);
         };
-        let mut value = match values.take() {
+        let kept = values.unused.borrow_mut().pop();
+        let mut value = match kept {
             Some(value) => value,
             None => Box::new((self.0.make)()?),
         };
         let resets = values.resets.get();
         let result = catch_unwind(AssertUnwindSafe(|| f(&mut value)));
         if result.is_ok() && values.resets.get() == resets {
-            values.put_back(value);
+            values.unused.borrow_mut().push(value);
         } else {
             drop_guarded(value);
         }
@@ -112,16 +115,8 @@ impl<S: 'static, E> WorkerLocal<S, E> {
         }
     }
 
-    #[inline]
     fn values_of_this_worker(&self) -> Option<Rc<Values<S>>> {
-        let last_used = current::with_worker(|worker| Table::of(worker).last_used(self.0.id))?;
-        last_used.or_else(|| self.look_up())?.downcast().ok()
-    }
-
-    #[inline(never)]
-    fn look_up(&self) -> Option<Rc<dyn Any>> {
-        let worker = current::worker()?;
-        let table = Table::of(&worker);
+        let table = Table::of_this_worker()?;
         if table.dropped_seen.get() != DROPPED.load(Relaxed) {
             table.drop_orphans();
         }
@@ -130,40 +125,24 @@ impl<S: 'static, E> WorkerLocal<S, E> {
             values: Rc::new(Values::<S>::new()),
             alive: self.0.alive.as_ref().map(Arc::downgrade).unwrap_or_default(),
         });
-        // The table still has the one that this replaces, so no value is dropped here.
-        table.last_used.replace(Some((self.0.id, Rc::clone(&entry.values))));
-        Some(Rc::clone(&entry.values))
+        Rc::clone(&entry.values).downcast().ok()
     }
 }
 
 /// One worker's values of one `WorkerLocal`. There are several only after nested calls.
 struct Values<S> {
-    /// Boxed, so that lending a large value does not copy it.
-    first: Cell<Option<Box<S>>>,
-    others: RefCell<Vec<Box<S>>>,
+    /// Those that no call is using. The outermost call ends last, so the next call gets its value again.
+    unused: RefCell<Vec<Box<S>>>,
     resets: Cell<u64>,
 }
 
 impl<S> Values<S> {
     fn new() -> Self {
-        Self { first: Cell::new(None), others: RefCell::default(), resets: Cell::new(0) }
-    }
-
-    #[inline]
-    fn take(&self) -> Option<Box<S>> {
-        self.first.take().or_else(|| self.others.borrow_mut().pop())
-    }
-
-    /// The outermost call ends last, so its value is the first again.
-    #[inline]
-    fn put_back(&self, value: Box<S>) {
-        if let Some(of_nested_call) = self.first.replace(Some(value)) {
-            self.others.borrow_mut().push(of_nested_call);
-        }
+        Self { unused: RefCell::default(), resets: Cell::new(0) }
     }
 
     fn drop_unused(&self) {
-        self.first.take().into_iter().chain(self.others.take()).for_each(drop_guarded);
+        self.unused.take().into_iter().for_each(drop_guarded);
     }
 }
 
@@ -177,8 +156,6 @@ impl<S> Drop for Values<S> {
 #[derive(Default)]
 struct Table {
     entries: RefCell<HashMap<u64, Entry>>,
-    /// A copy of one entry, which spares most calls the search.
-    last_used: RefCell<Option<(u64, Rc<dyn Any>)>>,
     /// What [`DROPPED`] was when it last looked for orphans.
     dropped_seen: Cell<u64>,
 }
@@ -190,21 +167,10 @@ struct Entry {
 }
 
 impl Table {
-    #[inline]
-    fn of(worker: &WorkerState) -> &Self {
-        let table = worker.locals.get_or_init(|| Box::new(Self::default()));
-        table.downcast_ref().expect("nothing else is stored there")
-    }
-
-    #[inline]
-    fn last_used(&self, id: u64) -> Option<Rc<dyn Any>> {
-        let may_have_orphans = self.dropped_seen.get() != DROPPED.load(Relaxed);
-        match &*self.last_used.borrow() {
-            Some((last_id, values)) if *last_id == id && !may_have_orphans => {
-                Some(Rc::clone(values))
-            }
-            _ => None,
-        }
+    fn of_this_worker() -> Option<Rc<Self>> {
+        let worker = current::worker()?;
+        let mut locals = worker.locals.borrow_mut();
+        Rc::clone(locals.get_or_insert_with(|| Rc::new(Self::default()))).downcast().ok()
     }
 
     /// Drops the values whose `WorkerLocal` is gone.
@@ -219,7 +185,6 @@ impl Table {
         self.dropped_seen.set(dropped);
         let orphans: Vec<_> =
             entries.extract_if(|_, entry| entry.alive.strong_count() == 0).collect();
-        self.last_used.take();
         if entries.capacity() > 64 + 8 * entries.len() {
             entries.shrink_to_fit();
         }

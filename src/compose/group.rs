@@ -11,6 +11,7 @@ use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
 use crate::sync::Time;
 use crate::task::{BoxedOptions, Job, Lane};
+use crate::wait::Waiter;
 
 /// Tasks whose results come out of an [`Iterator`], in the order in which they finish.
 ///
@@ -50,7 +51,6 @@ impl<T: Send + 'static> Group<T> {
     /// filling the queue, set [`max_queued_per_key`](crate::Builder::max_queued_per_key).
     pub fn limit(mut self, tasks: usize) -> Self {
         self.lane = Some(Lane::unique(tasks.max(1)));
-        self.batch.change_lane();
         self
     }
 
@@ -89,7 +89,7 @@ impl<T: Send + 'static> Group<T> {
         F: FnOnce() -> T + Send + 'static,
     {
         let task = NewTask::new(self.options(), f, Job::owned_by);
-        let handle = task.submit_async(self.pool.scheduler(), WaitMode::Block, |_| ()).await?;
+        let handle = task.submit_async(self.pool.scheduler(), |_| ()).await?;
         self.batch.add(Ok(handle));
         Ok(())
     }
@@ -124,9 +124,10 @@ impl<T> Group<T> {
 
     /// As [`next`](Iterator::next), without blocking the thread. Dropping the future loses no result.
     pub async fn next_async(&mut self) -> Option<Result<T, JoinError>> {
-        poll_fn(|context| self.batch.poll_next_async(context.waker()))
-            .await
-            .map(|(_, result)| result)
+        let next = poll_fn(|context| {
+            self.batch.poll_next(|| Some(Waiter::Future(context.waker().clone())))
+        });
+        next.await.map(|(_, result)| result)
     }
 
     /// [Cancels](crate::TaskHandle::cancel) every task. Each still yields its result or its error.

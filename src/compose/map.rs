@@ -8,23 +8,55 @@ use std::time::Duration;
 use super::batch::{Batch, Member};
 use super::input::Input;
 use super::subtask;
-use super::window::Window;
+use super::window::{ITEMS_PER_THREAD, Window};
 use crate::error::{JoinError, SubmitError, SubmitErrorKind};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
-use crate::sync::{Arc, Parker, short_sleeps_work};
+use crate::sync::{Arc, BATCH_WAIT, Parker};
 use crate::task::{Job, TaskHandle, current};
 use crate::wait::Waiter;
-
-/// With short items, a consumer that finds no result waits for many, but no longer than this. Where so
-/// short a sleep may be long, it waits for one.
-const BATCH_WAIT: Duration = Duration::from_millis(1);
 
 /// Asked before each wait for room. See [`Scheduler::submit`](crate::scheduler::Scheduler::submit).
 pub(super) type GiveUp<'a> = &'a mut dyn FnMut(&Arc<Parker>) -> bool;
 
-/// Submits the next item. `None` means that there is none, or that it gave up waiting for room.
-type Feed<'a, I, T> = Box<dyn FnMut(&mut Input<I>, GiveUp<'_>) -> Option<Member<T>> + Send + 'a>;
+/// How often a reader that waits looks whether the pool has more threads for its items.
+const LOOK_AT_THREADS: Duration = Duration::from_millis(10);
+
+type Submitted<Item, F, T> = Result<TaskHandle<T>, SubmitError<(Item, Arc<F>)>>;
+
+/// Turns the items of an input into tasks.
+trait Feed<I, T>: Send {
+    /// Submits the next item. `None` means that there is none, or that it gave up waiting for room.
+    fn submit_next(&mut self, items: &mut Input<I>, give_up: GiveUp<'_>) -> Option<Member<T>>;
+}
+
+struct Feeder<Item, F, Submit> {
+    f: Arc<F>,
+    submit: Submit,
+    /// An item that was read and found no room, with `f`.
+    pending: Option<(Item, Arc<F>)>,
+}
+
+impl<I, T, F, Submit> Feed<I, T> for Feeder<I::Item, F, Submit>
+where
+    I: Iterator<Item: Send>,
+    F: Send + Sync,
+    Submit: Fn((I::Item, Arc<F>), GiveUp<'_>) -> Submitted<I::Item, F, T> + Send,
+{
+    fn submit_next(&mut self, items: &mut Input<I>, give_up: GiveUp<'_>) -> Option<Member<T>> {
+        let task = match self.pending.take() {
+            Some(task) => task,
+            None => (items.next()?, Arc::clone(&self.f)),
+        };
+        match (self.submit)(task, give_up) {
+            Err(refused) if refused.kind() == SubmitErrorKind::Full => {
+                self.pending = Some(refused.into_inner());
+                None
+            }
+            answer => Some(answer.map_err(SubmitError::into_join_error)),
+        }
+    }
+}
 
 /// The results of a function on each item of an input, computed on a pool.
 ///
@@ -44,8 +76,9 @@ type Feed<'a, I, T> = Box<dyn FnMut(&mut Input<I>, GiveUp<'_>) -> Option<Member<
 /// ```
 #[must_use = "a map is lazy, and does nothing until it is iterated"]
 pub struct Map<'a, I, T> {
+    pool: SharedPool,
     items: Input<I>,
-    feed: Feed<'a, I, T>,
+    feed: Box<dyn Feed<I, T> + 'a>,
     window: Window,
     /// The tasks in flight, unless they are in `unordered`.
     ordered: VecDeque<Member<T>>,
@@ -67,63 +100,40 @@ impl SharedPool {
     {
         let pool = self.share();
         let submit = move |task, give_up: GiveUp<'_>| {
-            let task = NewTask::new(
-                subtask::options(&pool),
-                task,
-                |(item, f): (_, SharedFn<F>), owner| Job::owned_by(move || f(item), owner),
-            );
+            let make = |(item, f): (_, Arc<F>), owner| Job::owned_by(move || f(item), owner);
+            let task = NewTask::new(subtask::options(&pool), task, make);
             task.submit_unless(pool.scheduler(), WaitMode::Block, give_up)
         };
-        Map::new(self, items.into_iter(), task_for_each(f), submit)
+        Map::new(self, items.into_iter(), f, submit)
     }
 }
-
-/// Makes a function that turns an item into the closure of its task.
-pub(super) fn task_for_each<Item, F>(f: F) -> impl FnMut(Item) -> (Item, SharedFn<F>) {
-    /// If all the tasks counted their references to `f` in one place, the submitter and the workers
-    /// would compete for its cache line. So each run of this many tasks has a count of its own.
-    const RUN: usize = 32;
-
-    let (mut shared, mut uses) = (Arc::new(Arc::new(f)), 0);
-    move |item| {
-        if uses == RUN {
-            (shared, uses) = (Arc::new(Arc::clone(&*shared)), 0);
-        }
-        uses += 1;
-        (item, Arc::clone(&shared))
-    }
-}
-
-pub(super) type SharedFn<F> = Arc<Arc<F>>;
 
 impl<'a, I: Iterator, T> Map<'a, I, T> {
-    pub(super) fn new<F: Send + 'a>(
+    pub(super) fn new<F: Send + Sync + 'a>(
         pool: &SharedPool,
         items: I,
-        mut task_for: impl FnMut(I::Item) -> F + Send + 'a,
-        submit: impl Fn(F, GiveUp<'_>) -> Result<TaskHandle<T>, SubmitError<F>> + Send + 'a,
-    ) -> Self {
-        let window = pool.scheduler().read_settings(Window::default_for);
-        let mut without_room = None;
-        let feed = move |items: &mut Input<I>, give_up: GiveUp<'_>| match submit(
-            without_room.take().or_else(|| items.next().map(&mut task_for))?,
-            give_up,
-        ) {
-            Ok(handle) => Some(Ok(handle)),
-            Err(refused) if refused.kind() == SubmitErrorKind::Full => {
-                without_room = Some(refused.into_inner());
-                None
-            }
-            Err(refused) => Some(Err(refused.into_join_error())),
-        };
-        let (items, feed) = (Input::new(items), Box::new(feed));
-        Self { items, feed, window, ordered: VecDeque::new(), unordered: None, has_failed: false }
+        f: F,
+        submit: impl Fn((I::Item, Arc<F>), GiveUp<'_>) -> Submitted<I::Item, F, T> + Send + 'a,
+    ) -> Self
+    where
+        I::Item: Send + 'a,
+    {
+        Self {
+            pool: pool.share(),
+            items: Input::new(items),
+            feed: Box::new(Feeder { f: Arc::new(f), submit, pending: None }),
+            window: pool.scheduler().read_settings(Window::default_for),
+            ordered: VecDeque::new(),
+            unordered: None,
+            has_failed: false,
+        }
     }
 
     /// Sets how many items may be read and not yet yielded. Zero counts as 1.
     ///
-    /// The default starts at four for each of the pool's `max_threads`, and at most 4,096. While items
-    /// take only microseconds it widens, to 512 at most. A window that you set is exact.
+    /// The default starts at two. It widens only while the reader has to wait for a result, and narrows again
+    /// when the results wait for the reader. Its limit is four for each of the pool's `max_threads`, and at
+    /// most 4,096; or 512 if that is more, while items take only microseconds. A window that you set is exact.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();
@@ -151,22 +161,53 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 
     /// Fills the window. If there is a result to yield, it waits neither for room nor for a slow input.
     fn fill(&mut self) {
-        while self.in_flight() < self.window.size() && !(self.items.is_slow() && self.has_result())
-        {
-            let mut has_result = |parker: &Arc<Parker>| {
-                let waiter = || Waiter::Thread(Arc::clone(parker));
-                match (&mut self.unordered, self.ordered.front()) {
-                    (Some(batch), _) => batch.poll_any(|| Some(waiter())).is_ready(),
-                    (None, Some(Ok(handle))) => handle.task().poll_done(waiter).is_ready(),
-                    (None, first) => first.is_some(),
-                }
-            };
-            let Some(member) = (self.feed)(&mut self.items, &mut has_result) else { return };
-            match &mut self.unordered {
-                Some(batch) => batch.add(member),
-                None => self.ordered.push_back(member),
+        while self.in_flight() < self.window.size() {
+            if (self.items.is_slow() && self.has_result()) || !self.submit_next() {
+                return;
             }
         }
+    }
+
+    /// For a reader that has no result: doubles the window, and gives each thread an item. If the wait goes
+    /// on, it gives each a few, so that one slow item leaves no thread idle.
+    fn widen(&mut self) {
+        let (mut size, mut items_per_thread) = (self.window.size().saturating_mul(2), 1);
+        while !self.has_result() && self.window.can_widen() {
+            if self.window.size() >= size {
+                // The last items may have started more threads. One more item lets the pool grow.
+                size = items_per_thread * self.pool.scheduler().threads() + 1;
+            }
+            if self.window.size() < size {
+                if !self.submit_next() {
+                    return;
+                }
+                self.window.widen_to(self.in_flight());
+            } else if self.wait_for(1, LOOK_AT_THREADS) || items_per_thread == 1 {
+                items_per_thread = ITEMS_PER_THREAD;
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// It returns `false` if the input has ended, or if a result came while it waited for room.
+    fn submit_next(&mut self) -> bool {
+        let mut has_result = |parker: &Arc<Parker>| {
+            let waiter = || Waiter::Thread(Arc::clone(parker));
+            match (&mut self.unordered, self.ordered.front()) {
+                (Some(batch), _) => batch.poll_any(|| Some(waiter())).is_ready(),
+                (None, Some(Ok(handle))) => handle.task().poll_done(waiter).is_ready(),
+                (None, first) => first.is_some(),
+            }
+        };
+        let Some(member) = self.feed.submit_next(&mut self.items, &mut has_result) else {
+            return false;
+        };
+        match &mut self.unordered {
+            Some(batch) => batch.add(member),
+            None => self.ordered.push_back(member),
+        }
+        true
     }
 }
 
@@ -184,18 +225,27 @@ impl<I, T> Map<'_, I, T> {
         }
     }
 
-    /// Waits for half of the tasks in flight, so that this thread is not woken for each.
-    fn wait_for_many(&mut self) {
-        // A worker must run the tasks that it waits for, if no other thread does.
-        if current::worker().is_some() {
-            return;
+    /// Whether every task in flight has ended. In order, it looks only at the first and the last.
+    fn has_all_results(&self) -> bool {
+        match (&self.unordered, self.ordered.back()) {
+            (Some(batch), _) => batch.results() == batch.len(),
+            (None, Some(Ok(last))) => last.is_finished() && self.has_result(),
+            (None, _) => true,
         }
-        let half = self.in_flight() / 2;
-        match (&mut self.unordered, self.ordered.get(half)) {
-            (Some(batch), _) => batch.wait_for_many(half, BATCH_WAIT),
-            (None, Some(Ok(handle))) => _ = handle.task().wait_done(Some(BATCH_WAIT)),
+    }
+
+    /// Waits for that many results, or for `timeout`. On a worker it returns `false` at once, since a
+    /// worker must run the tasks that it waits for if no other thread does.
+    fn wait_for(&mut self, results: usize, timeout: Duration) -> bool {
+        if current::worker().is_some() {
+            return false;
+        }
+        match (&mut self.unordered, self.ordered.get(results.saturating_sub(1))) {
+            (Some(batch), _) => batch.wait_for_many(results, timeout),
+            (None, Some(Ok(handle))) => _ = handle.task().wait_done(Some(timeout)),
             (None, _) => {}
         }
+        true
     }
 
     fn in_flight(&self) -> usize {
@@ -207,9 +257,15 @@ impl<I: Iterator, T> Iterator for Map<'_, I, T> {
     type Item = Result<T, JoinError>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        if self.has_all_results() {
+            self.window.narrow();
+        }
         self.fill();
-        if self.window.has_short_items() && short_sleeps_work() && !self.has_result() {
-            self.wait_for_many();
+        if !self.has_result() {
+            self.widen();
+        }
+        if self.window.has_short_items() && !self.has_result() {
+            self.wait_for(self.in_flight() / 2, BATCH_WAIT);
         }
         self.window.count_result();
         let result = match &mut self.unordered {

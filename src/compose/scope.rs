@@ -8,12 +8,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{fmt, mem};
 
-use super::map::{GiveUp, Map, SharedFn, task_for_each};
+use super::map::{GiveUp, Map};
 use super::subtask;
 use crate::error::{JoinError, JoinErrorKind, SubmitError};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
-use crate::sync::{Arc, SpinLock};
+use crate::sync::{Arc, Mutex};
 use crate::task::{
     BoxedOptions, Job, OwnerId, Runnable, Signal, Task, TaskHandle, current, help_with_all,
 };
@@ -30,7 +30,7 @@ pub struct Scope<'scope, 'env: 'scope> {
     pool: SharedPool,
     /// The signal of the task that opened the scope, if a task did.
     opener: Option<Arc<Signal>>,
-    list: SpinLock<TaskList>,
+    list: Mutex<TaskList>,
     /// Whether the list should be pruned. That may run user code, so it is not done as a task is added.
     is_long: AtomicBool,
     /// Both are invariant, so that neither can shrink to let a task borrow a local of the body.
@@ -76,7 +76,7 @@ impl SharedPool {
     where
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     {
-        let list = SpinLock::new(TaskList { tasks: Vec::new(), prune_at: FIRST_PRUNING });
+        let list = Mutex::new(TaskList { tasks: Vec::new(), prune_at: FIRST_PRUNING });
         let scope = Scope {
             pool: self.share(),
             opener: current::signal(),
@@ -164,11 +164,11 @@ impl<'scope> Scope<'scope, '_> {
         T: Send + 'scope,
     {
         let submit = |task, give_up: GiveUp<'_>| {
-            let make = |(item, f): (_, SharedFn<F>), owner| self.make_job(move || f(item), owner);
+            let make = |(item, f): (_, Arc<F>), owner| self.make_job(move || f(item), owner);
             let task = NewTask::new(self.before_submit(), task, make);
             task.submit_unless(self.pool.scheduler(), WaitMode::Block, give_up)
         };
-        Map::new(&self.pool, items.into_iter(), task_for_each(f), submit)
+        Map::new(&self.pool, items.into_iter(), f, submit)
     }
 
     /// Makes room in the list of tasks, and gives the new task's options.

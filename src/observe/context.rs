@@ -1,8 +1,5 @@
 //! Carrying thread-local context from a submitter to its task.
 
-use std::mem::needs_drop;
-use std::ops::Deref;
-
 use crate::sync::{Arc, catch_panic};
 use crate::task::{Context, Contexts, RunInfo, with_guard};
 
@@ -18,36 +15,23 @@ where
     C: Send + 'static,
     R: Fn(&C) -> G + Send + Sync + 'static,
 {
-    // Each task refers to `restore`, and counting those references would cost more than all the rest.
-    // Usually it captures nothing, and then leaking it leaks nothing.
-    if size_of::<R>() == 0 && !needs_drop::<R>() {
-        with_shared(capture, &*Box::leak(Box::new(restore)))
-    } else {
-        with_shared(capture, Arc::new(restore))
-    }
-}
-
-fn with_shared<C, G, R>(capture: impl Fn() -> C + Send + Sync + 'static, restore: R) -> Capture
-where
-    C: Send + 'static,
-    R: Deref<Target: Fn(&C) -> G> + Clone + Send + Sync + 'static,
-{
+    let restore = Arc::new(restore);
     Box::new(move |contexts| {
         if let Some(value) = catch_panic(&capture) {
-            contexts.push(Captured { value, restore: restore.clone() });
+            contexts.push(Captured { value, restore: Arc::clone(&restore) });
         }
     })
 }
 
 struct Captured<C, R> {
     value: C,
-    restore: R,
+    restore: Arc<R>,
 }
 
 impl<C, G, R> Context for Captured<C, R>
 where
     C: Send + 'static,
-    R: Deref<Target: Fn(&C) -> G> + Send + 'static,
+    R: Fn(&C) -> G + Send + Sync + 'static,
 {
     fn around(&mut self, _: &RunInfo<'_>, run: &mut dyn FnMut()) {
         with_guard(|| (self.restore)(&self.value), run);

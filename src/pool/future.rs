@@ -4,7 +4,7 @@ use std::future::poll_fn;
 
 use super::{NewTask, SharedPool};
 use crate::error::SubmitError;
-use crate::scheduler::{Condition, PoolWaiter, WaitMode};
+use crate::scheduler::{Condition, PoolWaiter};
 use crate::task::{Job, TaskHandle};
 use crate::wait::Waiter;
 
@@ -22,7 +22,8 @@ impl SharedPool {
     ///
     /// Blocking and async submitters get room in order of arrival, but a later one may pass a future
     /// that is slow to use its room. A future that is kept but no longer polled keeps the room for its
-    /// one task, and holds up only later submitters of the same key.
+    /// one task, and holds up later submitters of the same key. Many such futures can keep all the room, as in
+    /// a `buffered` stream while its loop awaits something else. Use [`run`](Self::run) there.
     ///
     /// # Errors
     /// The pool is shut down, or can start no thread at all.
@@ -40,23 +41,8 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_async_with(WaitMode::Block, f).await
-    }
-
-    pub(super) fn submit_async_with<F, T>(
-        &self,
-        mode: WaitMode,
-        f: F,
-    ) -> impl Future<Output = Result<TaskHandle<T>, SubmitError<F>>>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        NewTask::new(self.capture(None), f, Job::owned_by).submit_async(
-            self.scheduler(),
-            mode,
-            |_| (),
-        )
+        let task = NewTask::new(self.capture(None), f, Job::owned_by);
+        task.submit_async(self.scheduler(), |_| ()).await
     }
 
     /// As [`wait_idle`](Self::wait_idle), without blocking the thread.

@@ -24,7 +24,7 @@ pub use task_builder::TaskBuilder;
 use crate::key::Keys;
 use crate::observe::Instruments;
 use crate::scheduler::{Condition, Ending, Scheduler};
-use crate::settings::Queue;
+use crate::settings::{Growth, Queue};
 use crate::sizing::Sizer;
 use crate::sync::{Arc, Mutex};
 use crate::task::BoxedOptions;
@@ -97,8 +97,12 @@ impl Pool {
     }
 
     /// A builder for a pool with no queue, which grows to `max` threads and ebbs back to none.
+    ///
+    /// It is [`Growth::ThreadsFirst`]. So if you give it a [`queue`](Builder::queue), tasks wait there only
+    /// once all `max` threads are busy.
     pub fn cached(max: usize) -> Builder {
-        Self::builder().core_threads(0).max_threads(max).queue(Queue::HandOff)
+        let threads = Self::builder().core_threads(0).max_threads(max);
+        threads.growth(Growth::ThreadsFirst).queue(Queue::HandOff)
     }
 }
 

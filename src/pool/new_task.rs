@@ -53,7 +53,6 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
     pub(crate) async fn submit_async(
         self,
         scheduler: &Scheduler,
-        mode: WaitMode,
         mut on_pending: impl FnMut(&Waker),
     ) -> Result<R, SubmitError<F>> {
         let task = match self.submit_with_permit(scheduler) {
@@ -66,7 +65,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
         let mut submit = PendingSubmit::new(scheduler, request);
         let owner = OwnerId::queue_of(scheduler.id());
         let answer = poll_fn(|context| {
-            let answer = submit.poll_async(mode, &mut || task.make_job(owner), context.waker());
+            let answer = submit.poll_async(&mut || task.make_job(owner), context.waker());
             if answer.is_pending() {
                 on_pending(context.waker());
             }

@@ -8,9 +8,11 @@ use crate::scheduler::WaitMode;
 impl SharedPool {
     /// Runs `f` on the pool, and gives its result. It is all that a request handler needs.
     ///
-    /// It follows the pool's [`OnFull`](crate::OnFull) without blocking the thread: under `Block` and
-    /// `CallerRuns` it waits for room, and under `Reject` it fails at once. A task that a policy drops is
-    /// `Discarded`. A custom handler is called on the polling thread, so it must not block.
+    /// It never waits for room, since its caller waits for the result anyway. In a full pool under
+    /// [`Block`](crate::OnFull::Block) or `CallerRuns`, the task is queued and takes no slot. So the number
+    /// of callers is then the only bound; use `Reject` to set one. Under `Reject` it fails at once, and a
+    /// task that a policy drops is `Discarded`. A custom handler is called on the polling thread, so it must
+    /// not block.
     ///
     /// Dropping the future [cancels](crate::TaskHandle::cancel) the task, whether that is queued or
     /// running. A server drops it when the client leaves. For a deadline, put your runtime's timeout
@@ -36,7 +38,7 @@ impl SharedPool {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let handle = self.submit_async_with(WaitMode::PolicyNeverOnCaller, f).await?;
+        let handle = self.submit_with(WaitMode::NeverBlock, f)?;
         Ok(handle.cancel_on_drop().await?)
     }
 }
@@ -58,7 +60,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let handle = self.submit_async_with(WaitMode::PolicyNeverOnCaller, f).await?;
+        let handle = self.submit_with(WaitMode::NeverBlock, f)?;
         Ok(handle.cancel_on_drop().await?)
     }
 }

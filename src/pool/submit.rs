@@ -18,7 +18,8 @@ use crate::task::{Job, TaskHandle};
 /// 4. The pool is full, and its [`OnFull`](crate::OnFull) decides.
 ///
 /// With [`Growth::ThreadsFirst`](crate::Growth::ThreadsFirst), step 3 comes before step 2 whenever no
-/// thread is free. A refused task comes back inside its [`SubmitError`].
+/// thread is free. In a pool with [`on_thread_start`](crate::Builder::on_thread_start), the task of a new thread
+/// goes to whichever thread is ready first. A refused task comes back inside its [`SubmitError`].
 impl SharedPool {
     /// Runs `f` on the pool, with no result. A closure of up to 24 bytes needs no allocation.
     ///
@@ -109,7 +110,11 @@ impl SharedPool {
     }
 
     #[inline(always)]
-    fn submit_with<F, T>(&self, mode: WaitMode, f: F) -> Result<TaskHandle<T>, SubmitError<F>>
+    pub(super) fn submit_with<F, T>(
+        &self,
+        mode: WaitMode,
+        f: F,
+    ) -> Result<TaskHandle<T>, SubmitError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,

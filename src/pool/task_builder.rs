@@ -72,6 +72,8 @@ impl TaskBuilder<'_> {
     /// their priorities. A key goes at the highest priority among its waiting tasks. A delayed task
     /// takes its place in that order when it falls due.
     ///
+    /// Keys take turns: a task that has waited for its key goes behind the ready tasks of the other keys.
+    ///
     /// A task that waits for its key holds a slot in the queue, but no thread;
     /// [`max_queued_per_key`](crate::Builder::max_queued_per_key) bounds how many slots one key holds.
     /// Keys of different types are different, except that a `&str` equals a `String`. The key's `Eq`
@@ -175,7 +177,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.timing.submit(self.pool, self.options, WaitMode::Policy, f)
+        self.submit_with(WaitMode::Policy, f)
     }
 
     /// As [`SharedPool::try_execute`].
@@ -194,7 +196,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.timing.submit(self.pool, self.options, WaitMode::NoWait, f)
+        self.submit_with(WaitMode::NoWait, f)
     }
 
     /// As [`SharedPool::execute_timeout`].
@@ -215,7 +217,7 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.timing.submit(self.pool, self.options, WaitMode::Until(Time::after(timeout)), f)
+        self.submit_with(WaitMode::Until(Time::after(timeout)), f)
     }
 
     /// As [`SharedPool::submit_async`].
@@ -224,19 +226,20 @@ impl TaskBuilder<'_> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_async_with(WaitMode::Block, f).await
+        self.timing.submit_async(self.pool, self.options, f).await
     }
 
-    pub(super) fn submit_async_with<F, T>(
+    #[inline]
+    pub(super) fn submit_with<F, T>(
         self,
         mode: WaitMode,
         f: F,
-    ) -> impl Future<Output = Result<TaskHandle<T>, SubmitError<F>>>
+    ) -> Result<TaskHandle<T>, SubmitError<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.timing.submit_async(self.pool, self.options, mode, f)
+        self.timing.submit(self.pool, self.options, mode, f)
     }
 
     /// Runs `f` every `period`, first after the [`delay`](Self::delay) if there is one, and otherwise at once.

@@ -79,7 +79,6 @@ impl Timing {
         self,
         pool: &SharedPool,
         options: BoxedOptions,
-        mode: WaitMode,
         f: F,
     ) -> Result<TaskHandle<T>, SubmitError<F>>
     where
@@ -103,7 +102,7 @@ impl Timing {
             }
         };
         let task = NewTask::new(options, f, Job::owned_by);
-        let handle = task.submit_async(pool.scheduler(), mode, wake_at_expiry).await?;
+        let handle = task.submit_async(pool.scheduler(), wake_at_expiry).await?;
         timed.watch_expiry(|| Some(handle.task().clone()));
         Ok(handle)
     }

@@ -17,11 +17,8 @@ use crate::task::Job;
 
 const SIZE: u64 = SEGMENT_SIZE as u64;
 
-/// Enough that a queue of the default capacity never allocates once it has been full.
-const SPARE_SEGMENTS: usize = 8;
-
-/// How many jobs ahead the consumer starts fetching what a job points to.
-const PREFETCH_DISTANCE: u64 = 6;
+/// How many segments a list of segments keeps room for.
+const KEPT_CAPACITY: usize = 32;
 
 /// Aligned so that no job lies across two cache lines.
 #[repr(align(32))]
@@ -48,6 +45,7 @@ struct Shared {
 struct Segments {
     /// Begun by the producer, oldest first, and not yet seen by the consumer.
     begun: Vec<Segment>,
+    /// Two at most. A short queue lies in two segments at most, so it never allocates.
     spare: Vec<Segment>,
 }
 
@@ -78,8 +76,8 @@ impl Producer {
         };
         // SAFETY: rule 1.
         entry(segment, self.tail).with_mut(|entry| unsafe { entry.write(MaybeUninit::new(job)) });
-        // The consumer's CPU has used this memory last.
-        prefetch(entry(segment, self.tail + 16), 1);
+        // The consumer's CPU has used this memory last. In a flood, waiting for it would double the cost of a push.
+        prefetch(entry(segment, self.tail + 16));
         self.tail += 1;
         self.shared.tail.store(self.tail, Ordering::Release);
     }
@@ -96,8 +94,6 @@ impl Shared {
         let mut segments = self.segments.lock();
         let segment = segments.spare.pop().unwrap_or_else(new);
         segments.begun.push(Arc::clone(&segment));
-        drop(segments);
-        prefetch(segment.as_ptr(), 16 * size_of::<Entry>());
         segment
     }
 }
@@ -152,14 +148,6 @@ impl Consumer {
         (head != self.tail).then(|| self.with_job(head, |job| f(job, head)))
     }
 
-    pub(super) fn for_each_job(&mut self, f: impl Fn(&mut Job)) {
-        for position in self.head..self.tail {
-            if !self.with_job(position, |job| job.is_hole()) {
-                self.with_job(position, &f);
-            }
-        }
-    }
-
     #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<Job> {
         self.pop_if(|_| true)
@@ -176,12 +164,6 @@ impl Consumer {
             // SAFETY: rule 3. If the job is read, `head` moves on, so it is not read again.
             unsafe { wanted((*entry).assume_init_ref()).then(|| entry.read().assume_init()) }
         })?;
-        let ahead = head + PREFETCH_DISTANCE;
-        if job.points_to_memory() && ahead < self.tail {
-            let segment = &self.segments[(ahead / SIZE - head / SIZE) as usize];
-            // SAFETY: rule 3.
-            entry(segment, ahead).with(|entry| unsafe { (*entry).assume_init_ref() }.prefetch());
-        }
         self.advance();
         if self.holes > 0 {
             self.skip_holes();
@@ -261,19 +243,17 @@ impl Consumer {
     fn collect_segments(&mut self) {
         let begun = &mut self.shared.segments.lock().begun;
         self.segments.extend(begun.drain(..));
-        begun.shrink_to(4 * SPARE_SEGMENTS);
+        begun.shrink_to(KEPT_CAPACITY);
     }
 
     #[cold]
     fn return_segment(&mut self) {
         let segment = self.segments.pop_front();
         if self.segments.len() < self.segments.capacity() / 4 {
-            self.segments.shrink_to((2 * self.segments.len()).max(4 * SPARE_SEGMENTS));
+            self.segments.shrink_to((2 * self.segments.len()).max(KEPT_CAPACITY));
         }
         let spare = &mut self.shared.segments.lock().spare;
-        if spare.len() < SPARE_SEGMENTS {
-            spare.extend(segment);
-        }
+        spare.extend(segment.filter(|_| spare.len() < 2));
     }
 }
 

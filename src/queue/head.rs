@@ -6,87 +6,49 @@ use super::fifo::Consumer;
 use super::list::Key;
 use super::ordered::{Counts, OrderedQueue};
 use super::priorities::{LOW_TO_HIGH, PassedOver};
-use super::tail::{Consumers, Pushed, QueueTail};
+use super::tail::QueueTail;
 use crate::sync::SEGMENT_SIZE;
 use crate::task::{Arrival, Job, Lane, Priority, Task};
-
-const LOW: usize = Priority::Low as usize;
-const PLAIN: usize = Priority::Normal as usize;
-const HIGH: usize = Priority::High as usize;
 
 /// Everything that is queued.
 ///
 /// Its counts and searches cover the jobs that were there at the last [`Self::refresh`].
 pub(crate) struct JobQueue {
-    /// Indexed by priority.
-    fifos: [Consumer; 3],
+    plain: Consumer,
     inbox: Consumer,
-    pushed: Pushed,
-    /// If it is `false`, every ready job is plain. That spares a plain job the choice of a priority.
-    may_have_others: bool,
     passed_over: PassedOver,
     ordered: OrderedQueue,
 }
 
-/// What [`JobQueue::pop_for`] found.
-pub(crate) enum Found {
-    /// The task's job, or one that must run before it.
-    Ready(Job),
-    /// It is queued, but all the turns of its lane are in use by running jobs.
-    WaitingIn(Lane),
-    Absent,
-}
-
 /// # Learning of new jobs
 impl JobQueue {
-    pub(super) fn new(Consumers { fifos, inbox, pushed }: Consumers) -> Self {
+    pub(super) fn new(plain: Consumer, inbox: Consumer) -> Self {
         let (passed_over, ordered) = Default::default();
-        Self { fifos, inbox, pushed, may_have_others: false, passed_over, ordered }
+        Self { plain, inbox, passed_over, ordered }
     }
 
     /// Learns of all the jobs that have been pushed.
-    #[inline]
+    ///
+    /// The inbox is read last. So no job that is still in it is older than a known plain job.
     pub(crate) fn refresh(&mut self) {
-        self.fifos[PLAIN].refresh();
-        if self.pushed.bits() != 0 {
-            self.refresh_others();
-        }
-    }
-
-    /// As [`Self::refresh`], for a caller that holds both ends.
-    #[inline]
-    pub(crate) fn refresh_with(&mut self, tail: &mut QueueTail) {
-        self.refresh();
-        tail.clear_pushed();
-    }
-
-    /// The inbox is read last. So no job that is still in it is older than a known job of a FIFO.
-    #[inline(never)]
-    fn refresh_others(&mut self) {
-        self.fifos[LOW].refresh();
-        self.fifos[HIGH].refresh();
+        self.plain.refresh();
         self.inbox.refresh();
         while let Some(job) = self.inbox.pop() {
             self.ordered.push(job);
         }
-        self.may_have_others = self.must_choose_priority();
     }
 
     /// Refreshes if a job that is not known yet might go before those that are.
     ///
-    /// A new job goes behind the known jobs of its own priority. So while there are some, it can wait.
-    #[inline]
-    fn refresh_if_urgent(&mut self, pushed: u64) {
-        let in_inbox =
-            |priority| pushed & Pushed::to_inbox(priority) != 0 && !self.has_ready(priority);
-        if LOW_TO_HIGH.into_iter().any(in_inbox) && self.inbox.is_behind() {
+    /// A new plain job goes behind the known ones. So while there are some, it can wait.
+    #[inline(always)]
+    fn refresh_if_urgent(&mut self) {
+        if self.inbox.is_behind() {
             self.refresh();
         }
-        // A refresh reads the tails one after another, so it can find a job and miss an older one.
-        // Each turn of this loop gives a job to a FIFO that had none, so there are three at most.
-        while self.fifos.iter().any(|fifo| fifo.len() == 0 && fifo.is_behind()) {
-            self.fifos[PLAIN].refresh();
-            self.refresh_others();
+        // That refresh may have found a job in the inbox, and missed an older plain one.
+        while self.plain.len() == 0 && self.plain.is_behind() {
+            self.refresh();
         }
     }
 }
@@ -94,31 +56,27 @@ impl JobQueue {
 /// # Counts
 impl JobQueue {
     #[inline]
-    fn in_fifos(&self) -> usize {
-        self.fifos.iter().map(Consumer::len).sum()
-    }
-
-    #[inline]
     pub(crate) fn counts(&self) -> Counts {
         let mut counts = self.ordered.counts();
-        counts.ready += self.in_fifos();
+        counts.ready += self.plain.len();
         counts
     }
 
     /// How many jobs need only a thread.
     #[inline]
     pub(crate) fn ready(&self) -> usize {
-        if self.may_have_others { self.counts().ready } else { self.fifos[PLAIN].len() }
+        self.counts().ready
     }
 
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.in_fifos() + self.ordered.len()
+        self.plain.len() + self.ordered.len()
     }
 
     /// Whether the ready jobs are all plain, so that they run strictly in order of arrival.
+    #[inline]
     pub(crate) fn has_only_plain_ready(&self) -> bool {
-        self.counts().ready == self.fifos[PLAIN].len()
+        self.ordered.counts().ready == 0
     }
 
     /// Whether a new job would be ready at once.
@@ -133,7 +91,8 @@ impl JobQueue {
 
     #[inline]
     fn has_ready(&self, priority: Priority) -> bool {
-        self.fifos[priority as usize].len() > 0 || self.ordered.has_ready(priority)
+        (priority == Priority::Normal && self.plain.len() > 0)
+            || self.ordered.first_ready(priority).is_some()
     }
 }
 
@@ -142,61 +101,55 @@ impl JobQueue {
     /// Takes the next job to run. If it has a lane, [`Self::end_turn`] must follow its run.
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<Job> {
-        let pushed = self.pushed.bits();
-        if pushed == 0 && !self.may_have_others && self.fifos[PLAIN].len() == 0 {
-            self.refresh();
-        }
-        if pushed != 0 || self.may_have_others {
-            self.refresh_if_urgent(pushed);
-        }
-        if self.may_have_others { self.pop_by_priority() } else { self.fifos[PLAIN].pop() }
+        self.refresh_if_urgent();
+        if self.must_choose_priority() { self.pop_by_priority() } else { self.plain.pop() }
     }
 
     /// As [`Self::pop`], if the next job is plain, is known already and is only a closure.
     #[inline(always)]
     pub(crate) fn pop_closure(&mut self) -> Option<Job> {
-        let pushed = self.pushed.bits();
-        if pushed != 0 && self.fifos[PLAIN].len() > 0 {
-            self.refresh_if_urgent(pushed);
+        if self.plain.len() > 0 {
+            self.refresh_if_urgent();
         }
-        if self.may_have_others { None } else { self.fifos[PLAIN].pop_if(Job::is_closure) }
+        if self.must_choose_priority() { None } else { self.plain.pop_if(Job::is_closure) }
     }
 
     #[inline]
     fn pop_by_priority(&mut self) -> Option<Job> {
         let has_ready = LOW_TO_HIGH.map(|priority| self.has_ready(priority));
-        let job = self.passed_over.choose(has_ready).and_then(|priority| {
-            match self.ordered.oldest_ready(priority) {
-                Some(key) if self.is_older_than_fifo(key, priority) => Some(self.ordered.take(key)),
-                _ => self.fifos[priority as usize].pop(),
-            }
-        });
-        self.may_have_others = self.must_choose_priority();
-        job
+        let priority = self.passed_over.choose(has_ready)?;
+        match self.ordered.first_ready(priority) {
+            Some(key) if self.goes_before_plain(key, priority) => Some(self.ordered.take(key)),
+            _ => self.plain.pop(),
+        }
     }
 
     /// A priority that was passed over keeps its count until it is chosen. If it did not, high jobs
     /// that come one at a time would pass it for ever.
+    #[inline]
     fn must_choose_priority(&self) -> bool {
         !self.has_only_plain_ready() || self.passed_over.any()
     }
 
-    /// Whether a job of the ordered queue is older than all in the FIFO of this priority.
-    fn is_older_than_fifo(&mut self, key: Key, priority: Priority) -> bool {
-        let fifo = &mut self.fifos[priority as usize];
-        let first = fifo.with_first(arrival);
-        first.is_none_or(|first| arrival(self.ordered.job(key), 0) < first)
+    /// Whether a job of the ordered queue goes before the plain jobs, among the jobs of this priority.
+    fn goes_before_plain(&mut self, key: Key, priority: Priority) -> bool {
+        let is_older = |first| arrival(self.ordered.job(key), 0) < first;
+        priority != Priority::Normal || self.plain.with_first(arrival).is_none_or(is_older)
     }
 
-    /// As [`Self::pop`], but for one task, wherever it is in the queue.
-    pub(crate) fn pop_for(&mut self, task: &Task) -> Found {
-        let Some(key) = self.ordered.find(task) else {
-            return self.remove_from(&[PLAIN, HIGH, LOW], task).map_or(Found::Absent, Found::Ready);
-        };
-        match (self.ordered.ready_for(key), self.ordered.job(key).lane()) {
-            (Some(ready), _) => Found::Ready(self.ordered.take(ready)),
-            (None, lane) => lane.map_or(Found::Absent, Found::WaitingIn),
+    /// As [`Self::pop`], but for one task, wherever it is in the queue. It may give an earlier job of the
+    /// task's lane, which must run first.
+    pub(crate) fn pop_for(&mut self, task: &Task) -> Option<Job> {
+        match self.ordered.find(task) {
+            Some(key) => self.ordered.ready_for(key).map(|ready| self.ordered.take(ready)),
+            None => self.remove_plain(task),
         }
+    }
+
+    /// The lane of a queued task, if running jobs have all of its turns.
+    pub(crate) fn waits_in(&self, task: &Task) -> Option<Lane> {
+        let key = self.ordered.find(task)?;
+        self.ordered.job(key).lane().filter(|_| self.ordered.ready_for(key).is_none())
     }
 
     /// Gives a task's job the highest priority. It returns `false` if that changes nothing.
@@ -204,52 +157,46 @@ impl JobQueue {
         if let Some(key) = self.ordered.find(task) {
             return self.ordered.raise_to_high(key);
         }
-        let Some(mut job) = self.remove_from(&[PLAIN, LOW], task) else { return false };
+        let Some(mut job) = self.remove_plain(task) else { return false };
         job.options_mut().priority = Priority::High;
         tail.push(job);
-        self.refresh_with(tail);
+        self.refresh();
         true
     }
 
-    /// Passes on the turn of a job that has run. It returns whether that made another job ready.
-    pub(crate) fn end_turn(&mut self, lane: Lane) -> bool {
-        let has_made_ready = self.ordered.end_turn(lane);
-        self.may_have_others |= has_made_ready;
-        has_made_ready
+    /// Passes on the turn of a job that has run. It returns the job that this has made ready, if any.
+    pub(crate) fn end_turn(&mut self, lane: Lane) -> Option<&Job> {
+        // That job must go behind the new jobs of other lanes, and they may still be in the inbox.
+        if self.inbox.is_behind() {
+            self.refresh();
+        }
+        self.ordered.end_turn(lane)
     }
 
     /// Takes out the job of a task that will not run.
     pub(crate) fn remove(&mut self, task: &Task) -> Option<Job> {
         match self.ordered.find(task) {
             Some(key) => Some(self.ordered.remove(key)),
-            None => self.remove_from(&[PLAIN, HIGH, LOW], task),
+            None => self.remove_plain(task),
         }
     }
 
-    fn remove_from(&mut self, fifos: &[usize], task: &Task) -> Option<Job> {
-        let remove =
-            |fifo: &mut Consumer| fifo.remove(task.position(), |job| job.task() == Some(task));
-        let (index, job) =
-            fifos.iter().find_map(|&index| Some((index, remove(&mut self.fifos[index])?)))?;
+    fn remove_plain(&mut self, task: &Task) -> Option<Job> {
+        let job = self.plain.remove(task.position(), |job| job.task() == Some(task))?;
         // Compacting visits each job once, so it waits until there is a hole to pay for each.
-        if self.fifos[index].holes() > SEGMENT_SIZE.max(self.len()) {
-            self.compact(index);
+        if self.plain.holes() > SEGMENT_SIZE.max(self.len()) {
+            self.compact();
         }
         Some(job)
     }
 
     #[cold]
-    fn compact(&mut self, index: usize) {
-        let (end, old_positions) = (self.fifos[index].end_position(), self.fifos[index].compact());
-        if index == PLAIN {
-            // The other jobs tell their age by the positions of plain jobs, which have just changed.
-            let update = |job: &mut Job| {
-                let position = &mut job.options_mut().arrival.plain_position;
-                *position = end - old_positions.partition_point(|old| old >= position) as u64;
-            };
-            self.ordered.jobs_mut().for_each(update);
-            self.fifos[LOW].for_each_job(update);
-            self.fifos[HIGH].for_each_job(update);
+    fn compact(&mut self) {
+        let (end, old_positions) = (self.plain.end_position(), self.plain.compact());
+        // The other jobs tell their age by the positions of plain jobs, which have just changed.
+        for job in self.ordered.jobs_mut() {
+            let position = &mut job.options_mut().arrival.plain_position;
+            *position = end - old_positions.partition_point(|old| old >= position) as u64;
         }
     }
 
@@ -257,8 +204,9 @@ impl JobQueue {
     pub(crate) fn evict(&mut self, highest: Priority) -> Option<Job> {
         let mut priorities = LOW_TO_HIGH.into_iter().filter(|&priority| priority <= highest);
         priorities.find_map(|priority| match self.ordered.oldest_evictable(priority) {
-            Some(key) if self.is_older_than_fifo(key, priority) => Some(self.ordered.remove(key)),
-            _ => self.fifos[priority as usize].pop(),
+            Some(key) if self.goes_before_plain(key, priority) => Some(self.ordered.remove(key)),
+            _ if priority == Priority::Normal => self.plain.pop(),
+            _ => None,
         })
     }
 
@@ -278,10 +226,8 @@ impl JobQueue {
 
     /// Takes out every job, oldest first.
     pub(crate) fn drain(&mut self) -> Vec<Job> {
-        let mut jobs = Vec::with_capacity(self.len());
-        for fifo in &mut self.fifos {
-            jobs.extend(iter::from_fn(|| Some((fifo.with_first(arrival)?, fifo.pop()?))));
-        }
+        let mut jobs: Vec<_> =
+            iter::from_fn(|| Some((self.plain.with_first(arrival)?, self.plain.pop()?))).collect();
         jobs.extend(self.ordered.drain().into_iter().map(|job| (arrival(&job, 0), job)));
         jobs.sort_by_key(|(arrival, _)| *arrival);
         jobs.into_iter().map(|(_, job)| job).collect()

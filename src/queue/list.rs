@@ -2,7 +2,7 @@
 
 use slab::Slab;
 
-/// An item's key in the slab. It is half the size of a `usize`, since each job stores four of them.
+/// An item's key in the slab. It is half the size of a `usize`, since each job stores six of them.
 pub(super) type Key = u32;
 
 const NONE: Key = Key::MAX;
@@ -19,6 +19,11 @@ impl Links {
 
     pub(super) fn next(self) -> Option<Key> {
         (self.next != NONE).then_some(self.next)
+    }
+
+    /// Call it when the items have moved in the slab.
+    pub(super) fn follow(&mut self, new_key: impl Fn(Key) -> Key) {
+        (self.previous, self.next) = (new_key(self.previous), new_key(self.next));
     }
 }
 
@@ -40,6 +45,11 @@ impl List {
         (self.first != NONE).then_some(self.first)
     }
 
+    /// As [`Links::follow`].
+    pub(super) fn follow(&mut self, new_key: impl Fn(Key) -> Key) {
+        (self.first, self.last) = (new_key(self.first), new_key(self.last));
+    }
+
     #[inline]
     pub(super) fn push<T>(
         &mut self,
@@ -55,7 +65,7 @@ impl List {
         self.last = key;
     }
 
-    /// Joins the neighbours of an item that has left the slab.
+    /// Joins the neighbours of an item that leaves this list. `old` are its links.
     #[inline]
     pub(super) fn unlink<T>(
         &mut self,

@@ -1,20 +1,22 @@
-//! The jobs for which first in, first out is not enough: those with a lane or a delay.
+//! The jobs for which first in, first out is not enough: those with a priority, a lane or a delay.
 //!
 //! A job here is either *ready*, which means that it needs only a thread, or *waiting* for a turn in
 //! its lane. A lane has `width` turns. A job keeps its turn from when it is ready until it has run.
+//!
+//! Ready jobs leave in the order in which they became ready. So lanes take turns: a lane's next job goes
+//! behind the ready jobs of the others.
 
-use std::iter;
+use std::{iter, mem};
 
 use foldhash::HashMap;
 use slab::Slab;
 
 use super::list::{Key, Links, List};
 use super::priorities::LOW_TO_HIGH;
-use crate::storage::LazyHeap;
 use crate::task::{Job, Lane, Priority, Task};
 
-/// The tables keep room for this many jobs when they empty, and give back the rest.
-const KEPT_CAPACITY: usize = 1024;
+/// The tables keep room for this many jobs, and give back the rest as they empty.
+const KEPT_CAPACITY: usize = 256;
 
 /// How many jobs there are of each kind.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,14 +40,14 @@ impl Counts {
 
 struct Node {
     job: Job,
-    /// Counts up from job to job, so it tells their age.
-    number: u64,
     priority: Priority,
     /// The priority at which it is ready, which its lane may have raised. `None` if it is waiting.
     ready_at: Option<Priority>,
     takes_slot: bool,
+    has_lane: bool,
     in_lane: Links,
     in_priority: Links,
+    in_ready: Links,
 }
 
 /// A lane with no queued or running job has no state.
@@ -72,8 +74,8 @@ impl LaneState {
 #[derive(Default)]
 pub(super) struct OrderedQueue {
     counts: Counts,
-    /// For each priority, the ready jobs by number.
-    ready: [LazyHeap<u64, Key>; 3],
+    /// For each priority, the ready jobs with no lane, and those with one.
+    ready: [[List; 2]; 3],
     nodes: Slab<Node>,
     /// For each priority, the jobs that take a slot, oldest first. `DiscardOldest` evicts from these.
     evictable: [List; 3],
@@ -88,11 +90,6 @@ impl OrderedQueue {
 
     pub(super) fn len(&self) -> usize {
         self.nodes.len()
-    }
-
-    #[inline]
-    pub(super) fn has_ready(&self, priority: Priority) -> bool {
-        !self.ready[priority as usize].is_empty()
     }
 
     /// Whether a new job of this lane would be ready at once.
@@ -113,17 +110,17 @@ impl OrderedQueue {
     pub(super) fn push(&mut self, job: Job) {
         let options = job.options().expect("a job needs sorting because of its options");
         let (priority, lane, takes_slot) = (options.priority, options.lane, options.takes_slot());
-        let number = options.arrival.number;
         let key = Key::try_from(self.nodes.vacant_key()).expect("so many jobs fit in no memory");
         job.set_position(key.into());
         self.nodes.insert(Node {
             job,
-            number,
             priority,
             ready_at: None,
             takes_slot,
+            has_lane: lane.is_some(),
             in_lane: Links::UNLINKED,
             in_priority: Links::UNLINKED,
+            in_ready: Links::UNLINKED,
         });
         self.counts.waiting += 1;
         if takes_slot {
@@ -147,12 +144,11 @@ impl OrderedQueue {
         }
     }
 
-    /// The oldest job that is ready at this priority.
+    /// The next of the ready jobs of this priority. A job with a lane keeps its age against those with none.
     #[inline]
-    pub(super) fn oldest_ready(&mut self, priority: Priority) -> Option<Key> {
-        self.ready[priority as usize]
-            .first(|number, key| is_ready(&self.nodes, number, key, priority))
-            .map(|(_, key)| key)
+    pub(super) fn first_ready(&self, priority: Priority) -> Option<Key> {
+        let arrival = |key: &Key| self.job(*key).options().map(|options| options.arrival);
+        self.ready[priority as usize].iter().filter_map(List::first).min_by_key(arrival)
     }
 
     /// The oldest job that has this priority and takes a slot.
@@ -204,7 +200,8 @@ impl OrderedQueue {
         if let Some(priority) = node.ready_at {
             self.counts.ready -= 1;
             self.counts.ready_without_slot -= without_slot;
-            self.remove_ready(priority);
+            let list = &mut self.ready[priority as usize][usize::from(node.has_lane)];
+            list.unlink(&mut self.nodes, in_ready, node.in_ready);
         } else {
             self.counts.waiting -= 1;
             self.counts.waiting_without_slot -= without_slot;
@@ -229,9 +226,8 @@ impl OrderedQueue {
                 self.set_ready_priority(oldest, priority);
             }
         }
-        if self.nodes.is_empty() && self.nodes.capacity() > 2 * KEPT_CAPACITY {
-            self.nodes = Slab::new();
-            self.ready = Default::default();
+        if self.nodes.capacity() > KEPT_CAPACITY + 8 * self.nodes.len() {
+            self.shrink();
         }
         node.job
     }
@@ -246,31 +242,36 @@ impl OrderedQueue {
         job
     }
 
-    /// Takes out every job, oldest first.
+    /// Takes out every job, in no particular order. The running jobs keep their turns.
     pub(super) fn drain(&mut self) -> Vec<Job> {
-        let mut keys: Vec<_> = self.nodes.iter().map(|(key, node)| (node.number, key)).collect();
-        keys.sort_unstable();
-        keys.into_iter().map(|(_, key)| self.remove(key as Key)).collect()
+        let mut all = mem::take(self);
+        for (lane, state) in all.lanes {
+            let turns_in_use = state.turns_in_use - state.ready;
+            if turns_in_use > 0 {
+                self.lanes.insert(lane, LaneState { turns_in_use, ..LaneState::default() });
+            }
+        }
+        all.nodes.drain().map(|node| node.job).collect()
     }
 
-    /// Gives a turn that has ended to the lane's oldest waiting job. It returns whether there was one.
-    pub(super) fn end_turn(&mut self, lane: Lane) -> bool {
-        let Some(state) = self.lanes.get_mut(&lane) else { return false };
+    /// Gives a turn that has ended to the lane's oldest waiting job. It returns that job, if there is one.
+    pub(super) fn end_turn(&mut self, lane: Lane) -> Option<&Job> {
+        let state = self.lanes.get_mut(&lane)?;
         if let Some(key) = state.first_waiting {
             state.first_waiting = self.nodes[key as usize].in_lane.next();
             state.ready += 1;
             let priority = state.priority();
             self.make_ready(key, priority);
-            return true;
+            return Some(self.job(key));
         }
         state.turns_in_use -= 1;
         if state.turns_in_use == 0 {
             self.lanes.remove(&lane);
-            if self.lanes.capacity() > 2 * KEPT_CAPACITY + 8 * self.lanes.len() {
+            if self.lanes.capacity() > KEPT_CAPACITY + 8 * self.lanes.len() {
                 self.lanes.shrink_to(2 * self.lanes.len());
             }
         }
-        false
+        None
     }
 
     fn make_ready(&mut self, key: Key, priority: Priority) {
@@ -289,30 +290,51 @@ impl OrderedQueue {
             && let Some(old) = self.nodes[key as usize].ready_at
             && old != priority
         {
+            let Node { in_ready: links, has_lane, .. } = self.nodes[key as usize];
+            self.ready[old as usize][usize::from(has_lane)].unlink(
+                &mut self.nodes,
+                in_ready,
+                links,
+            );
             self.add_ready(key, priority);
-            self.remove_ready(old);
         }
     }
 
     fn add_ready(&mut self, key: Key, priority: Priority) {
         let node = &mut self.nodes[key as usize];
         node.ready_at = Some(priority);
-        self.ready[priority as usize].insert(node.number, key);
+        self.ready[priority as usize][usize::from(node.has_lane)].push(
+            &mut self.nodes,
+            in_ready,
+            key,
+        );
     }
 
-    /// Call it once the node says that the job is no longer ready at this priority.
-    fn remove_ready(&mut self, priority: Priority) {
-        let is_current = |number, key| is_ready(&self.nodes, number, key, priority);
-        self.ready[priority as usize].count_removal(is_current);
+    /// Moves the jobs to the start of the slab, and frees the rest of it. That changes their keys.
+    #[cold]
+    fn shrink(&mut self) {
+        let mut moves = HashMap::default();
+        self.nodes.compact(|node, from, to| {
+            node.job.set_position(to as u64);
+            moves.insert(from as Key, to as Key);
+            true
+        });
+        let new_key = |key| moves.get(&key).copied().unwrap_or(key);
+        for (_, node) in &mut self.nodes {
+            for links in [&mut node.in_lane, &mut node.in_priority, &mut node.in_ready] {
+                links.follow(new_key);
+            }
+        }
+        self.ready
+            .iter_mut()
+            .flatten()
+            .chain(&mut self.evictable)
+            .for_each(|list| list.follow(new_key));
+        for state in self.lanes.values_mut() {
+            state.jobs.follow(new_key);
+            state.first_waiting = state.first_waiting.map(new_key);
+        }
     }
-}
-
-/// Whether that job is still here, and ready at that priority.
-#[inline]
-fn is_ready(nodes: &Slab<Node>, number: u64, key: Key, priority: Priority) -> bool {
-    nodes
-        .get(key as usize)
-        .is_some_and(|node| node.number == number && node.ready_at == Some(priority))
 }
 
 fn in_lane(node: &mut Node) -> &mut Links {
@@ -321,4 +343,8 @@ fn in_lane(node: &mut Node) -> &mut Links {
 
 fn in_priority(node: &mut Node) -> &mut Links {
     &mut node.in_priority
+}
+
+fn in_ready(node: &mut Node) -> &mut Links {
+    &mut node.in_ready
 }

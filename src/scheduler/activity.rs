@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use crate::sync::{SpinLock, Time};
+use crate::sync::{Mutex, Time};
 use crate::task::Name;
 
 /// If recorded starts come closer together than this, fewer are recorded.
@@ -20,7 +20,7 @@ pub(crate) struct Activity {
     /// Counts the starts and the ends of tasks, so it is odd during a task, and identifies that task.
     /// The pool's protocol does not depend on it, so it is std's atomic even under loom.
     serial: AtomicU64,
-    times: SpinLock<Times>,
+    times: Mutex<Times>,
 }
 
 struct Times {
@@ -57,7 +57,7 @@ impl Activity {
             first_seen_at: now,
             last_read_at: now,
         };
-        Self { serial: AtomicU64::new(0), times: SpinLock::new(times) }
+        Self { serial: AtomicU64::new(0), times: Mutex::new(times) }
     }
 
     pub(crate) fn current_task(&self) -> Option<CurrentTask> {

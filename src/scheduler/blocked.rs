@@ -1,6 +1,6 @@
 //! The submitters that wait for room, in order of arrival.
 //!
-//! When room appears, it is *reserved* for the first submitter, which is then woken to use it. A
+//! When room appears, it is *reserved* for the first submitters, and each is woken to use it. A
 //! reservation is for one task. So a future that is woken and never polled keeps one unit of room,
 //! and those behind it get the rest. A newcomer may take only room that nobody here needs.
 //!
@@ -27,8 +27,6 @@ pub(super) struct BlockedSubmitters {
     runnable: BTreeSet<SubmitterId>,
     by_lane: BTreeSet<(Lane, SubmitterId)>,
     reserved: KeptRoom,
-    /// How many reservations belong to threads, and not to futures.
-    threads_woken: usize,
     starting: usize,
     /// How many jobs have been queued beyond the limits since room was last reserved.
     overtaken_by: usize,
@@ -86,6 +84,10 @@ impl BlockedSubmitters {
         self.submitters.len() - self.starting
     }
 
+    pub(super) fn has_other_than(&self, id: Option<SubmitterId>) -> bool {
+        self.submitters.len() > usize::from(id.is_some())
+    }
+
     #[inline]
     pub(super) fn has_lanes(&self) -> bool {
         !self.by_lane.is_empty()
@@ -111,11 +113,8 @@ impl BlockedSubmitters {
     }
 
     /// The first that room could be reserved for.
-    ///
-    /// It is `None` while a woken thread has not used its reservation. That takes only a moment, and
-    /// if the next one were woken too, their tasks might be queued in the wrong order.
     pub(super) fn first(&self) -> Option<(SubmitterId, Wants)> {
-        let id = *self.next.first().filter(|_| self.threads_woken == 0)?;
+        let id = *self.next.first()?;
         Some((id, self.submitters[&id].wants))
     }
 
@@ -177,7 +176,8 @@ impl BlockedSubmitters {
     }
 
     pub(super) fn has_woken_thread(&self) -> bool {
-        self.threads_woken > 0
+        let has_room = |own: &Submitter| matches!(own.status, Status::Reserved(..));
+        self.submitters.values().any(|own| own.wants.is_thread && has_room(own))
     }
 
     pub(super) fn new_id(&mut self) -> SubmitterId {
@@ -217,9 +217,6 @@ impl BlockedSubmitters {
         let Some(submitter) = self.submitters.get_mut(&id) else { return };
         if let Some(waiter) = submitter.waiter.take() {
             waiter.wake(deferred);
-        }
-        if submitter.wants.is_thread {
-            self.threads_woken += 1;
         }
         self.set_status(id, Status::Reserved(room, self.overtakings), deferred);
         *self.reserved.of_kind(room.is_runnable) += 1;
@@ -303,9 +300,6 @@ impl BlockedSubmitters {
             }
             Status::Reserved(reservation, _) => {
                 *self.reserved.of_kind(reservation.is_runnable) -= 1;
-                if submitter.wants.is_thread {
-                    self.threads_woken -= 1;
-                }
             }
             Status::StartingThread => self.starting -= 1,
         }

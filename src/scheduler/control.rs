@@ -99,6 +99,10 @@ impl Scheduler {
         self.worker_side.lock().paused
     }
 
+    pub(crate) fn threads(&self) -> usize {
+        self.submit_side.lock().workers.len()
+    }
+
     /// The launched workers, oldest first.
     pub(crate) fn workers(&self) -> Vec<Arc<WorkerInfo>> {
         self.submit_side.lock().workers.infos()
@@ -137,7 +141,7 @@ fn stats(pool: &Locked<'_>, delayed: usize) -> Stats {
     Stats {
         threads: workers.launched(),
         largest_threads: workers.largest(),
-        active: (side.busy() + about_to_start).min(workers.launched()),
+        active: (side.busy.min(side.running) + about_to_start).min(workers.launched()),
         queued: side.queue.len() - about_to_start,
         blocked: pool.submit_side.blocked.len(),
         delayed,
@@ -171,14 +175,10 @@ impl Scheduler {
         self.lock_deferring(deferred, |pool| {
             pool.worker_side.expected -= expected;
             for job in jobs {
-                // It takes no slot, so it delays a blocked submitter only if that needs a thread.
-                let counts = pool.worker_side.queue.counts();
-                if counts.ready == counts.ready_without_slot {
-                    pool.submit_side.blocked.record_overtaking();
-                }
-                pool.submit_side.blocked.record_overtaking_in(job.lane());
                 job.set_owner(OwnerId::queue_of(self.id()));
-                pool.enqueue(job);
+                // A worker that joins it may have to run it.
+                job.task().inspect(|task| task.wake_threads(pool.deferred));
+                pool.enqueue_without_slot(job);
             }
             pool.events.ready = true;
             if expected > 0 {
@@ -242,7 +242,7 @@ impl Scheduler {
                         .into_iter()
                         .filter_map(|info| info.activity.current_task());
                     stopped.names = tasks.filter_map(|task| task.name).collect();
-                    stopped.running = pool.worker_side.busy();
+                    stopped.running = pool.worker_side.busy.min(pool.worker_side.running);
                     self.stop.raise(pool.deferred);
                     stopped.had_tasks = !pool.worker_side.is_idle();
                     stopped.jobs = pool.worker_side.queue.drain();

@@ -1,87 +1,102 @@
-//! Everything that exists only to make a flood of tiny tasks fast. The pool is correct without it.
+//! What makes a flood of tiny tasks fast. The worker's loop and a blocked submit call it.
 //!
 //! A tiny task takes less time than a cache line takes to move between two CPUs. So a flood goes
 //! fastest when each thread handles many tasks in a row, and looks at the other side seldom:
 //!
 //! - One worker runs many jobs in a row, well behind the submitter ([`Pace`], [`run_plain_jobs`]).
 //! - The other workers stand by, since they would only slow it down ([`Pace::others_keep_up`]).
-//! - A blocked submitter waits for many free slots, and not for one ([`BatchWait`]).
+//! - A lone blocked submitter waits for many free slots, and not for one ([`BatchWait`]).
+//!
+//! The first two would slow down tasks that block. So they apply only once the clock has shown that the
+//! tasks are tiny.
 
 use std::time::Duration;
 
 use super::activity::Recorder;
 use super::state::WorkerSide;
-use crate::sync::{MIN_SAMPLE, Parker, SpinLock, Time, short_sleeps_work, spin_until};
+use crate::sync::{BATCH_WAIT, MIN_SAMPLE, Mutex, Parker, Time, sleep_briefly, spin_until};
 use crate::task::{Finished, Job, Observer};
 
 /// A worker that ends tasks this fast is slowed down by a second worker, not helped.
-const TINY_TASK: Duration = Duration::from_nanos(250);
-/// This many tasks in a row, with no wait between them, make a flood.
+const TINY_TASK: Duration = Duration::from_nanos(500);
+/// Fewer tasks in a row are no flood, however tiny. Someone is probably waiting for each result.
 const FLOOD_LENGTH: u64 = 3;
 /// The time between looks at a queue that is filling. A worker that looked at once would take each
 /// job as it lands, and compete with the submitter for every cache line.
 pub(super) const POLL_GAP: Duration = Duration::from_micros(2);
 /// How long a searcher stands by while other workers keep up with a flood. So it is also about the
-/// longest that a task waits beside a free thread, when one of those workers blocks.
+/// longest that a task waits beside a free thread, when one of those workers blocks or the flood ends.
 pub(super) const STANDBY: Duration = Duration::from_micros(100);
+
+/// Tells from a growing count of tasks whether they are tiny.
+#[derive(Default)]
+struct Meter {
+    /// When it last read the clock, and the count then.
+    last: Option<(Time, u64)>,
+}
+
+impl Meter {
+    /// Whether the tasks that `threads` threads have ended since the last answer were tiny. It is `None`
+    /// if they are too few to tell.
+    fn are_tiny(&mut self, count: u64, threads: usize) -> Option<bool> {
+        if self.last.is_some_and(|(_, before)| count < before + MIN_SAMPLE) {
+            return None;
+        }
+        let now = Time::now();
+        let (then, before) = self.last.replace((now, count))?;
+        let thread_time = now.since(then).as_nanos() * threads as u128;
+        Some(thread_time < TINY_TASK.as_nanos() * u128::from(count - before))
+    }
+}
 
 /// One worker's view of how fast tasks are going.
 #[derive(Default)]
 pub(super) struct Pace {
-    /// The tasks that this worker has run since it last waited, and before that.
+    /// The tasks that this worker has run in all, and since it last waited.
+    own_tasks: u64,
     in_a_row: u64,
-    earlier: u64,
-    /// When it last looked at how many tasks the other workers had ended, and that number.
-    last_look: Option<(Time, u64)>,
-    /// How many other workers there were then.
-    others: usize,
+    has_tiny_tasks: bool,
+    own_meter: Meter,
+    others_meter: Meter,
 }
 
 impl Pace {
     #[inline]
     pub(super) fn count_tasks(&mut self, tasks: u64) {
+        self.own_tasks += tasks;
         self.in_a_row += tasks;
+        if let Some(are_tiny) = self.own_meter.are_tiny(self.own_tasks, 1) {
+            self.has_tiny_tasks = are_tiny;
+        }
     }
 
     #[inline]
     pub(super) fn is_flood(&self) -> bool {
-        self.in_a_row >= FLOOD_LENGTH
+        self.has_tiny_tasks && self.in_a_row >= FLOOD_LENGTH
     }
 
     /// Call it when the worker has run out of jobs. It returns whether that was in a flood.
     pub(super) fn end_row(&mut self) -> bool {
         let was_flood = self.is_flood();
-        self.earlier += std::mem::take(&mut self.in_a_row);
+        self.in_a_row = 0;
         was_flood
     }
 
     /// Whether the `others` that are working have been ending tiny tasks since the last look.
     pub(super) fn others_keep_up(&mut self, others: usize, completed_by_all: u64) -> bool {
-        self.others = others;
-        let completed = completed_by_all.saturating_sub(self.earlier);
-        let is_too_few = self.last_look.is_some_and(|(_, before)| completed < before + MIN_SAMPLE);
-        if others == 0 || is_too_few {
-            return false;
-        }
-        let now = Time::now();
-        let Some((then, before)) = self.last_look.replace((now, completed)) else { return false };
-        let thread_time = now.since(then).as_nanos() * others as u128;
-        thread_time < TINY_TASK.as_nanos() * u128::from(completed - before)
+        let completed = completed_by_all.saturating_sub(self.own_tasks);
+        others > 0 && self.others_meter.are_tiny(completed, others) == Some(true)
     }
 
-    /// Sleeps in short steps, until it is woken or the others no longer keep up.
-    pub(super) fn stand_by(&mut self, side: &SpinLock<WorkerSide>, parker: &Parker) {
+    /// Sleeps in short steps, until the `others` no longer keep up.
+    pub(super) fn stand_by(&mut self, side: &Mutex<WorkerSide>, others: usize) {
         loop {
-            let until = Time::after(STANDBY);
-            parker.park_briefly(|| until.remaining());
-            if !until.has_passed() {
-                return;
-            }
+            sleep_briefly(STANDBY);
             // This one lock is enough to see that, and disturbs the others least.
             let side = side.lock();
             let (must_retire, completed) = (side.too_many_threads, side.completed);
             drop(side);
-            if must_retire || !self.others_keep_up(self.others, completed) {
+            if must_retire || !self.others_keep_up(others, completed) {
                 return;
             }
         }
@@ -94,7 +109,7 @@ impl Pace {
 /// ran, which the caller must finish as usual.
 #[inline(never)]
 pub(super) fn run_plain_jobs(
-    side: &SpinLock<WorkerSide>,
+    side: &Mutex<WorkerSide>,
     pace: &mut Pace,
     recorder: &Recorder<'_>,
     observer: &impl Observer,
@@ -103,7 +118,7 @@ pub(super) fn run_plain_jobs(
     recorder.begin(None);
     let count_and_take_next = || {
         let mut side = side.try_lock()?;
-        let is_over_limit = side.too_many_threads || side.busy() > side.thread_limit;
+        let is_over_limit = side.too_many_threads || side.busy > side.thread_limit;
         if side.paused || is_over_limit || side.countdown == 1 {
             return None;
         }
@@ -120,17 +135,16 @@ pub(super) fn run_plain_jobs(
     finished
 }
 
-/// The first part of a blocked submitter's wait, in which it is woken only when the queue is half empty.
+/// The first part of a lone blocked submitter's wait, in which it is woken only when the queue is half empty.
 ///
 /// Waking it for each free slot would cost more than a short task does. The workers lose nothing,
-/// since they still have half a queue of jobs. Where a short sleep may be long, it is only a spin.
+/// since they still have half a queue of jobs.
 #[derive(Default)]
 pub(super) struct BatchWait {
     ends: Option<Time>,
 }
 
 impl BatchWait {
-    const LIMIT: Duration = Duration::from_millis(1);
     /// Time for tiny tasks to empty half of the default queue.
     const SPIN: Duration = Duration::from_micros(25);
 
@@ -138,13 +152,12 @@ impl BatchWait {
         !self.ends.is_some_and(Time::has_passed)
     }
 
-    /// The first wait begins with a spin, also where the queue is too short for a batch.
-    pub(super) fn wait(&mut self, parker: &Parker, deadline: Time, is_for_batch: bool) {
-        if self.ends.is_none() {
+    /// Sleeps until it is woken, or until this part of the wait is over. The first sleep follows a spin.
+    pub(super) fn wait(&mut self, parker: &Parker, deadline: Time) {
+        let ends = *self.ends.get_or_insert_with(|| {
             spin_until(Self::SPIN, Duration::ZERO, || parker.is_woken());
-        }
-        let limit = if short_sleeps_work() { Self::LIMIT } else { Duration::ZERO };
-        let ends = *self.ends.get_or_insert_with(|| Time::after(limit));
-        parker.park_until(if is_for_batch { deadline.min(ends) } else { deadline });
+            Time::after(BATCH_WAIT)
+        });
+        parker.park_until(deadline.min(ends));
     }
 }

@@ -1,8 +1,9 @@
 //! The user's callbacks, each called so that its panic harms nothing.
 
 use std::any::Any;
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+use std::{env, io};
 
 use super::factory::Worker;
 use crate::error::panic_message;
@@ -69,8 +70,11 @@ impl Hooks {
 
     /// The stack that a task can count on.
     pub(super) fn stack_for_one_task(&self) -> usize {
-        const STD_DEFAULT: usize = 2 << 20;
-        self.stack_size.unwrap_or(STD_DEFAULT)
+        // The documented default of `std::thread`, which has no function to ask for it.
+        static DEFAULT: LazyLock<usize> = LazyLock::new(|| {
+            env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(2 << 20)
+        });
+        self.stack_size.unwrap_or(*DEFAULT)
     }
 
     /// How much of a worker's stack may be in use when it runs one task inside another.
@@ -103,10 +107,9 @@ impl Hooks {
         let spawned = self.guard(|| match &self.thread_factory {
             Some(factory) => factory(worker),
             None => {
-                let mut builder = thread::Builder::new().name(worker.name().to_owned());
-                if let Some(size) = self.stack_size {
-                    builder = builder.stack_size(size);
-                }
+                let builder = thread::Builder::new()
+                    .name(worker.name().to_owned())
+                    .stack_size(self.stack_for_one_task());
                 builder.spawn(|| worker.run())
             }
         });

@@ -4,18 +4,15 @@
 //! left to run those subtasks. So a worker takes the job that it waits for out of the queue, and
 //! runs it on top of its own stack.
 
+use super::finish::{Finisher, Then};
 use super::state::{Locked, Scheduler};
 use super::threads::FirstJob;
-use super::worker::{Then, finish};
 use super::workers::{Purpose, WorkerInfo};
 use crate::error::JoinErrorKind;
 use crate::events::outside_spans;
-use crate::queue::Found;
 use crate::sync::{Arc, Mutex, drop_guarded, thread};
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{
-    CancelOutcome, Help, Job, Joiner, Lane, Owner, OwnerId, Task, WaitInHook, WaitingFor,
-};
+use crate::task::{CancelOutcome, Help, Job, Joiner, Lane, Owner, OwnerId, Task, WaitingFor};
 use crate::wait::Deferred;
 
 /// How much of a fresh stack nested tasks may use. It takes memory only as it is used.
@@ -37,7 +34,7 @@ impl Owner for Scheduler {
             if let Some(job) = pool.worker_side.queue.remove(task) {
                 pool.job_removed(&job);
                 pool.worker_side.check_idle(&mut pool.events);
-                job.drop_aborted(pool.deferred);
+                pool.deferred.drop_later(job);
             }
             Some(CancelOutcome::Removed)
         })
@@ -45,17 +42,14 @@ impl Owner for Scheduler {
 
     fn help(&self, task: &Task, joiner: &Joiner) -> Help {
         let Some(me) = current::worker_of(self.id()) else { return Help::NotThisThread };
-        // Here the task might hide a quicker one. But a worker in a hook counts as free itself, so it
-        // cannot leave the task to "a free thread".
-        let prefers_other_thread = joiner.waiting_for != WaitingFor::ThisTask && me.tasks.get() > 0;
-        match self.lock(|pool| take_for_joiner(pool, task, joiner, prefers_other_thread)) {
+        me.become_busy();
+        match self.lock(|pool| take_for_joiner(pool, task, joiner)) {
             JoinStep::StartThread(info) => {
                 // If the start fails, `has_start_failed` is true when the joiner asks again.
                 _ = self.start_thread(&info, &mut |_| FirstJob::NotAccepted);
                 Help::Progress
             }
             JoinStep::Run(job) => {
-                let _in_hook = WaitInHook::begin(&me);
                 me.tasks.set(me.tasks.get() + 1);
                 // A low limit that is only a guess must not cost a task a thread for each of its joins.
                 let is_first_level = me.tasks.get() <= 2;
@@ -76,31 +70,25 @@ impl Owner for Scheduler {
                         || !lane.is_some_and(holds_every_turn),
                     "a task cannot wait for a later task that has its own key"
                 );
-                if lane.is_some() { Help::WaitsInLane } else { Help::Later }
+                Help::Later
             }
             JoinStep::Elsewhere => Help::Taken,
         }
     }
 
-    fn count_wait_in_hook(&self, begins: bool) {
-        Deferred::after(|deferred| {
-            let mut side = self.worker_side.lock();
-            if begins {
-                side.waiting_in_hook += 1;
-                side.joiners.wake_all(deferred);
-            } else {
-                side.waiting_in_hook -= 1;
-            }
+    fn add_busy_worker(&self) {
+        self.lock(|pool| {
+            pool.worker_side.busy += 1;
+            pool.events.ready = true;
         });
     }
 
     fn workers_to_wait_for(&self) -> Option<usize> {
         self.lock(|pool| {
             // A thread that is being started counts. One that the pool only lacks may never come.
-            let goes_on = (pool.worker_side.startable() > 0 && free_usable_threads(pool) > 0)
-                || pool.submit_side.workers.is_starting_with_job()
+            let goes_on = (pool.worker_side.startable() > 0 && pool.free_threads() > 0)
                 || pool.submit_side.blocked.has_woken_thread();
-            (!goes_on).then(|| pool.worker_side.busy() + pool.worker_side.waiting_in_hook)
+            (!goes_on).then_some(pool.worker_side.busy)
         })
     }
 }
@@ -115,26 +103,6 @@ enum JoinStep {
     Elsewhere,
 }
 
-/// The threads, without those that wait in a hook. Such a thread may be waiting for the joiner.
-fn usable_threads(pool: &Locked<'_>) -> usize {
-    pool.threads().saturating_sub(pool.worker_side.waiting_in_hook)
-}
-
-/// How many threads will come for a job, even if the joiner does nothing.
-fn free_usable_threads(pool: &Locked<'_>) -> usize {
-    let free = usable_threads(pool).min(pool.thread_limit()).saturating_sub(pool.taken_threads());
-    // `free_threads` may leave out the threads in `on_idle`. Those may be the threads that wait, so do not
-    // subtract both. If they are different threads, the joiner waits until `on_idle` has returned.
-    free.min(pool.free_threads())
-}
-
-/// Whether a ready job lacks a thread, and the limits allow one more.
-fn can_use_new_thread(pool: &Locked<'_>) -> bool {
-    pool.worker_side.startable() > free_usable_threads(pool)
-        && usable_threads(pool) < pool.thread_limit()
-        && pool.threads() < pool.submit_side.settings.max
-}
-
 /// Whether a thread has failed to start since the joiner first asked. Then it counts on no new thread.
 ///
 /// A failed start wakes the joiners. If they tried again each time, they would never sleep.
@@ -143,16 +111,23 @@ fn has_start_failed(pool: &Locked<'_>, joiner: &Joiner) -> bool {
     *joiner.failed_starts_before.get_or_init(|| failed_starts) != failed_starts
 }
 
-/// The joiner sleeps on `Later`. So whatever ends one of the reasons for that must wake `joiners`.
+/// The joiner sleeps on `Later`. So whatever ends one of the reasons for that must wake it.
 /// Only under the limit of `auto_size` may that wait until the limit rises, as it does for any queued job.
-fn take_for_joiner(
-    pool: &mut Locked<'_>,
-    task: &Task,
-    joiner: &Joiner,
-    prefers_other_thread: bool,
-) -> JoinStep {
-    let wants_new_thread = prefers_other_thread && !has_start_failed(pool, joiner);
-    if wants_new_thread && can_use_new_thread(pool) {
+fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, joiner: &Joiner) -> JoinStep {
+    if task.owner() == OwnerId::timer_of(pool.scheduler.id()) {
+        // The task wakes its waiters when it falls due.
+        return JoinStep::Later(None);
+    }
+    let needs_this_task = joiner.waiting_for == WaitingFor::ThisTask;
+    let side = &mut *pool.worker_side;
+    if let Some(lane) = side.queue.waits_in(task) {
+        side.joiners.wait_in(lane, needs_this_task.then_some(task), pool.deferred);
+        return JoinStep::Later(Some(lane));
+    }
+
+    // A joiner that could use another result prefers another thread, since this task may be the slowest.
+    let wants_new_thread = !needs_this_task && !has_start_failed(pool, joiner);
+    if wants_new_thread && pool.jobs_without_thread() > 0 && pool.unstarted_threads() > 0 {
         return JoinStep::StartThread(pool.reserve_thread(Purpose::Queue));
     }
     // Under the limit of `auto_size` another thread can start, even if that takes a while.
@@ -160,35 +135,30 @@ fn take_for_joiner(
     if is_held_by_limit {
         pool.start_beyond_limit(task);
     }
-    let leaves_it_to_others =
-        is_held_by_limit || (prefers_other_thread && free_usable_threads(pool) > 0);
-    let is_delayed = task.owner() == OwnerId::timer_of(pool.scheduler.id());
+    let leaves_it_to_others = is_held_by_limit || (!needs_this_task && pool.free_threads() > 0);
+
     let side = &mut *pool.worker_side;
-    let lane = if side.paused || leaves_it_to_others || is_delayed {
-        None
-    } else {
-        match side.queue.pop_for(task) {
-            Found::Ready(job) => {
-                side.running += 1;
-                side.nested += 1;
-                pool.events.room = true;
-                pool.events.started_in = job.lane();
-                return JoinStep::Run(job);
-            }
-            Found::WaitingIn(lane) => Some(lane),
-            // It comes to the queue after all if its new thread never begins.
-            Found::Absent if pool.submit_side.workers.is_first_job(task) => None,
-            Found::Absent => return JoinStep::Elsewhere,
+    if !side.paused && !leaves_it_to_others {
+        if let Some(job) = side.queue.pop_for(task) {
+            job.lane().inspect(|&lane| side.joiners.stop_waiting_in(lane, task, pool.deferred));
+            side.running += 1;
+            pool.events.room = true;
+            pool.events.started_in = job.lane();
+            return JoinStep::Run(job);
         }
-    };
-    side.joiners.insert_current_thread();
-    JoinStep::Later(lane)
+        // A first job comes to the queue after all if its new thread never begins.
+        if !pool.submit_side.workers.is_first_job(task) {
+            return JoinStep::Elsewhere;
+        }
+    }
+    side.joiners.wait_for_change();
+    JoinStep::Later(None)
 }
 
 fn run_nested(scheduler: &Scheduler, me: &WorkerState, job: Job) {
     outside_spans(|| {
-        let finished = job.run_observed(scheduler);
-        finish(scheduler, me, finished, Then::ReturnToParent, None, &mut Deferred::default());
+        let finished = job.run_observed(&*scheduler.hooks());
+        Finisher::new(scheduler, me, None).finish(finished, Then::ReturnToParent);
     });
 }
 
@@ -209,9 +179,9 @@ fn run_on_fresh_stack(scheduler: &Scheduler, me: &WorkerState, job: Job) {
                 let job = job.lock().take();
                 hooks.call(&hooks.on_thread_start);
                 job.into_iter().for_each(|job| run_nested(&scheduler, me, job));
+                me.drop_locals();
                 held.into_iter().rev().for_each(drop);
             });
-            // As on a worker, its `WorkerLocal` values have been dropped by now.
             hooks.call(&hooks.on_thread_stop);
         }
     };

@@ -18,7 +18,7 @@ pub(crate) struct Load {
     pub(crate) settings: SizingSettings,
     /// All the tasks that have ended so far.
     pub(crate) completed: u64,
-    /// Threads that have a task.
+    /// Threads that are not free.
     pub(crate) busy: usize,
     /// Threads that would serve a queue, with those that the pool would start for it.
     pub(crate) threads: usize,
@@ -43,7 +43,7 @@ impl Scheduler {
             Load {
                 settings: pool.submit_side.settings.sizing(),
                 completed: side.completed,
-                busy: side.busy(),
+                busy: side.busy,
                 threads: pool
                     .threads()
                     .max(pool.submit_side.settings.eager_threads())
@@ -73,7 +73,7 @@ impl Locked<'_> {
         let side = &self.worker_side;
         let limit = match side.extra_starts {
             0 => side.thread_limit,
-            extra => side.thread_limit.max(side.busy()).saturating_add(extra),
+            extra => side.thread_limit.max(side.busy).saturating_add(extra),
         };
         limit.min(self.submit_side.settings.max)
     }
@@ -112,8 +112,7 @@ impl Locked<'_> {
     /// Whether only the limit of `auto_size` keeps another thread from taking a job.
     pub(super) fn is_held_by_thread_limit(&self) -> bool {
         let side = &self.worker_side;
-        let taken = self.taken_threads() + side.waiting_in_hook;
-        !side.paused && side.busy() >= side.thread_limit && taken < self.submit_side.settings.max
+        !side.paused && side.busy >= side.thread_limit && side.busy < self.submit_side.settings.max
     }
 
     /// Lets a task start next, and beyond the thread limit, since a worker is waiting for it.
@@ -122,7 +121,7 @@ impl Locked<'_> {
     /// is in a subtask itself is not held to that, or a deep chain of them would use up the extra threads.
     pub(super) fn start_beyond_limit(&mut self, task: &Task) {
         let side = &mut *self.worker_side;
-        let is_within_twice = side.busy() + side.extra_starts < side.thread_limit.saturating_mul(2);
+        let is_within_twice = side.busy + side.extra_starts < side.thread_limit.saturating_mul(2);
         if (is_within_twice || current::is_subtask())
             && side.queue.raise_to_high(task, &mut self.submit_side.tail)
         {

@@ -15,13 +15,14 @@ mod activity;
 mod blocked;
 mod factory;
 mod hooks;
+mod joiners;
 mod room;
 mod stats;
 mod workers;
 
 // The protocol.
 mod control;
-mod cycle;
+mod finish;
 mod flood;
 mod helpers;
 mod join;

@@ -2,13 +2,13 @@
 
 use super::blocked::{Reservation, SubmitterId, Wants};
 use super::room::{KeptRoom, slots_in_use};
-use super::state::Locked;
+use super::state::{Events, Locked};
 use crate::task::Lane;
 
 impl Locked<'_> {
     pub(super) fn serve_blocked_submitters(&mut self) {
         let Some((_, first)) = self.submit_side.blocked.first() else { return };
-        if !self.events.is_empty() || !first.waits_for_batch {
+        if self.events != Events::default() || !first.waits_for_batch {
             self.reserve_room_for_blocked();
         }
         if let Some((_, first)) = self.submit_side.blocked.first() {
@@ -122,12 +122,17 @@ impl Locked<'_> {
         let (queued, ready) = queue.queued_in(lane);
         let all_have_threads = !self.worker_side.paused && !self.has_backlog();
         let waiting = if all_have_threads { queued - ready } else { queued };
-        // A lane's only job is always allowed, and so is one that a thread would take at once.
+        if waiting < limit {
+            return false;
+        }
+        if !queue.has_free_turn(Some(lane)) {
+            return true;
+        }
+        let is_only_job = queued == 0;
         let threads = self.submit_side.settings.eager_threads().min(self.thread_limit());
-        let has_thread = || {
-            !self.worker_side.paused && (self.room().free_threads > 0 || self.threads() < threads)
-        };
-        waiting >= limit && !(queue.has_free_turn(Some(lane)) && (queued == 0 || has_thread()))
+        let has_thread = self.room().free_threads > 0 || self.threads() < threads;
+        let starts_at_once = has_thread && !self.worker_side.paused;
+        !is_only_job && !starts_at_once
     }
 
     /// A job of this lane has started, ended or been removed, so its first submitter may go on.

@@ -5,8 +5,7 @@ use crate::queue::Counts;
 /// Limits that are tighter than the settings. See `limits.rs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Limits {
-    /// No job starts while this many threads have a task, and no thread starts while this many exist.
-    /// A joiner does not count the threads that wait in a hook.
+    /// No job starts while this many threads are busy, and no thread starts while this many exist.
     pub(crate) threads: usize,
     /// The pool is full when this many jobs wait. It never removes a job.
     pub(crate) queue: usize,

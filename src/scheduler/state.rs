@@ -9,7 +9,9 @@
 //!   A ready job is *startable* unless the pool is paused, or at the thread limit of `auto_size`.
 //! - A *slot* is one unit of the queue's capacity. *Room* is a slot, a free thread, or a thread that may
 //!   be started.
-//! - A *flood* is a long run of tiny tasks. `flood.rs` has the few things that make it fast.
+//! - A thread is *busy* while it has a task or runs `on_idle`. Any other is *free*: it is idle, or it is
+//!   starting. A thread that is started for one task is busy from the first.
+//! - A *flood* is a long run of tiny tasks. See `flood.rs`.
 //! - A *blocked* submitter waits for room. It is *overtaken* when a later job is queued beyond the
 //!   capacity. `reserve.rs` sees to it that it still gets in.
 //!
@@ -51,28 +53,28 @@
 //! A pool that was dropped or closed stays `Running` until it is idle, but only for its own threads. From
 //! `Shutdown` on, a worker that finds no job retires.
 
-use std::any::Any;
 use std::mem;
 
 use super::blocked::BlockedSubmitters;
 use super::hooks::Hooks;
+use super::joiners::Joiners;
 use super::room::{Limits, Room};
 use super::stats::{State, Stats};
 use super::workers::{Purpose, Workers};
 use crate::error::{JoinError, Refusal};
 use crate::queue::{self, JobQueue, QueueTail, TailReader};
 use crate::settings::Settings;
-use crate::sync::{Arc, CachePadded, Mutex, Parker, SpinGuard, SpinLock, Weak};
+use crate::sync::{Arc, CachePadded, Mutex, MutexGuard, Parker, Weak};
 use crate::task::current::{self, Call, Frame, WorkerState};
-use crate::task::{Job, Lane, Name, Observer, OwnerId, PoolId, Registration, Signal, StackLimit};
+use crate::task::{Job, Lane, OwnerId, PoolId, Registration, Signal, StackLimit};
 use crate::wait::{Deferred, Stage, WaitList, current_parker};
 
 /// The most jobs that may lie unsorted in the queue's inbox. Sorting them holds a lock.
 const MAX_INBOX: u32 = 4096;
 
 pub(crate) struct Scheduler {
-    pub(super) submit_side: CachePadded<SpinLock<SubmitSide>>,
-    pub(super) worker_side: CachePadded<SpinLock<WorkerSide>>,
+    pub(super) submit_side: CachePadded<Mutex<SubmitSide>>,
+    pub(super) worker_side: CachePadded<Mutex<WorkerSide>>,
     /// Lets a searcher spin on the queue's tail with no lock.
     pub(super) tail: TailReader,
     /// Raised by `shutdown_now`. Every task on one of the workers listens to it.
@@ -81,7 +83,6 @@ pub(crate) struct Scheduler {
     pub(super) joining: Mutex<()>,
     /// What `tracing` events call the pool. A pool that the crate uses itself has none, and emits none.
     pub(super) label: Option<String>,
-    has_task_hooks: bool,
     id: PoolId,
     name: String,
     me: Weak<Self>,
@@ -93,7 +94,7 @@ pub(crate) struct Scheduler {
 pub(super) struct SubmitSide {
     /// Whether a job that is pushed now must wake a worker.
     pub(super) needs_searcher: bool,
-    /// How many of the permits may go to jobs with a lane, which the queue must sort.
+    /// How many of the permits may go to jobs that the queue must sort.
     pub(super) inbox_permits: u32,
     pub(super) permits: usize,
     pub(super) tail: QueueTail,
@@ -128,8 +129,8 @@ pub(super) struct WorkerSide {
     /// Goes down when a worker ends a task, or takes one after a wait. When it gets to zero, that
     /// worker reports [`Events::room`]. While it is zero, nobody does.
     pub(super) countdown: usize,
-    /// Those of `running` that a worker runs inside another task, because that task waits for them.
-    pub(super) nested: usize,
+    /// The threads that are not free. One that joins a task may have several of the running jobs.
+    pub(super) busy: usize,
     /// A copy of [`Limits::threads`].
     pub(super) thread_limit: usize,
     pub(super) paused: bool,
@@ -145,16 +146,11 @@ pub(super) struct WorkerSide {
     pub(super) extra_starts: usize,
     /// Jobs that the timer holds and that must run. The pool is not idle until they have.
     pub(super) expected: usize,
-    /// Workers that have no task, and are in `on_idle`.
-    pub(super) in_idle_hook: usize,
-    /// Workers that have no task, and wait for this pool. See [`WaitInHook`](crate::task::WaitInHook).
-    pub(super) waiting_in_hook: usize,
     /// How many times the pool has gone idle.
     pub(super) times_idle: u64,
     /// Only its totals are kept here. The other fields are filled in when it is read.
     pub(super) totals: Stats,
-    /// Workers that wait inside a task for a job that they cannot run yet.
-    pub(super) joiners: WaitList,
+    pub(super) joiners: Joiners,
     /// Those who wait for the pool to be idle or terminated.
     pub(super) pool_waiters: WaitList,
     pub(super) waiting_inside: WaitingInside,
@@ -171,11 +167,11 @@ pub(super) struct WaitingInside {
 }
 
 /// What has happened, for [`Locked::restore_invariants`] to act on.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Events {
     /// A thread or a slot may have become free.
     pub(super) room: bool,
-    /// A job has become ready, and no submitter has seen to a thread for it.
+    /// A ready job may lack a thread, and no submitter is starting one for it.
     pub(super) ready: bool,
     /// The last outstanding task has ended.
     pub(super) idle: bool,
@@ -184,22 +180,11 @@ pub(super) struct Events {
     pub(super) ended_in: Option<Lane>,
 }
 
-impl Events {
-    #[inline]
-    pub(super) fn is_empty(&self) -> bool {
-        !self.room
-            && !self.ready
-            && !self.idle
-            && self.started_in.is_none()
-            && self.ended_in.is_none()
-    }
-}
-
 /// Holds both locks.
 pub(super) struct Locked<'a> {
     pub(super) scheduler: &'a Scheduler,
-    pub(super) submit_side: SpinGuard<'a, SubmitSide>,
-    pub(super) worker_side: SpinGuard<'a, WorkerSide>,
+    pub(super) submit_side: MutexGuard<'a, SubmitSide>,
+    pub(super) worker_side: MutexGuard<'a, WorkerSide>,
     pub(super) events: Events,
     pub(super) deferred: &'a mut Deferred,
 }
@@ -212,9 +197,8 @@ impl Scheduler {
         Arc::new_cyclic(|me: &Weak<Self>| Self {
             tail: tail.reader(),
             label: hooks.label.clone(),
-            has_task_hooks: hooks.has_task_hooks(),
-            worker_side: SpinLock::new(WorkerSide::new(queue, hooks.on_idle.is_some())).into(),
-            submit_side: SpinLock::new(SubmitSide::new(tail, settings, hooks)).into(),
+            worker_side: Mutex::new(WorkerSide::new(queue, hooks.on_idle.is_some())).into(),
+            submit_side: Mutex::new(SubmitSide::new(tail, settings, hooks)).into(),
             stop: Arc::default(),
             joining: Mutex::new(()),
             id,
@@ -248,7 +232,7 @@ impl Scheduler {
             owner: self.share(),
             stop: Arc::clone(&self.stop),
             tasks: tasks.into(),
-            is_waiting_in_hook: false.into(),
+            is_busy: (tasks > 0).into(),
             stack_limit: StackLimit::from_here(stack_for_nested_tasks),
             locals: Default::default(),
         }
@@ -279,30 +263,11 @@ impl Scheduler {
         let (submit_side, worker_side) = (self.submit_side.lock(), self.worker_side.lock());
         let events = Events::default();
         let mut pool = Locked { scheduler: self, submit_side, worker_side, events, deferred };
-        pool.refresh_queue();
+        pool.worker_side.queue.refresh();
         debug_assert!(pool.are_permits_safe(), "invariant 2");
         let result = decide(&mut pool);
         pool.restore_invariants();
         result
-    }
-}
-
-/// Calls the hooks for a task that runs outside the worker's loop. It takes the lock only if it must.
-impl Observer for Scheduler {
-    fn before(&self, name: Option<&Name>) {
-        if self.has_task_hooks {
-            self.hooks().before(name);
-        }
-    }
-
-    fn panicked(&self, payload: &(dyn Any + Send)) {
-        self.hooks().panicked(payload);
-    }
-
-    fn after(&self, name: Option<&Name>, panicked: bool) {
-        if self.has_task_hooks {
-            self.hooks().after(name, panicked);
-        }
     }
 }
 
@@ -357,34 +322,25 @@ impl WorkerSide {
             queue,
             extra_starts: 0,
             expected: 0,
-            nested: 0,
+            busy: 0,
             thread_limit: Limits::NONE.threads,
-            in_idle_hook: 0,
-            waiting_in_hook: 0,
             times_idle: 0,
             totals: Stats::default(),
-            joiners: WaitList::default(),
+            joiners: Joiners::default(),
             pool_waiters: WaitList::default(),
             waiting_inside: WaitingInside::default(),
         }
     }
 
-    /// Threads that have a task.
-    #[inline]
-    pub(super) fn busy(&self) -> usize {
-        self.running - self.nested
-    }
-
     /// Whether `auto_size` lets no more threads take a job now.
     #[inline]
     pub(super) fn is_at_thread_limit(&self) -> bool {
-        self.busy() >= self.thread_limit && self.extra_starts == 0
+        self.busy >= self.thread_limit && self.extra_starts == 0
     }
 
     /// Jobs that free threads could take now.
     pub(super) fn startable(&self) -> usize {
-        let allowed =
-            self.thread_limit.saturating_sub(self.busy()).saturating_add(self.extra_starts);
+        let allowed = self.thread_limit.saturating_sub(self.busy).saturating_add(self.extra_starts);
         if self.paused { 0 } else { self.queue.ready().min(allowed) }
     }
 
@@ -417,17 +373,16 @@ impl Locked<'_> {
         self.submit_side.workers.len()
     }
 
-    /// Threads with no task, whether awake, asleep or starting, that are not about to retire.
+    /// Threads that are idle or starting, and that the limits allow to take a job.
     pub(super) fn free_threads(&self) -> usize {
-        let (threads, max) = (self.threads(), self.thread_limit());
-        // A hook may take long, so a pool that can grow does not count on a thread that is in one.
-        let in_hook = if threads < max { self.worker_side.in_idle_hook } else { 0 };
-        threads.min(max).saturating_sub(self.taken_threads() + in_hook)
+        self.threads().min(self.thread_limit()).saturating_sub(self.worker_side.busy)
     }
 
-    /// The threads that have a task, or are being started for one.
-    pub(super) fn taken_threads(&self) -> usize {
-        self.worker_side.busy() + self.submit_side.workers.promised()
+    /// How many more threads may start. One that has retired counts until it has dropped its values.
+    pub(super) fn unstarted_threads(&self) -> usize {
+        let side = &self.submit_side;
+        let max = side.settings.max.saturating_sub(side.workers.dropping_values);
+        self.thread_limit().min(max).saturating_sub(self.threads())
     }
 
     /// The ready jobs that are left once each free thread has taken one.
@@ -437,7 +392,7 @@ impl Locked<'_> {
 
     /// The room for new tasks, before any is set aside for blocked submitters.
     pub(super) fn room(&self) -> Room {
-        let unstarted = self.thread_limit().saturating_sub(self.threads());
+        let unstarted = self.unstarted_threads();
         let (free, new) = match (self.worker_side.paused, self.submit_side.settings.capacity()) {
             (false, _) => (self.free_threads(), unstarted),
             // With no queue, a paused pool takes one task for each thread that it will have.
@@ -456,12 +411,12 @@ impl Locked<'_> {
         let has_delayed = self.worker_side.queue.counts().ready_without_slot > 0;
         let overflows = has_delayed && waiting > settings.capacity();
         let limit = if overflows { settings.max } else { settings.eager_threads() };
-        waiting > 0 && self.threads() < limit.min(self.thread_limit())
+        waiting > 0 && self.threads() < limit && self.unstarted_threads() > 0
     }
 
-    /// Whether jobs are ready, and there is no thread at all to run them.
+    /// Whether jobs are ready, and there is no thread at all to run them, though one may start.
     pub(super) fn has_no_thread_for_jobs(&self) -> bool {
-        self.threads() == 0 && self.worker_side.startable() > 0
+        self.threads() == 0 && self.worker_side.startable() > 0 && self.unstarted_threads() > 0
     }
 
     pub(super) fn is_accepting(&self) -> bool {
@@ -471,11 +426,6 @@ impl Locked<'_> {
 
 /// # Changes that several files make
 impl Locked<'_> {
-    #[inline]
-    fn refresh_queue(&mut self) {
-        self.worker_side.queue.refresh_with(&mut self.submit_side.tail);
-    }
-
     /// Queues a job that has been accepted.
     pub(super) fn enqueue(&mut self, job: Job) {
         if job.is_aborted() {
@@ -483,8 +433,19 @@ impl Locked<'_> {
             self.deferred.drop_later(job);
         } else {
             self.submit_side.tail.push(job);
-            self.refresh_queue();
+            self.worker_side.queue.refresh();
         }
+    }
+
+    /// Queues a job that has a due time, whatever the limits.
+    pub(super) fn enqueue_without_slot(&mut self, job: Job) {
+        // It delays a blocked submitter only if that needs a thread, and not a slot.
+        if self.worker_side.queue.counts().ready_with_slot() == 0 {
+            self.submit_side.blocked.record_overtaking();
+        }
+        self.submit_side.blocked.record_overtaking_in(job.lane());
+        self.enqueue(job);
+        self.events.ready = true;
     }
 
     /// Call it for a job that has left the queue and will not run.
@@ -492,6 +453,7 @@ impl Locked<'_> {
         self.events.room = true;
         if let Some(lane) = job.lane() {
             self.events.ready = true;
+            self.worker_side.joiners.wake_in(lane, None, self.deferred);
             self.lane_has_changed(lane);
         }
     }
@@ -524,7 +486,7 @@ impl Locked<'_> {
 /// # Restoring the invariants
 impl Locked<'_> {
     fn restore_invariants(&mut self) {
-        if !self.events.is_empty() {
+        if self.events != Events::default() {
             self.report_events();
         }
         self.ensure_searcher();
@@ -558,7 +520,7 @@ impl Locked<'_> {
             self.lane_has_changed(lane);
         }
         if ready {
-            self.worker_side.joiners.wake_all(self.deferred);
+            self.worker_side.joiners.wake_ready(self.deferred);
             if self.is_short_of_threads() {
                 self.start_threads_later(usize::MAX);
             }

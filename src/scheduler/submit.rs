@@ -11,7 +11,7 @@
 //! 3. The pool is below its maximum: start a thread with the task.
 //! 4. The pool is full: wait, refuse, or do what its policy says. A submitter that the pool itself is
 //!    waiting for, such as one of its workers, must not wait without a time limit. Where it would, its
-//!    task is queued beyond the capacity.
+//!    task is queued beyond the capacity. So is the task of `run`, whose caller waits for the result anyway.
 //!
 //! `Ok` means that the pool has taken the closure. It was queued or given to a new thread, or else it had
 //! expired already, or a policy has run it, discarded it or given it to a handler.
@@ -20,7 +20,6 @@ use std::io;
 use std::task::{Poll, Waker};
 
 use super::blocked::{SubmitterId, Wants};
-use super::cycle::WaitForRoom;
 use super::flood::BatchWait;
 use super::hooks::Hooks;
 use super::room::Room;
@@ -31,9 +30,9 @@ use super::workers::{Purpose, WorkerInfo};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::events::event;
 use crate::settings::{FullHandler, OnFull};
-use crate::sync::{Arc, Parker, SpinGuard, Time, drop_guarded};
+use crate::sync::{Arc, MutexGuard, Parker, Time, drop_guarded};
 use crate::task::current::{self, Call, Frame};
-use crate::task::{Goal, Job, Lane, Options, OwnerId, Priority, WorkerWait};
+use crate::task::{Job, Lane, Options, OwnerId, Priority, Progress, WaitForRoom};
 use crate::wait::{Deferred, Waiter, current_parker};
 
 /// How deep `CallerRuns` may nest. A chain of tasks that each submit the next has no other bound.
@@ -56,16 +55,17 @@ pub(crate) struct Request {
 impl Request {
     #[inline]
     pub(crate) fn new(options: Option<&Options>) -> Self {
-        let Some(options) = options else {
-            return Self {
-                lane: None,
-                priority: Priority::Normal,
-                is_subtask: false,
-                expires: Time::NEVER,
-            };
-        };
-        let Options { lane, priority, expires, .. } = *options;
-        Self { lane, priority, is_subtask: options.parent.is_some(), expires }
+        Self {
+            lane: options.and_then(|options| options.lane),
+            priority: options.map_or(Priority::Normal, |options| options.priority),
+            is_subtask: options.is_some_and(|options| options.parent.is_some()),
+            expires: options.map_or(Time::NEVER, |options| options.expires),
+        }
+    }
+
+    #[inline]
+    fn must_be_sorted(&self) -> bool {
+        self.lane.is_some() || self.priority != Priority::Normal
     }
 }
 
@@ -74,8 +74,8 @@ impl Request {
 pub(crate) enum WaitMode {
     /// What the pool's `OnFull` says.
     Policy,
-    /// As `Policy`, but `CallerRuns` waits for room. It is for a future, which must not run the task.
-    PolicyNeverOnCaller,
+    /// As `Policy`, but it neither waits nor runs the task. Where it would, the task is queued with no slot.
+    NeverBlock,
     /// As `OnFull::Block`.
     Block,
     /// Waits until then, even on one of the pool's own threads.
@@ -85,7 +85,7 @@ pub(crate) enum WaitMode {
 }
 
 /// Permission to queue one job without checking the limits. It holds the submit side's lock.
-pub(crate) struct Permit<'a>(SpinGuard<'a, SubmitSide>);
+pub(crate) struct Permit<'a>(MutexGuard<'a, SubmitSide>);
 
 impl Permit<'_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -100,7 +100,7 @@ impl Permit<'_> {
 
 /// Keeps invariant 1 after a push.
 #[cold]
-fn wake_searcher(mut side: SpinGuard<'_, SubmitSide>) {
+fn wake_searcher(mut side: MutexGuard<'_, SubmitSide>) {
     if let Some(parker) = side.workers.promote_sleeper() {
         side.needs_searcher = false;
         drop(side);
@@ -121,7 +121,7 @@ impl Scheduler {
         if side.permits == 0 {
             return None;
         }
-        if request.lane.is_some() {
+        if request.must_be_sorted() {
             side.inbox_permits = side.inbox_permits.checked_sub(1)?;
         }
         side.permits -= 1;
@@ -154,7 +154,11 @@ impl Scheduler {
             }
             let next_look = submit.worker_wait.as_ref().map_or(Time::NEVER, |wait| wait.next_look);
             let until = deadline.min(request.expires).min(next_look);
-            batch.wait(parker, until, submit.waits_for_batch);
+            if submit.waits_for_batch {
+                batch.wait(parker, until);
+            } else {
+                parker.park_until(until);
+            }
         }
     }
 
@@ -193,19 +197,11 @@ enum Step {
     StartThread(Arc<WorkerInfo>),
     /// The thread is for the jobs that are queued. The submitter then takes the steps again.
     StartThreadForQueue(Arc<WorkerInfo>),
-    /// With the hooks, if a task can call any. The pool may terminate and drop its own meanwhile.
-    RunOnCaller(Option<Arc<Hooks>>),
+    /// With the hooks, since the pool may terminate and drop its own meanwhile.
+    RunOnCaller(Arc<Hooks>),
     GiveTo(FullHandler),
     Refuse(Refusal),
     Wait,
-}
-
-impl Step {
-    fn run_on_caller(pool: &Locked<'_>) -> Self {
-        let hooks = &pool.submit_side.hooks;
-        let may_be_called = hooks.has_task_hooks() || hooks.on_panic.is_some();
-        Self::RunOnCaller(may_be_called.then(|| Arc::clone(hooks)))
-    }
 }
 
 impl<'a> PendingSubmit<'a> {
@@ -223,14 +219,13 @@ impl<'a> PendingSubmit<'a> {
         }
     }
 
-    /// As [`Scheduler::submit`], but it does not block the thread.
+    /// As [`Scheduler::submit`] with [`WaitMode::Block`], but it does not block the thread.
     pub(crate) fn poll_async(
         &mut self,
-        mode: WaitMode,
         make_job: MakeJob<'_>,
         waker: &Waker,
     ) -> Poll<Result<(), Refusal>> {
-        self.poll(mode, make_job, Some(waker))
+        self.poll(WaitMode::Block, make_job, Some(waker))
     }
 
     /// Takes the four steps. If it must wait, the waker, or else this thread, is woken when it should
@@ -261,7 +256,7 @@ impl<'a> PendingSubmit<'a> {
                 Step::Done => break Ok(()),
                 Step::Refuse(refusal) => break Err(refusal),
                 Step::RunOnCaller(hooks) => {
-                    run_on_caller(scheduler, hooks, make_job());
+                    run_on_caller(scheduler, &hooks, make_job());
                     break Ok(());
                 }
                 Step::GiveTo(handler) => {
@@ -294,13 +289,18 @@ impl<'a> PendingSubmit<'a> {
         let has_limit = matches!(mode, WaitMode::Until(_));
         // A future may have a new waker, or be on another thread.
         if self.worker_wait.is_none() || waker.is_some() {
-            let wait = WorkerWait::begin(scheduler.id(), Goal::Pool, has_limit, || {
-                self.waiter(waker.cloned())
-            });
-            self.worker_wait = wait.map(WaitForRoom::new);
+            self.worker_wait =
+                WaitForRoom::begin(scheduler.id(), has_limit, || self.waiter(waker.cloned()));
         }
-        let must_end = |wait: &mut WaitForRoom| wait.must_end(scheduler, waker.is_some());
-        !has_limit && self.worker_wait.as_mut().is_some_and(must_end)
+        let progress = |pool: &mut Locked<'_>| Progress {
+            completed: pool.worker_side.completed,
+            queued_beyond_capacity: pool.worker_side.queue.len().saturating_sub(pool.queue_limit()),
+        };
+        !has_limit
+            && self
+                .worker_wait
+                .as_mut()
+                .is_some_and(|wait| wait.must_end(|| scheduler.lock(progress)))
     }
 
     /// The four steps.
@@ -338,13 +338,11 @@ impl<'a> PendingSubmit<'a> {
         if pool.submit_side.settings.auto_size && pool.lacks_threads() {
             pool.submit_side.was_full = true;
         }
-        let runs_on_caller = matches!(pool.submit_side.settings.on_full, OnFull::CallerRuns);
         match mode {
             WaitMode::NoWait => self.refuse(pool),
             WaitMode::Until(_) => Step::Wait,
-            WaitMode::Block => self.block(pool, make_job),
-            WaitMode::PolicyNeverOnCaller if runs_on_caller => self.block(pool, make_job),
-            WaitMode::Policy | WaitMode::PolicyNeverOnCaller => self.follow_policy(pool, make_job),
+            WaitMode::Block => self.block(pool, mode, make_job),
+            WaitMode::Policy | WaitMode::NeverBlock => self.follow_policy(pool, mode, make_job),
         }
     }
 
@@ -357,7 +355,7 @@ impl<'a> PendingSubmit<'a> {
                 && !self.scheduler.stop.is_raised()
                 && current::count(Frame::Call(self.scheduler.id(), Call::CallerRuns)) > 0;
             return Some(if parent_is_on_caller {
-                Step::run_on_caller(pool)
+                Step::RunOnCaller(Arc::clone(&pool.submit_side.hooks))
             } else {
                 Step::Refuse(pool.submit_side.refusal_at_end())
             });
@@ -399,20 +397,21 @@ impl<'a> PendingSubmit<'a> {
     }
 
     /// Does what the pool's `OnFull` says.
-    fn follow_policy(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Step {
+    fn follow_policy(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
         let id = self.scheduler.id();
         // Outside the pool, nothing would make such a task wait for its turn.
         let has_lane = self.request.lane.is_some();
         match &pool.submit_side.settings.on_full {
-            OnFull::Block => self.block(pool, make_job),
+            OnFull::Block => self.block(pool, mode, make_job),
             OnFull::Reject => self.refuse(pool),
             OnFull::CallerRuns => {
                 let is_too_deep =
                     current::count(Frame::Call(id, Call::CallerRuns)) >= MAX_CALLER_RUNS;
-                if has_lane || pool.worker_side.paused || is_too_deep {
-                    return self.block(pool, make_job);
+                let is_allowed = !matches!(mode, WaitMode::NeverBlock) && !pool.worker_side.paused;
+                if has_lane || is_too_deep || !is_allowed {
+                    return self.block(pool, mode, make_job);
                 }
-                Step::run_on_caller(pool)
+                Step::RunOnCaller(Arc::clone(&pool.submit_side.hooks))
             }
             OnFull::Discard => {
                 pool.discard(make_job(), JoinErrorKind::Discarded);
@@ -425,7 +424,7 @@ impl<'a> PendingSubmit<'a> {
             OnFull::Custom(_) if current::count(Frame::Call(id, Call::FullHandler)) > 0 => {
                 self.refuse(pool)
             }
-            OnFull::Custom(_) if has_lane => self.block(pool, make_job),
+            OnFull::Custom(_) if has_lane => self.block(pool, mode, make_job),
             OnFull::Custom(handler) => Step::GiveTo(handler.clone()),
         }
     }
@@ -442,7 +441,13 @@ impl<'a> PendingSubmit<'a> {
 
     /// Waits for room, unless the pool is waiting for this thread. Then room might never come, so the
     /// task is queued beyond the capacity.
-    fn block(&self, pool: &mut Locked<'_>, make_job: MakeJob<'_>) -> Step {
+    fn block(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
+        if matches!(mode, WaitMode::NeverBlock) {
+            let mut job = make_job();
+            job.options_mut().due = Time::now();
+            pool.enqueue_without_slot(job);
+            return Step::Done;
+        }
         let id = self.scheduler.id();
         if !current::is_inside(id) && !self.must_not_wait {
             return Step::Wait;
@@ -462,15 +467,15 @@ impl<'a> PendingSubmit<'a> {
         let side = &pool.worker_side;
         // The only thread takes jobs in order. Otherwise a new thread starts with the new task.
         let would_overtake = pool.threads() == 1 && side.queue.len() > 0;
-        let must_be_sorted = self.request.lane.is_some()
-            || self.request.priority != Priority::Normal
-            || !side.queue.has_only_plain_ready();
+        let must_be_sorted = self.request.must_be_sorted() || !side.queue.has_only_plain_ready();
         let has_room = || {
             let is_runnable = side.queue.has_free_turn(self.request.lane);
             pool.room().for_task(is_runnable, false).can_queue()
                 && !pool.is_lane_full(self.request.lane)
         };
-        let first_job = if !side.paused && !would_overtake && !must_be_sorted {
+        // While the new thread is in its hook, another may be free for the task.
+        let can_start_at_once = !side.paused && pool.submit_side.hooks.on_thread_start.is_none();
+        let first_job = if can_start_at_once && !would_overtake && !must_be_sorted {
             FirstJob::Given(make_job())
         } else if has_room() {
             pool.enqueue(make_job());
@@ -506,12 +511,13 @@ impl<'a> PendingSubmit<'a> {
     }
 
     fn wait(&mut self, pool: &mut Locked<'_>, waiter: Waiter) {
-        // Half of a very short queue is no batch.
-        self.waits_for_batch &= pool.submit_side.settings.capacity() > 3;
+        // Several submitters fill the queue by turns, and their spinning would take the workers' CPUs.
+        self.waits_for_batch &= !pool.submit_side.blocked.has_other_than(self.id);
         let wants = Wants {
             lane: self.request.lane,
             may_start_thread: self.failed_start.is_none(),
-            waits_for_batch: self.waits_for_batch,
+            // Half of a very short queue is no batch.
+            waits_for_batch: self.waits_for_batch && pool.submit_side.settings.capacity() > 3,
             is_thread: matches!(waiter, Waiter::Thread(_)),
         };
         let is_runnable = pool.worker_side.queue.has_free_turn(wants.lane);
@@ -573,8 +579,7 @@ fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
     }
 }
 
-/// If so, the ready jobs came in because threads were free for them. To replace one with a job that waits
-/// for its lane would make room for another ready job, and so on without end.
+/// Whether every slot holds a job that waits for its lane. Evicting a ready job would then free no slot.
 fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
     let counts = pool.worker_side.queue.counts();
     // More ready jobs than the pool ever had threads came in by slots. Passing over them would be slow.
@@ -585,12 +590,9 @@ fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
     counts.waiting_with_slot() >= slots && has_few_ready
 }
 
-fn run_on_caller(scheduler: &Scheduler, hooks: Option<Arc<Hooks>>, job: Job) {
+fn run_on_caller(scheduler: &Scheduler, hooks: &Hooks, job: Job) {
     let frame = current::enter(Frame::Call(scheduler.id(), Call::CallerRuns));
-    let finished = match hooks {
-        Some(hooks) => job.run_observed(&*hooks),
-        None => job.run_observed(scheduler),
-    };
+    let finished = job.run_observed(hooks);
     drop(frame);
     let mut side = scheduler.worker_side.lock();
     if side.count_status(finished.status) {

@@ -30,7 +30,18 @@ pub(super) enum FirstJob {
 impl Locked<'_> {
     /// Step 1. [`Scheduler::start_thread`] must follow.
     pub(super) fn reserve_thread(&mut self, purpose: Purpose) -> Arc<WorkerInfo> {
+        if purpose == Purpose::FirstTask {
+            self.worker_side.busy += 1;
+        }
         self.submit_side.workers.reserve(self.scheduler.name(), purpose)
+    }
+
+    /// The first part of step 3, whichever way that goes.
+    fn end_reservation(&mut self, info: &WorkerInfo) {
+        if info.purpose == Purpose::FirstTask {
+            self.worker_side.busy -= 1;
+        }
+        self.events.room = true;
     }
 }
 
@@ -71,7 +82,8 @@ impl Scheduler {
     pub(crate) fn prestart(&self) -> usize {
         let core = self.submit_side.lock().settings.core;
         self.start_threads_while(core, Purpose::Queue, |pool| {
-            pool.is_accepting() && pool.threads() < pool.submit_side.settings.core
+            let is_below_core = pool.threads() < pool.submit_side.settings.core;
+            pool.is_accepting() && is_below_core && pool.unstarted_threads() > 0
         })
     }
 
@@ -120,9 +132,10 @@ fn launch(
         return Err(abandoned());
     }
     pool.submit_side.workers.launch(info, Some(thread), pool.deferred);
-    pool.events.room = true;
+    pool.end_reservation(info);
     match first_job(pool) {
         FirstJob::Given(job) => {
+            pool.worker_side.busy += 1;
             pool.worker_side.running += 1;
             pool.submit_side.workers.give_first_job(info, job);
             Ok(true)
@@ -147,17 +160,23 @@ fn roll_back(scheduler: &Scheduler, info: &WorkerInfo, cause: &Arc<io::Error>) {
         pool.submit_side.workers.count_failed_start();
         let mut has_queued_again = false;
         match pool.submit_side.workers.remove(info) {
-            Some(Start::Reserved(Some(waiting))) => pool.deferred.unpark(waiting),
             Some(Start::Launched { first_job, thread }) => {
                 pool.deferred.drop_later(thread);
                 if let Some(job) = first_job {
                     pool.worker_side.running -= 1;
+                    pool.worker_side.busy -= 1;
                     pool.enqueue(job);
                     pool.worker_side.check_idle(&mut pool.events);
                     has_queued_again = true;
                 }
             }
-            _ => {}
+            Some(start) => {
+                pool.end_reservation(info);
+                if let Start::Reserved(Some(waiting)) = start {
+                    pool.deferred.unpark(waiting);
+                }
+            }
+            None => {}
         }
         if pool.has_no_thread_for_jobs() {
             fail_observed_jobs(pool, cause);
@@ -210,7 +229,7 @@ impl NewThread {
         let Some(first_job) = block_on(Time::NEVER, wait_for_launch).flatten() else { return };
         if first_job.is_some() {
             // A joiner may be waiting to learn who runs this job. Now it can turn to its other tasks.
-            Deferred::after(|later| self.scheduler.worker_side.lock().joiners.wake_all(later));
+            Deferred::after(|later| self.scheduler.worker_side.lock().joiners.wake_ready(later));
         }
         current::set_home(self.scheduler.id());
         work(&self.scheduler, &self.info, first_job);

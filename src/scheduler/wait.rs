@@ -10,9 +10,9 @@ use std::time::Duration;
 use super::state::{Locked, Scheduler, WaitingInside};
 use super::stats::State;
 use super::workers::Purpose;
-use crate::sync::{Arc, Parker, Time, drop_guarded};
-use crate::task::{Goal, WorkerWait, current};
-use crate::wait::{Deferred, Waiter, current_parker};
+use crate::sync::{Arc, Parker, Time, drop_guarded, sleep_briefly};
+use crate::task::{Goal, block_on_pool, current};
+use crate::wait::{Deferred, Waiter};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Condition {
@@ -184,8 +184,7 @@ impl Scheduler {
             if deadline.has_passed() {
                 return;
             }
-            let until = deadline.min(Time::after(pause));
-            current_parker().park_briefly(|| until.remaining());
+            sleep_briefly(deadline.remaining().map_or(pause, |left| left.min(pause)));
             pause = (2 * pause).min(100 * POLL);
         }
         self.wait(Condition::Terminated, None);
@@ -194,10 +193,7 @@ impl Scheduler {
     fn block(&self, condition: Condition, deadline: Option<Time>) -> bool {
         let mut waiter = PoolWaiter::new(self, condition);
         waiter.may_work = deadline.is_none();
-        let wait = WorkerWait::begin(self.id(), Goal::Pool, deadline.is_some(), || {
-            Waiter::Thread(current_parker())
-        });
         let poll = |parker: &Arc<Parker>| waiter.poll(|| Waiter::Thread(Arc::clone(parker)));
-        WorkerWait::block_on(wait, deadline, poll) == Some(true)
+        block_on_pool(Goal::Pool(self.id()), deadline, poll) == Some(true)
     }
 }

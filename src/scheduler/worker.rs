@@ -34,9 +34,9 @@ use std::any::Any;
 use std::time::Duration;
 
 use super::activity::Recorder;
+use super::finish::{Finisher, Then};
 use super::flood::{POLL_GAP, Pace, STANDBY, run_plain_jobs};
 use super::hooks::Hooks;
-use super::room::Limits;
 use super::state::{Events, Locked, Scheduler, WorkerSide};
 use super::stats::State;
 use super::workers::{Purpose, Sleeper, WorkerInfo};
@@ -44,8 +44,8 @@ use crate::events::event;
 use crate::storage::{keep_burst_in_cache, sleep_and_trim_cache};
 use crate::sync::{Arc, Parker, Spinner, ThreadExit, Time, drop_guarded, spin_for};
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{Finished, FollowUp, Job, Name, Observer, Status};
-use crate::wait::{Deferred, current_parker};
+use crate::task::{Job, Name, Observer, Status};
+use crate::wait::current_parker;
 
 /// A thread above the limit of `auto_size` may take no job. It stays for a moment only, since the next
 /// trial may want it.
@@ -64,7 +64,10 @@ pub(super) fn work(scheduler: &Scheduler, info: &WorkerInfo, first_job: Option<J
     let inside = current::enter(Frame::Call(scheduler.id(), current::Call::Hook));
     current::as_worker(state, |state| {
         hooks.call(&hooks.on_thread_start);
-        keep_burst_in_cache(|| WorkerThread::new(scheduler, info, state, &hooks).run(first_job));
+        let observer = TaskObserver { recorder: Recorder::new(&info.activity), hooks: &hooks };
+        let mut worker = WorkerThread::new(scheduler, info, state, &observer);
+        keep_burst_in_cache(|| worker.run(first_job));
+        worker.drop_values();
     });
 
     event!(DEBUG, scheduler.label, "a thread retired", thread = info.name);
@@ -86,11 +89,13 @@ struct WorkerThread<'a> {
     scheduler: &'a Scheduler,
     info: &'a WorkerInfo,
     state: &'a WorkerState,
-    observer: TaskObserver<'a>,
+    observer: &'a TaskObserver<'a>,
     parker: Arc<Parker>,
     sleeper: Arc<Sleeper>,
     spinner: Spinner,
     pace: Pace,
+    /// It had `WorkerLocal` values when it retired.
+    has_values: bool,
 }
 
 /// The state of a worker while it has no task.
@@ -107,8 +112,8 @@ enum Next {
     Run(Job),
     /// As a searcher, spin until the queue's tail has moved on from here.
     Spin(u64),
-    /// As a searcher, sleep for a moment. See `flood.rs`.
-    StandBy,
+    /// As a searcher, sleep while this many other workers keep up with a flood.
+    StandBy(usize),
     Sleep(Time),
     Retire,
 }
@@ -118,48 +123,61 @@ impl<'a> WorkerThread<'a> {
         scheduler: &'a Scheduler,
         info: &'a WorkerInfo,
         state: &'a WorkerState,
-        hooks: &'a Hooks,
+        observer: &'a TaskObserver<'a>,
     ) -> Self {
         let parker = current_parker();
         Self {
             scheduler,
             info,
             state,
-            observer: TaskObserver { recorder: Recorder::new(&info.activity), hooks },
+            observer,
             sleeper: Sleeper::new(Arc::clone(&parker)),
             parker,
             spinner: Spinner::skipping_first(),
             pace: Pace::default(),
+            has_values: false,
         }
     }
 
     /// The worker's loop.
-    fn run(mut self, first_job: Option<Job>) {
-        let mut deferred = Deferred::default();
+    fn run(&mut self, first_job: Option<Job>) {
+        let TaskObserver { recorder, hooks } = self.observer;
+        let mut finisher = Finisher::new(self.scheduler, self.state, Some(recorder));
         let mut next_job = first_job;
-        loop {
-            let job = match next_job {
-                Some(job) => job,
-                None => match self.wait_for_job() {
-                    Some(job) => job,
-                    None => return,
-                },
-            };
+        while let Some(job) = next_job.or_else(|| self.wait_for_job()) {
             let is_closure = job.is_closure();
-            let mut finished = job.run_observed(&self.observer);
+            let mut finished = job.run_observed(self.observer);
             self.pace.count_tasks(1);
 
-            let TaskObserver { recorder, hooks } = &self.observer;
             let has_returned = finished.status == Status::Returned;
             if self.pace.is_flood() && is_closure && has_returned && !hooks.has_task_hooks() {
                 // A shorter loop, which still takes one job at a time.
                 let side = &self.scheduler.worker_side;
-                finished = run_plain_jobs(side, &mut self.pace, recorder, &self.observer);
+                finished = run_plain_jobs(side, &mut self.pace, recorder, self.observer);
             }
 
             let then = if self.pace.is_flood() { Then::TakeIfCheap } else { Then::Take };
-            next_job =
-                finish(self.scheduler, self.state, finished, then, Some(recorder), &mut deferred);
+            next_job = finisher.finish(finished, then);
+        }
+    }
+
+    /// Call it when it has retired. Only after this may another thread start in its place.
+    fn drop_values(&self) {
+        self.state.drop_locals();
+        if self.has_values || self.state.is_busy.get() {
+            self.scheduler.lock(|pool| {
+                self.become_free(pool);
+                pool.submit_side.workers.dropping_values -= usize::from(self.has_values);
+                (pool.events.room, pool.events.ready) = (true, true);
+            });
+        }
+    }
+
+    /// Call it when it has no task. It may have been busy in a hook.
+    fn become_free(&self, pool: &mut Locked<'_>) {
+        if self.state.is_busy.replace(false) {
+            pool.worker_side.busy -= 1;
+            pool.events.room = true;
         }
     }
 
@@ -185,7 +203,7 @@ impl<'a> WorkerThread<'a> {
                 Next::Spin(pushes) => {
                     idle.may_spin = self.spinner.spin(gap, || scheduler.tail.pushes() != pushes);
                 }
-                Next::StandBy => self.pace.stand_by(&scheduler.worker_side, &self.parker),
+                Next::StandBy(others) => self.pace.stand_by(&scheduler.worker_side, others),
                 Next::Sleep(deadline) => {
                     self.observer.recorder.record_next_start();
                     sleep_and_trim_cache(&self.parker, deadline);
@@ -198,9 +216,10 @@ impl<'a> WorkerThread<'a> {
     /// Chooses what to do, and tells the rest of the pool in the same step.
     fn look(&mut self, pool: &mut Locked<'_>, idle: &mut Idle) -> Next {
         if idle.has_waited && !self.sleeper.is_listed() {
-            pool.submit_side.workers.end_search(&self.sleeper);
+            pool.submit_side.workers.end_search();
         }
         idle.has_waited = true;
+        self.become_free(pool);
 
         let next = self.choose(pool, idle);
         let workers = &mut pool.submit_side.workers;
@@ -209,14 +228,11 @@ impl<'a> WorkerThread<'a> {
         }
         match next {
             Next::Sleep(_) => workers.add_sleeper(&self.sleeper),
-            Next::Spin(_) => workers.begin_search(),
-            Next::StandBy => {
-                workers.begin_search();
-                workers.set_standby(&self.sleeper);
-            }
+            Next::Spin(_) | Next::StandBy(_) => workers.begin_search(),
             Next::Run(ref job) => {
                 pool.events.started_in = job.lane().filter(|_| pool.worker_side.reports_lanes);
                 self.state.tasks.set(1);
+                self.state.is_busy.set(true);
                 pool.worker_side.count_down(&mut pool.events);
                 // In a burst, each worker that was woken wakes two more, so the wake-ups overlap.
                 if idle.since.is_some() {
@@ -224,13 +240,15 @@ impl<'a> WorkerThread<'a> {
                 }
             }
             Next::Retire => {
+                self.has_values = self.state.locals.borrow().is_some();
+                workers.dropping_values += usize::from(self.has_values);
                 workers.retire(self.info);
                 pool.events.room = true;
             }
         }
         if matches!(next, Next::Run(_) | Next::Retire) {
             // One free thread fewer. A joiner may have left its job to this one.
-            pool.worker_side.joiners.wake_all(pool.deferred);
+            pool.worker_side.joiners.wake_ready(pool.deferred);
         }
         next
     }
@@ -243,12 +261,10 @@ impl<'a> WorkerThread<'a> {
         let may_search = !self.sleeper.is_listed() && !pool.worker_side.is_at_thread_limit();
         let workers = &pool.submit_side.workers;
 
-        if may_stay
-            && may_search
-            && self.pace.others_keep_up(workers.working() - 1, pool.worker_side.completed)
-        {
+        let others = workers.working().saturating_sub(1);
+        if may_stay && may_search && self.pace.others_keep_up(others, pool.worker_side.completed) {
             if workers.searchers() == 0 {
-                return Next::StandBy;
+                return Next::StandBy(others);
             }
             // It has not looked at the queue, so it must not retire before it has.
             return Next::Sleep(keep_alive_ends(pool, idle).max(Time::after(STANDBY)));
@@ -260,12 +276,9 @@ impl<'a> WorkerThread<'a> {
             return Next::Retire;
         }
         // One spinning worker is enough to see the next push.
-        let other_spinners = workers.searchers() - if workers.has_standby() { 1 } else { 0 };
-        if idle.may_spin && may_search && other_spinners == 0 {
+        if idle.may_spin && may_search && workers.searchers() == 0 {
             return Next::Spin(pool.submit_side.tail.pushes());
         }
-        // The flood is over, so the next task must not wait for a searcher that stands by.
-        pool.submit_side.workers.wake_standby(pool.deferred);
         let deadline = keep_alive_ends(pool, idle);
         if deadline.has_passed() { Next::Retire } else { Next::Sleep(deadline) }
     }
@@ -286,126 +299,24 @@ fn keep_alive_ends(pool: &Locked<'_>, idle: &mut Idle) -> Time {
     }
 }
 
-/// What a worker does after a task.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Then {
-    Take,
-    /// In a flood: takes a job only if it need not compete for a lock or a cache line.
-    TakeIfCheap,
-    /// Goes back to the task inside which it ran this one.
-    ReturnToParent,
-}
-
-/// Counts a task, resolves its handle, frees its thread and takes the next job, all under one lock.
-///
-/// So whoever sees the handle resolved also sees the task counted and its thread free, and
-/// `wait_idle` cannot return before the handle has resolved. Only if the task has an `on_done`
-/// callback, or a result to drop, does it unlock in between to run that. The thread and the lane's
-/// turn then stay taken until that code has returned.
-#[inline(always)]
-pub(super) fn finish(
-    scheduler: &Scheduler,
-    me: &WorkerState,
-    finished: Finished,
-    then: Then,
-    recorder: Option<&Recorder<'_>>,
-    deferred: &mut Deferred,
-) -> Option<Job> {
-    let mut events = Events::default();
-    let lane = finished.lane;
-    let (mut side, was_contended) = match scheduler.worker_side.try_lock() {
-        Some(side) => (side, false),
-        None => (scheduler.worker_side.lock(), true),
-    };
-
-    if side.count_status(finished.status) {
-        side.completed += 1;
-    }
-    let follow_up = finished.resolve(deferred);
-    if follow_up == FollowUp::PartOfTask {
-        drop(side);
-        let _holding_lane = lane.map(|lane| current::enter(Frame::Lane(lane)));
-        recorder.inspect(|recorder| recorder.begin(None));
-        deferred.run();
-        recorder.inspect(|recorder| recorder.end());
-        side = scheduler.worker_side.lock();
-    }
-
-    side.running -= 1;
-    let has_made_ready = lane.is_some_and(|lane| side.queue.end_turn(lane));
-    let next_job = match then {
-        Then::ReturnToParent => {
-            side.nested -= 1;
-            None
-        }
-        // A waker may block, and a job in this thread's hands would wait for it.
-        _ if follow_up == FollowUp::Waker => None,
-        Then::TakeIfCheap if was_contended && !has_made_ready => None,
-        Then::TakeIfCheap if side.queue.ready() == 0 => None,
-        Then::TakeIfCheap | Then::Take => side.take_job(),
-    };
-
-    if next_job.is_none() {
-        me.tasks.set(me.tasks.get() - 1);
-        side.check_idle(&mut events);
-    }
-    if has_made_ready {
-        events.ready = next_job.is_none() || !side.joiners.is_empty();
-    }
-    if next_job.is_none() && side.thread_limit != Limits::NONE.threads && deferred.has_calls() {
-        // The limit may have kept a job from a sleeping worker, and these calls may block.
-        events.ready = true;
-    }
-    if side.reports_lanes {
-        events.ended_in = lane;
-        events.started_in = next_job.as_ref().and_then(Job::lane);
-    }
-    side.count_down(&mut events);
-
-    if events.is_empty() {
-        drop(side);
-        deferred.run();
-    } else {
-        let runs_idle_hook = events.idle && side.has_idle_hook;
-        if runs_idle_hook {
-            side.in_idle_hook += 1;
-        }
-        drop(side);
-        report(scheduler, events, deferred, runs_idle_hook);
-    }
-    next_job
-}
-
-/// Takes both locks, so that `restore_invariants` can act on a worker's events.
-#[cold]
-fn report(scheduler: &Scheduler, events: Events, deferred: &mut Deferred, runs_idle_hook: bool) {
-    scheduler.lock_deferring(deferred, |pool| pool.events = events);
-    deferred.run();
-    if runs_idle_hook {
-        scheduler.lock(|pool| {
-            pool.worker_side.in_idle_hook -= 1;
-            pool.events.room = true;
-        });
-    }
-}
-
 impl WorkerSide {
     #[inline(always)]
-    fn take_job(&mut self) -> Option<Job> {
+    pub(super) fn take_job(&mut self) -> Option<Job> {
         if self.paused || self.too_many_threads || self.is_at_thread_limit() {
             return None;
         }
         let job = self.queue.pop()?;
-        if self.busy() >= self.thread_limit {
+        if self.busy >= self.thread_limit {
             self.extra_starts -= 1;
         }
         self.running += 1;
+        self.busy += 1;
         Some(job)
     }
 
     /// Call it when a job was taken or has ended. A blocked submitter may be waiting for that.
     #[inline]
-    fn count_down(&mut self, events: &mut Events) {
+    pub(super) fn count_down(&mut self, events: &mut Events) {
         if self.countdown > 0 {
             self.countdown -= 1;
             events.room |= self.countdown == 0;

@@ -35,7 +35,7 @@ impl WorkerInfo {
 /// Why a thread is started.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// For a submitter's task. So the thread is not free while it starts.
+    /// For a submitter's task. So the thread is busy while it starts.
     FirstTask,
     /// For whatever is queued.
     Queue,
@@ -80,17 +80,15 @@ pub(super) struct Workers {
     searchers: usize,
     /// Oldest first. The newest is woken first, so that the others can reach their keep-alive.
     sleepers: VecDeque<Arc<Sleeper>>,
-    /// A searcher that is in a short sleep during a flood. See `flood.rs`.
-    standby: Option<Arc<Parker>>,
     all: BTreeMap<u64, (Arc<WorkerInfo>, Start)>,
     launched: usize,
-    /// Threads that are being started for a first task.
-    promised: usize,
     largest: usize,
     last_id: u64,
     failed_starts: u64,
     /// Threads that have retired, and are still in their stop hook.
     stopping: usize,
+    /// Those of `stopping` that still have `WorkerLocal` values.
+    pub(super) dropping_values: usize,
     /// Threads that have retired, and have not been joined.
     unjoined: Vec<(thread::JoinHandle<()>, ThreadExit)>,
 }
@@ -111,10 +109,6 @@ impl Workers {
         self.largest
     }
 
-    pub(super) fn promised(&self) -> usize {
-        self.promised
-    }
-
     /// Whether no worker is left, not even in a stop hook.
     pub(super) fn are_all_gone(&self) -> bool {
         self.all.is_empty() && self.stopping == 0
@@ -130,9 +124,6 @@ impl Workers {
     pub(super) fn reserve(&mut self, pool_name: &str, purpose: Purpose) -> Arc<WorkerInfo> {
         self.last_id += 1;
         let id = self.last_id;
-        if purpose == Purpose::FirstTask {
-            self.promised += 1;
-        }
         let (name, activity) = (format!("{pool_name}-{id}"), Activity::new().into());
         let info =
             Arc::new(WorkerInfo { id, name, activity, proc_folder: OnceLock::new(), purpose });
@@ -151,13 +142,6 @@ impl Workers {
         })
     }
 
-    /// Whether a thread is on its way to its first task.
-    pub(super) fn is_starting_with_job(&self) -> bool {
-        let has_job =
-            |(_, start): &(_, Start)| matches!(start, Start::Launched { first_job: Some(_), .. });
-        self.promised > 0 || self.all.values().any(has_job)
-    }
-
     /// Lets a reserved thread begin.
     pub(super) fn launch(
         &mut self,
@@ -169,9 +153,6 @@ impl Workers {
             (Arc::clone(&self.all[&info.id].0), Start::Launched { first_job: None, thread });
         if let Some((_, Start::Reserved(Some(waiting)))) = self.all.insert(info.id, launched) {
             deferred.unpark(waiting);
-        }
-        if info.purpose == Purpose::FirstTask {
-            self.promised -= 1;
         }
         self.launched += 1;
         self.largest = self.largest.max(self.launched);
@@ -187,10 +168,8 @@ impl Workers {
 
     pub(super) fn remove(&mut self, info: &WorkerInfo) -> Option<Start> {
         let (_, start) = self.all.remove(&info.id)?;
-        match start {
-            Start::Launched { .. } => self.launched -= 1,
-            _ if info.purpose == Purpose::FirstTask => self.promised -= 1,
-            _ => {}
+        if matches!(start, Start::Launched { .. }) {
+            self.launched -= 1;
         }
         Some(start)
     }
@@ -269,23 +248,8 @@ impl Workers {
         self.searchers += 1;
     }
 
-    pub(super) fn end_search(&mut self, sleeper: &Sleeper) {
+    pub(super) fn end_search(&mut self) {
         self.searchers -= 1;
-        self.standby.take_if(|standby| Arc::ptr_eq(standby, &sleeper.parker));
-    }
-
-    pub(super) fn has_standby(&self) -> bool {
-        self.standby.is_some()
-    }
-
-    pub(super) fn set_standby(&mut self, sleeper: &Sleeper) {
-        self.standby = Some(Arc::clone(&sleeper.parker));
-    }
-
-    pub(super) fn wake_standby(&mut self, deferred: &mut Deferred) {
-        if let Some(parker) = self.standby.take() {
-            deferred.unpark(parker);
-        }
     }
 
     /// Lists a worker as asleep. One that is listed already keeps its position.

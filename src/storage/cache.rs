@@ -11,12 +11,12 @@
 
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
+use std::mem;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::prefetch::prefetch;
 use crate::sync::{CachePadded, Parker, Time};
 
 /// Sizes are rounded up to a multiple of this. Each multiple is one size class.
@@ -25,18 +25,17 @@ const CLASSES: usize = 16;
 const ALIGN: usize = 16;
 /// How many allocations move to or from a shared list at once. A thread keeps twice this at most.
 const BATCH: usize = 32;
-/// What a shared list keeps for good: enough for a full queue of the default capacity.
-const KEPT_COUNT: usize = 1280;
-const KEPT_BYTES: usize = 192 << 10;
-/// What workers may put in a shared list during a burst. It is trimmed when the burst is over.
-const BURST_BYTES: usize = 4 << 20;
-/// How long a worker must have slept for a burst to be over.
+/// What a shared list may hold, and what workers may put in it, since they empty it when a burst is over.
+const MAX_BYTES: usize = 80 << 10;
+const MAX_BYTES_FROM_WORKERS: usize = 4 << 20;
+/// A worker that finds this much in a shared list is in a burst.
+const BURST_BYTES: usize = 16 << 10;
+/// A burst is over when no worker has filled a batch for this long.
 const BURST_GAP: Duration = Duration::from_millis(50);
-/// Another CPU has usually used the memory last, so it is fetched this many allocations early.
-const PREFETCH_DISTANCE: usize = 6;
 
-/// Loom and the sanitizers must see each free, or they could not report a use after it.
-const ENABLED: bool = !cfg!(any(ebbpool_loom, ebbpool_sanitize));
+/// Loom and the sanitizers must see each free, or they could not report a use after it. `scripts/sanitize`
+/// checks the cache itself in a run of its own.
+const ENABLED: bool = !cfg!(any(ebbpool_loom, ebbpool_no_cache));
 
 /// An unused allocation, with the layout of the size class whose list holds it.
 struct Unused(NonNull<u8>);
@@ -44,18 +43,11 @@ struct Unused(NonNull<u8>);
 // SAFETY: it is plain memory that nothing else points to.
 unsafe impl Send for Unused {}
 
-struct SharedList {
-    list: Mutex<Vec<Unused>>,
-    /// A hint that saves taking the lock of an empty list.
-    is_empty: AtomicBool,
-}
+static SHARED: [CachePadded<Mutex<Vec<Unused>>>; CLASSES] =
+    [const { CachePadded::new(Mutex::new(Vec::new())) }; CLASSES];
 
-static SHARED: [CachePadded<SharedList>; CLASSES] = [const {
-    CachePadded::new(SharedList { list: Mutex::new(Vec::new()), is_empty: AtomicBool::new(true) })
-}; CLASSES];
-
-/// Whether a shared list may hold more than it keeps for good.
-static HAS_BURST: AtomicBool = AtomicBool::new(false);
+/// How many batches workers have stored in this burst. It is 0 outside a burst.
+static BATCHES_IN_BURST: AtomicUsize = AtomicUsize::new(0);
 
 struct ThreadLists([Vec<Unused>; CLASSES]);
 
@@ -84,9 +76,6 @@ pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
         let list = &mut lists.borrow_mut().0[class];
         if list.is_empty() {
             take_batch(class, list);
-        }
-        if let Some(later) = list.len().checked_sub(PREFETCH_DISTANCE + 1) {
-            prefetch(list[later].0.as_ptr(), layout.size());
         }
         list.pop()
     });
@@ -118,48 +107,39 @@ pub(super) unsafe fn free(memory: NonNull<u8>, layout: Layout) {
 }
 
 /// Returns the memory in the shared lists to the allocator.
+#[cold]
 pub(crate) fn free_shared_cache() {
-    trim(|_| 0);
+    BATCHES_IN_BURST.store(0, Relaxed);
+    for class in 0..CLASSES {
+        let list = mem::take(&mut *lock(class));
+        list.into_iter().for_each(|unused| release(class, unused));
+    }
 }
 
 /// Runs a worker's loop, which must sleep through [`sleep_and_trim_cache`]. What it frees may go
-/// beyond the usual limit of the shared lists, since it will trim them.
+/// beyond the usual limit of the shared lists, since it will empty them.
 pub(crate) fn keep_burst_in_cache(work: impl FnOnce()) {
     let was_worker = IS_WORKER.replace(true);
     work();
     IS_WORKER.set(was_worker);
-    if HAS_BURST.load(Relaxed) {
-        trim(kept_count);
+    if BATCHES_IN_BURST.load(Relaxed) > 0 {
+        free_shared_cache();
     }
 }
 
-/// Parks a worker. If it sleeps for long after a burst, it gives back that burst's memory.
+/// Parks a worker. If a burst ends meanwhile, it gives back that burst's memory.
 pub(crate) fn sleep_and_trim_cache(parker: &Parker, deadline: Time) {
-    if !HAS_BURST.load(Relaxed) {
-        return parker.park_until(deadline);
+    let batches = BATCHES_IN_BURST.load(Relaxed);
+    if batches > 0 {
+        if parker.park_until(deadline.min(Time::after(BURST_GAP))) {
+            return;
+        }
+        // If the burst goes on, a worker that is still in it will do this later.
+        if BATCHES_IN_BURST.load(Relaxed) == batches {
+            free_shared_cache();
+        }
     }
-    let burst_ends = Time::after(BURST_GAP);
-    parker.park_until(deadline.min(burst_ends));
-    if burst_ends.has_passed() {
-        trim(kept_count);
-    }
-}
-
-fn kept_count(class: usize) -> usize {
-    KEPT_COUNT.min(KEPT_BYTES / layout_of(class).size())
-}
-
-#[cold]
-fn trim(keep: fn(usize) -> usize) {
-    HAS_BURST.store(false, Relaxed);
-    for class in 0..CLASSES {
-        let mut shared = lock(class);
-        let keep = keep(class).min(shared.len());
-        let extra = shared.split_off(keep);
-        shared.shrink_to_fit();
-        drop(shared);
-        extra.into_iter().for_each(|unused| release(class, unused));
-    }
+    parker.park_until(deadline);
 }
 
 #[inline(never)]
@@ -175,35 +155,25 @@ fn release(class: usize, unused: Unused) {
 }
 
 fn lock(class: usize) -> MutexGuard<'static, Vec<Unused>> {
-    SHARED[class].list.lock().unwrap_or_else(PoisonError::into_inner)
+    SHARED[class].lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cold]
 fn take_batch(class: usize, list: &mut Vec<Unused>) {
-    if SHARED[class].is_empty.load(Relaxed) {
-        return;
-    }
     let mut shared = lock(class);
     let rest = shared.len().saturating_sub(BATCH);
     list.extend(shared.drain(rest..));
-    SHARED[class].is_empty.store(rest == 0, Relaxed);
-    drop(shared);
-
-    for unused in list.iter().rev().take(PREFETCH_DISTANCE) {
-        prefetch(unused.0.as_ptr(), layout_of(class).size());
-    }
 }
 
 #[cold]
 fn give_batch(class: usize, list: &mut Vec<Unused>) {
     let mut shared = lock(class);
-    let fits = shared.len() + BATCH <= kept_count(class);
-    if fits || (IS_WORKER.get() && shared.len() + BATCH <= BURST_BYTES / layout_of(class).size()) {
-        if !fits && !HAS_BURST.load(Relaxed) {
-            HAS_BURST.store(true, Relaxed);
+    let bytes = (shared.len() + BATCH) * layout_of(class).size();
+    if bytes <= if IS_WORKER.get() { MAX_BYTES_FROM_WORKERS } else { MAX_BYTES } {
+        if IS_WORKER.get() && (bytes > BURST_BYTES || BATCHES_IN_BURST.load(Relaxed) > 0) {
+            BATCHES_IN_BURST.fetch_add(1, Relaxed);
         }
         shared.extend(list.drain(..BATCH));
-        SHARED[class].is_empty.store(false, Relaxed);
     } else {
         drop(shared);
         list.drain(..BATCH).for_each(|unused| release(class, unused));

@@ -7,7 +7,6 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use super::cache;
-use super::prefetch::prefetch;
 
 /// Invariant: the pointer came from the cache with the layout of a `T`, and owns one `T`.
 pub(crate) struct CachedBox<T>(NonNull<T>, PhantomData<T>);
@@ -41,12 +40,6 @@ impl<T> CachedBox<T> {
             cache::free(pointer.cast(), Self::LAYOUT);
             value
         }
-    }
-
-    /// Starts fetching the value into this CPU's cache.
-    #[inline]
-    pub(crate) fn prefetch(&self) {
-        prefetch(self.0.as_ptr(), Self::LAYOUT.size());
     }
 
     #[inline]

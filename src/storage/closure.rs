@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
-use super::prefetch::prefetch;
 use super::words::{Word, Words, fits};
 use crate::sync::drop_guarded;
 
@@ -22,8 +21,6 @@ struct VTable {
     /// `None` if the value is no closure.
     call: Option<unsafe fn(Word, Word, Word)>,
     drop: unsafe fn(Word, Word, Word),
-    /// The size of a value that does not fit in the words, and otherwise zero.
-    boxed_size: usize,
 }
 
 /// # Safety
@@ -44,10 +41,7 @@ impl Closure {
     /// The result is `Send` because `F` is. It is `Sync` because `&Closure` gives no access to `F`.
     #[inline(always)]
     pub(crate) fn new<F: FnOnce() + Send + 'static>(f: F) -> Self {
-        let vtable = const {
-            let boxed_size = if fits::<F>() { 0 } else { size_of::<F>() };
-            &VTable { call: Some(call::<F>), drop: drop_value::<F>, boxed_size }
-        };
+        let vtable = const { &VTable { call: Some(call::<F>), drop: drop_value::<F> } };
         Self { vtable, words: Words::new(f) }
     }
 
@@ -90,7 +84,7 @@ impl<X> ClosureOr<X> {
     #[inline(always)]
     pub(crate) fn other(value: X) -> Self {
         const { assert!(fits::<X>()) };
-        let vtable = const { &VTable { call: None, drop: drop_value::<X>, boxed_size: 0 } };
+        let vtable = const { &VTable { call: None, drop: drop_value::<X> } };
         Self(Closure { vtable, words: Words::new(value) }, PhantomData)
     }
 
@@ -102,8 +96,8 @@ impl<X> ClosureOr<X> {
 
     #[inline(always)]
     pub(crate) fn as_other_mut(&mut self) -> Option<&mut X> {
-        // SAFETY: with no `call`, the words hold an `X`.
-        self.0.vtable.call.is_none().then(|| unsafe { self.0.words.get_mut() })
+        // SAFETY: as in `as_other`.
+        self.0.vtable.call.is_none().then(|| unsafe { &mut *(&raw mut self.0.words).cast() })
     }
 
     #[inline(always)]
@@ -113,23 +107,5 @@ impl<X> ClosureOr<X> {
         }
         // SAFETY: with no `call`, the words hold an `X`. The destructor will not run.
         Unpacked::Other(unsafe { ManuallyDrop::new(self.0).words.into_inner() })
-    }
-
-    /// Whether it is a closure that fits in the words.
-    #[inline(always)]
-    pub(crate) fn is_small_closure(&self) -> bool {
-        self.0.vtable.call.is_some() && self.0.vtable.boxed_size == 0
-    }
-
-    /// Starts fetching a closure that does not fit in the words.
-    #[inline(always)]
-    pub(crate) fn prefetch_closure(&self) {
-        /// The CPU fetches the rest of a larger one by itself.
-        const MAX_BYTES: usize = 256;
-        if self.0.vtable.boxed_size > 0 {
-            // SAFETY: a value that does not fit is stored as a pointer, in the first word.
-            let address = unsafe { (&raw const self.0.words).cast::<*const u8>().read() };
-            prefetch(address, self.0.vtable.boxed_size.min(MAX_BYTES));
-        }
     }
 }

@@ -6,7 +6,6 @@ mod cache;
 mod cached_box;
 #[allow(unsafe_code)]
 mod closure;
-mod lazy_heap;
 #[allow(unsafe_code)]
 mod prefetch;
 #[allow(unsafe_code)]
@@ -15,6 +14,4 @@ mod words;
 pub(crate) use cache::{free_shared_cache, keep_burst_in_cache, sleep_and_trim_cache};
 pub(crate) use cached_box::CachedBox;
 pub(crate) use closure::{Closure, ClosureOr, Unpacked};
-pub(crate) use lazy_heap::LazyHeap;
 pub(crate) use prefetch::prefetch;
-pub(crate) use words::Words;

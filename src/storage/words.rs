@@ -11,7 +11,7 @@ pub(super) type Word = MaybeUninit<u64>;
 /// These are three fields and not an array, so that the compiler keeps them in registers.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(crate) struct Words(pub(super) Word, pub(super) Word, pub(super) Word);
+pub(super) struct Words(pub(super) Word, pub(super) Word, pub(super) Word);
 
 pub(super) const fn fits<V>() -> bool {
     size_of::<V>() <= size_of::<Words>() && align_of::<V>() <= align_of::<Words>()
@@ -19,7 +19,7 @@ pub(super) const fn fits<V>() -> bool {
 
 impl Words {
     #[inline]
-    pub(crate) fn new<V>(value: V) -> Self {
+    pub(super) fn new<V>(value: V) -> Self {
         let mut words = Self(Word::uninit(), Word::uninit(), Word::uninit());
         let target = &raw mut words;
         // SAFETY: the words are large and aligned enough for a `V` that fits, and for a pointer.
@@ -36,7 +36,7 @@ impl Words {
     /// # Safety
     /// The words came from `new::<V>`, and neither they nor a copy of them is used again.
     #[inline]
-    pub(crate) unsafe fn into_inner<V>(self) -> V {
+    pub(super) unsafe fn into_inner<V>(self) -> V {
         let source = &raw const self;
         // SAFETY: this reads the type that `new` wrote, and the caller gives up the value.
         unsafe {
@@ -45,17 +45,6 @@ impl Words {
             } else {
                 source.cast::<CachedBox<V>>().read().into_inner()
             }
-        }
-    }
-
-    /// # Safety
-    /// The words came from `new::<V>`, and still own the value.
-    #[inline]
-    pub(crate) unsafe fn get_mut<V>(&mut self) -> &mut V {
-        let source = &raw mut *self;
-        // SAFETY: this is the type that `new` wrote.
-        unsafe {
-            if fits::<V>() { &mut *source.cast() } else { &mut *source.cast::<CachedBox<V>>() }
         }
     }
 }

@@ -44,20 +44,14 @@ pub(crate) fn has_returned(_: &thread::JoinHandle<()>) -> bool {
     false
 }
 
-pub(crate) fn short_sleeps_work() -> bool {
-    true
-}
-
 pub(crate) fn spin_for(_: Duration) {}
 
 pub(crate) fn spin_until(_: Duration, _: Duration, mut ready: impl FnMut() -> bool) -> bool {
     ready()
 }
 
-pub(crate) fn back_off_until(is_ready: impl Fn() -> bool) {
-    while !is_ready() {
-        thread::yield_now();
-    }
+pub(crate) fn sleep_briefly(time: Duration) {
+    CLOCK.set(nanos_now() + time.as_nanos() as u64);
 }
 
 /// Counts the references to a task. Loom reports a leak of it, and any use that may
@@ -112,7 +106,6 @@ impl Drop for AtomicUsize {
     }
 }
 
-/// Also stands for the lock in `spin_lock.rs`, which has a model of its own.
 pub(crate) struct Mutex<T> {
     inner: loom::sync::Mutex<T>,
     /// Every queue and pool has a lock, so loom reports any of them that leaks.
@@ -163,7 +156,7 @@ impl Parker {
     }
 
     #[track_caller]
-    pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) {
+    pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) -> bool {
         let mut state = self.state.lock();
         while *state != ParkState::Woken {
             if let Some(left) = time_left().filter(|&left| left < SHORT) {
@@ -173,12 +166,7 @@ impl Parker {
             *state = ParkState::Asleep;
             state = self.changed.wait(state).expect("nothing panics under a lock");
         }
-        *state = ParkState::Awake;
-    }
-
-    #[track_caller]
-    pub(crate) fn park_briefly(&self, time_left: impl Fn() -> Option<Duration>) {
-        self.park(time_left);
+        std::mem::replace(&mut *state, ParkState::Awake) == ParkState::Woken
     }
 
     pub(crate) fn unpark(&self) {

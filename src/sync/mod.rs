@@ -6,11 +6,6 @@ mod exit;
 #[cfg_attr(ebbpool_loom, path = "loom.rs")]
 mod imp;
 mod panic;
-#[cfg(not(ebbpool_loom))]
-mod short_sleep;
-#[cfg(not(ebbpool_loom))]
-#[allow(unsafe_code)]
-mod spin_lock;
 mod spinner;
 mod time;
 
@@ -20,12 +15,12 @@ pub(crate) use std::sync::{Arc, Weak};
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use exit::ThreadExit;
 pub(crate) use imp::*;
-#[cfg(ebbpool_loom)]
-pub(crate) use imp::{Mutex as SpinLock, MutexGuard as SpinGuard};
 pub(crate) use panic::{catch_panic, drop_guarded};
-#[cfg(not(ebbpool_loom))]
-pub(crate) use short_sleep::short_sleeps_work;
-#[cfg(not(ebbpool_loom))]
-pub(crate) use spin_lock::{SpinGuard, SpinLock};
 pub(crate) use spinner::Spinner;
 pub(crate) use time::Time;
+
+/// The longest wait for a batch of work, which spares a thread a wake-up for each item.
+///
+/// On Windows every timed wait lasts a whole timer tick of about 15.6 ms, so there no thread waits for a batch.
+pub(crate) const BATCH_WAIT: std::time::Duration =
+    std::time::Duration::from_millis(if cfg!(windows) { 0 } else { 1 });

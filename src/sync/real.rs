@@ -8,10 +8,8 @@ use std::sync::{LazyLock, PoisonError};
 pub(crate) use std::thread;
 use std::time::{Duration, Instant};
 
-use super::short_sleep::{self, SHORT, short_sleeps_work};
-
 /// How many jobs fit in one segment of the queue.
-pub(crate) const SEGMENT_SIZE: usize = 256;
+pub(crate) const SEGMENT_SIZE: usize = 128;
 
 /// How many tasks must end before a worker estimates how long they take.
 pub(crate) const MIN_SAMPLE: u64 = 32;
@@ -60,32 +58,10 @@ pub(crate) fn spin_for(time: Duration) {
     spin_until(time, time, || true);
 }
 
-/// How many tries at a lock are followed by a spin, and not by a sleep.
-pub(super) const LOCK_SPINS: u32 = 8;
-
-/// Waits before another try at a lock: a few microseconds of spinning in all, and then sleeps.
-///
-/// It yields only if it cannot sleep briefly, since a yield gives a whole time slice to any busy process.
-pub(super) fn back_off(failures: u32) {
-    let Some(sleeps) = failures.checked_sub(LOCK_SPINS) else {
-        return (0..1 << failures).for_each(|_| hint::spin_loop());
-    };
-    // After 50 steps, which take 25 ms in all, a step is no short sleep any more.
-    let time = SHORT.min(Duration::from_micros(20 * u64::from(sleeps) + 1));
-    if time < SHORT && !short_sleeps_work() {
-        short_sleep::yield_for(time, || false);
-    } else {
-        thread::sleep(time);
-    }
-}
-
-/// Spins, and then sleeps, until `is_ready`. Use it only for a short step that another thread has begun.
-pub(crate) fn back_off_until(is_ready: impl Fn() -> bool) {
-    let mut failures = 0;
-    while !is_ready() {
-        back_off(failures);
-        failures = failures.saturating_add(1);
-    }
+/// Sleeps for a time of under a millisecond. Unlike a timed wait, this is short on Windows too, where
+/// std uses a high-resolution timer for it.
+pub(crate) fn sleep_briefly(time: Duration) {
+    thread::sleep(time);
 }
 
 /// std's mutex without poisoning, since the crate's own code does not panic under one.
@@ -142,26 +118,17 @@ impl Parker {
         self.woken.load(Ordering::Relaxed)
     }
 
-    /// Sleeps until it is woken, or until `time_left` says zero. `None` means no limit.
-    pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) {
-        if short_sleep::needs_trial() {
-            short_sleep::measure(nanos_now(), time_left(), || self.is_woken());
-        }
+    /// Sleeps until it is woken, or until `time_left` says zero. `None` means no limit. It returns
+    /// whether it was woken.
+    pub(crate) fn park(&self, time_left: impl Fn() -> Option<Duration>) -> bool {
         while !self.woken.swap(false, Ordering::Acquire) {
             match time_left() {
                 None => thread::park(),
-                Some(Duration::ZERO) => return,
+                Some(Duration::ZERO) => return false,
                 Some(left) => thread::park_timeout(left),
             }
         }
-    }
-
-    /// As [`Self::park`], for a short sleep that must not end much later than it should.
-    pub(crate) fn park_briefly(&self, time_left: impl Fn() -> Option<Duration>) {
-        if let Some(left) = time_left().filter(|&left| left < SHORT && !short_sleeps_work()) {
-            short_sleep::yield_for(left, || self.is_woken());
-        }
-        self.park(time_left);
+        true
     }
 
     pub(crate) fn unpark(&self) {

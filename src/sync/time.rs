@@ -27,14 +27,6 @@ impl Time {
         Self(self.0.saturating_add(nanos))
     }
 
-    pub(crate) fn minus(self, duration: Duration) -> Self {
-        if self == Self::NEVER {
-            self
-        } else {
-            Self(self.0.saturating_sub(duration.as_nanos() as u64))
-        }
-    }
-
     /// Zero if `earlier` is not earlier.
     #[inline]
     pub(crate) fn since(self, earlier: Self) -> Duration {
@@ -53,9 +45,9 @@ impl Time {
 }
 
 impl Parker {
-    /// Sleeps until it is woken, or until the deadline.
+    /// Sleeps until it is woken, or until the deadline. It returns whether it was woken.
     #[cfg_attr(ebbpool_loom, track_caller)]
-    pub(crate) fn park_until(&self, deadline: Time) {
-        self.park(|| deadline.remaining());
+    pub(crate) fn park_until(&self, deadline: Time) -> bool {
+        self.park(|| deadline.remaining())
     }
 }

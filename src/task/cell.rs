@@ -18,7 +18,7 @@ use std::ptr::NonNull;
 
 use super::header::*;
 use crate::error::{JoinError, JoinErrorKind, PanicPayload};
-use crate::storage::{CachedBox, prefetch};
+use crate::storage::CachedBox;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::{UnsafeCell, drop_guarded};
 use crate::wait::{Deferred, Stage};
@@ -123,12 +123,6 @@ impl Task {
     fn vtable(&self) -> &'static VTable {
         // SAFETY: rule 1.
         unsafe { self.0.as_ref() }.vtable
-    }
-
-    /// Starts fetching the header, and a small closure.
-    #[inline]
-    pub(super) fn prefetch(&self) {
-        prefetch(self.0.as_ptr(), size_of::<Head>() + 16);
     }
 
     /// Ends a pending task unrun: resolves its handle to `reason`, and defers dropping its closure.
@@ -306,10 +300,8 @@ pub(super) struct Ran {
 /// What [`Ran::resolve`] has deferred.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FollowUp {
-    /// Nothing that can block.
-    Quick,
-    /// Waking a future. That is user code, so the worker should hold no job meanwhile.
-    Waker,
+    /// At most the waking of a future, which is no part of the task.
+    Wakers,
     /// A callback or a destructor. The worker counts as busy until it has returned.
     PartOfTask,
 }
@@ -352,7 +344,7 @@ impl Ran {
                 Ok(_) if drops_reference => {
                     // The cell may be freed from now on.
                     mem::forget(self);
-                    return FollowUp::Quick;
+                    return FollowUp::Wakers;
                 }
                 Ok(_) => return self.wake_waiters(state, deferred),
                 Err(changed) => state = changed,
@@ -371,13 +363,7 @@ impl Ran {
                 return FollowUp::PartOfTask;
             }
         }
-        if state & ON_DONE != 0 {
-            FollowUp::PartOfTask
-        } else if state & AWAITED != 0 {
-            FollowUp::Waker
-        } else {
-            FollowUp::Quick
-        }
+        if state & ON_DONE != 0 { FollowUp::PartOfTask } else { FollowUp::Wakers }
     }
 
     /// The handle was dropped just as the task ended, so the output is still to drop (rule 4).

@@ -1,9 +1,9 @@
 //! Things that go with a task and take effect round its run, such as a span or a timeout.
 
 use std::cell::RefCell;
+use std::sync::{Mutex, PoisonError};
 
 use super::cell::{Claim, Task};
-use crate::storage::Words;
 use crate::sync::{Time, catch_panic, drop_guarded};
 
 /// What a [`Context`] is told of the run that is about to start.
@@ -35,18 +35,18 @@ pub(crate) fn with_guard<G>(enter: impl FnOnce() -> G, run: &mut dyn FnMut()) {
     drop_guarded(guard);
 }
 
-/// The contexts of one task, the outermost first. One of up to 24 bytes is stored in place.
+/// The contexts of one task, the outermost first. The mutex is never locked: it makes them `Sync`.
 #[derive(Default)]
-pub(crate) struct Contexts(Option<Erased>);
+pub(crate) struct Contexts(Option<Mutex<Box<dyn Context>>>);
 
 impl Contexts {
     /// Adds a context inside those that are there.
     #[inline]
     pub(crate) fn push(&mut self, context: impl Context) {
-        self.0 = Some(match self.0.take() {
-            None => Erased::new(context),
-            outer => Erased::new(Nested { outer: Self(outer), inner: context }),
-        });
+        self.0 = Some(Mutex::new(match self.0.take() {
+            None => Box::new(context),
+            outer => Box::new(Nested { outer: Self(outer), inner: context }),
+        }));
     }
 }
 
@@ -54,9 +54,19 @@ impl Context for Contexts {
     #[inline]
     fn around(&mut self, info: &RunInfo<'_>, run: &mut dyn FnMut()) {
         match &mut self.0 {
-            // SAFETY: the invariant of `Erased`.
-            Some(erased) => unsafe { (erased.vtable.around)(&mut erased.words, info, run) },
+            Some(context) => {
+                context.get_mut().unwrap_or_else(PoisonError::into_inner).around(info, run)
+            }
             None => run(),
+        }
+    }
+}
+
+impl Drop for Contexts {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(context) = self.0.take() {
+            drop_guarded(context);
         }
     }
 }
@@ -69,48 +79,5 @@ struct Nested<C> {
 impl<C: Context> Context for Nested<C> {
     fn around(&mut self, info: &RunInfo<'_>, run: &mut dyn FnMut()) {
         self.outer.around(info, &mut || self.inner.around(info, run));
-    }
-}
-
-/// Invariant: `words` own a context of the type that `vtable` was made for.
-///
-/// It is `Send` because every context is. It is `Sync` because `&Erased` gives no access to it.
-struct Erased {
-    vtable: &'static VTable,
-    words: Words,
-}
-
-struct VTable {
-    around: unsafe fn(&mut Words, &RunInfo<'_>, &mut dyn FnMut()),
-    drop: unsafe fn(Words),
-}
-
-impl Erased {
-    #[inline]
-    fn new<C: Context>(context: C) -> Self {
-        let vtable = const { &VTable { around: around::<C>, drop: drop_context::<C> } };
-        Self { vtable, words: Words::new(context) }
-    }
-}
-
-/// # Safety
-/// As for [`Words::get_mut`].
-unsafe fn around<C: Context>(words: &mut Words, info: &RunInfo<'_>, run: &mut dyn FnMut()) {
-    // SAFETY: the caller's promise.
-    unsafe { words.get_mut::<C>() }.around(info, run);
-}
-
-/// # Safety
-/// As for [`Words::into_inner`].
-unsafe fn drop_context<C>(words: Words) {
-    // SAFETY: the caller's promise.
-    drop_guarded(unsafe { words.into_inner::<C>() });
-}
-
-impl Drop for Erased {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: the invariant, and the words are not used again.
-        unsafe { (self.vtable.drop)(self.words) }
     }
 }

@@ -7,10 +7,11 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use super::cell::{Receiver, Task};
+use super::header::WhenDone;
 use super::owner::CancelOutcome;
 use crate::error::JoinError;
 use crate::storage::Closure;
-use crate::wait::{Deferred, Stage, Waiter};
+use crate::wait::{Deferred, Waiter};
 
 const TAKEN: &str = "the result of this task was already taken by awaiting its handle";
 
@@ -147,7 +148,7 @@ impl<T> TaskHandle<T> {
             // The callback will be shown any error, so the scope need not report it.
             task.mark_seen();
         }
-        task.call_when_done(Stage::Cleanup, Closure::new(move || callback(self.join())));
+        task.when_done(WhenDone::Call(Closure::new(move || callback(self.join()))));
     }
 }
 

@@ -21,7 +21,7 @@ use crate::error::{JoinError, JoinErrorKind};
 use crate::storage::{CachedBox, Closure};
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::{Arc, AtomicU64, AtomicUsize, Mutex, Parker, catch_panic};
-use crate::wait::{Deferred, Stage, Waiter};
+use crate::wait::{Deferred, Reports, Stage, Waiter};
 
 /// Someone has taken the closure, to run it or to drop it.
 pub(super) const CLAIMED: usize = 1 << 0;
@@ -35,20 +35,18 @@ pub(super) const RELEASED: usize = 1 << 3;
 pub(super) const HANDLE: usize = 1 << 4;
 /// Someone has waited, so whoever ends the task must call [`Header::wake_waiters`].
 pub(super) const WAITED_FOR: usize = 1 << 5;
-/// One of the waiters is a future, whose waker is user code.
-pub(super) const AWAITED: usize = 1 << 6;
 /// One of the waiters is an `on_done` callback, which counts as part of the task.
-pub(super) const ON_DONE: usize = 1 << 7;
+pub(super) const ON_DONE: usize = 1 << 6;
 /// The running task has been asked to stop.
-pub(super) const SIGNALLED: usize = 1 << 8;
+pub(super) const SIGNALLED: usize = 1 << 7;
 /// The user has been shown the error, so a scope need not report it.
-pub(super) const SEEN: usize = 1 << 9;
+pub(super) const SEEN: usize = 1 << 8;
 /// The closure borrows from a scope.
-pub(super) const BORROWS: usize = 1 << 10;
+pub(super) const BORROWS: usize = 1 << 9;
 /// The error is a panic, whose payload is the user's value.
-pub(super) const PANICKED: usize = 1 << 11;
+pub(super) const PANICKED: usize = 1 << 10;
 /// The bits from here up count the references to the cell.
-pub(super) const REFERENCE: usize = 1 << 12;
+pub(super) const REFERENCE: usize = 1 << 11;
 
 /// Identifies a pool. It is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,14 +92,30 @@ pub(crate) struct Header {
     rare: Mutex<Option<CachedBox<Rare>>>,
 }
 
+/// Who else is told that a task is done.
+pub(crate) enum WhenDone {
+    /// An `on_done` callback, which runs after the unlock.
+    Call(Closure),
+    /// A batch, which knows the task by this number.
+    Report(Arc<Reports>, u64),
+}
+
+impl WhenDone {
+    fn tell(self, deferred: &mut Deferred) {
+        match self {
+            Self::Call(callback) => deferred.push(Stage::Cleanup, callback),
+            Self::Report(reports, number) => reports.add(number, deferred),
+        }
+    }
+}
+
 #[derive(Default)]
 struct Rare {
     /// Any number of threads, and one future at most.
     waiters: SmallVec<[Waiter; 1]>,
-    callback: Option<(Stage, Closure)>,
+    when_done: Option<WhenDone>,
     /// The signal of the running task, if it has asked for one.
     signal: Option<Arc<Signal>>,
-    /// `None` in a failed task means `Cancelled`, which spares a cancel this allocation.
     error: Option<JoinError>,
 }
 
@@ -184,14 +198,6 @@ impl Header {
         unless: usize,
         deferred: &mut Deferred,
     ) -> bool {
-        if error.kind() == JoinErrorKind::Cancelled {
-            // There is no error to store, so the lock is needed only if someone waits.
-            let has_failed = self.set_unless(DONE | FAILED | flags, DONE | unless);
-            if has_failed && self.has(WAITED_FOR) {
-                self.wake_waiters(deferred);
-            }
-            return has_failed;
-        }
         // A reader of the error takes this lock, so it cannot come between the flags and the error.
         let mut rare = self.rare.lock();
         if !self.set_unless(DONE | FAILED | flags, DONE | unless) {
@@ -208,10 +214,10 @@ impl Header {
         self.rare.lock().get_or_insert_default().error = Some(error);
     }
 
-    /// The error of a `FAILED` task.
+    /// The error of a `FAILED` task, unless [`Self::drop_error`] has dropped it.
     pub(super) fn error(&self) -> JoinError {
         let stored = self.rare.lock().as_ref().and_then(|rare| rare.error.clone());
-        stored.unwrap_or_else(|| JoinErrorKind::Cancelled.into())
+        stored.unwrap_or_else(|| JoinErrorKind::Panicked.into())
     }
 
     /// Drops the error now. A panic's payload must not live on in a cell that the timer still holds.
@@ -239,12 +245,8 @@ impl Header {
 impl Header {
     /// Ready if `goal` is set. If it is not, `waiter` is woken when the task is done or released.
     pub(super) fn poll(&self, goal: usize, waiter: Waiter, deferred: &mut Deferred) -> Poll<()> {
-        let flags = match waiter {
-            Waiter::Thread(_) => WAITED_FOR,
-            Waiter::Future(_) => WAITED_FOR | AWAITED,
-        };
         let mut rare = self.rare.lock();
-        if self.state.fetch_or(flags, AcqRel) & goal != 0 {
+        if self.state.fetch_or(WAITED_FOR, AcqRel) & goal != 0 {
             waiter.forget(deferred);
             return Poll::Ready(());
         }
@@ -258,11 +260,6 @@ impl Header {
             None => waiters.push(waiter),
         }
         Poll::Pending
-    }
-
-    /// Says that the task's callback may wake a future.
-    pub(crate) fn mark_awaited(&self) {
-        self.state.fetch_or(AWAITED, AcqRel);
     }
 
     /// Wakes the threads that wait for the task, so that they see its new owner.
@@ -284,17 +281,16 @@ impl Header {
         }
     }
 
-    /// Calls `callback` when the task is done, or here and now if it is done already.
-    ///
-    /// A task has one callback at most. In [`Stage::Cleanup`] it counts as part of the task.
-    pub(crate) fn call_when_done(&self, stage: Stage, callback: Closure) {
-        let flags = if stage == Stage::Cleanup { WAITED_FOR | ON_DONE } else { WAITED_FOR };
+    /// Tells `who` when the task is done, or here and now if it is done already. Call it once at most.
+    pub(crate) fn when_done(&self, who: WhenDone) {
+        let flags =
+            if matches!(who, WhenDone::Call(_)) { WAITED_FOR | ON_DONE } else { WAITED_FOR };
         let mut rare = self.rare.lock();
         if self.state.fetch_or(flags, AcqRel) & DONE == 0 {
-            rare.get_or_insert_default().callback = Some((stage, callback));
+            rare.get_or_insert_default().when_done = Some(who);
         } else {
             drop(rare);
-            Deferred::after(|deferred| deferred.push(stage, callback));
+            Deferred::after(|deferred| who.tell(deferred));
         }
     }
 
@@ -302,14 +298,14 @@ impl Header {
     pub(crate) fn keep_during_on_done<V: Send + 'static>(&self, make: impl FnOnce() -> V) {
         if self.has(ON_DONE)
             && let Some(rare) = &mut *self.rare.lock()
-            && let Some((stage, callback)) = rare.callback.take()
+            && let Some(WhenDone::Call(callback)) = rare.when_done.take()
         {
             let value = make();
             let call_then_drop = move || {
                 catch_panic(|| callback.call());
                 drop(value);
             };
-            rare.callback = Some((stage, Closure::new(call_then_drop)));
+            rare.when_done = Some(WhenDone::Call(Closure::new(call_then_drop)));
         }
     }
 
@@ -325,8 +321,8 @@ impl Rare {
         for waiter in mem::take(&mut self.waiters) {
             waiter.wake(deferred);
         }
-        if let Some((stage, callback)) = self.callback.take() {
-            deferred.push(stage, callback);
+        if let Some(who) = self.when_done.take() {
+            who.tell(deferred);
         }
     }
 }
@@ -351,7 +347,7 @@ impl Header {
         let mut rare = self.rare.lock();
         rare.get_or_insert_default().signal = Some(Arc::clone(signal));
         if self.has(SIGNALLED) {
-            signal.start_raised();
+            signal.mark_raised();
         }
     }
 

@@ -158,35 +158,10 @@ impl Job {
         }
     }
 
-    /// Whether [`Self::prefetch`] would do anything.
-    #[inline(always)]
-    pub(crate) fn points_to_memory(&self) -> bool {
-        !self.0.is_small_closure()
-    }
-
-    /// Starts fetching what the job points to, so that it is in this CPU's cache when it is needed.
-    #[inline(always)]
-    pub(crate) fn prefetch(&self) {
-        match self.0.as_other() {
-            Some(Boxed { cell, options }) => {
-                cell.iter().for_each(|cell| cell.task().prefetch());
-                options.iter().for_each(|options| options.prefetch());
-            }
-            None => self.0.prefetch_closure(),
-        }
-    }
-
     /// Whether a cancel or an expiry has taken its closure, so that there is nothing to run.
     #[inline]
     pub(crate) fn is_aborted(&self) -> bool {
         self.task().is_some_and(|task| task.has(CLAIMED))
-    }
-
-    /// Drops a job that [is aborted](Self::is_aborted). Only its options can still hold user code.
-    pub(crate) fn drop_aborted(self, deferred: &mut Deferred) {
-        if let Unpacked::Other(Boxed { options: Some(options), .. }) = self.0.unpack() {
-            deferred.drop_later(options);
-        }
     }
 
     /// Resolves the handle to `error`, and keeps the closure. It returns `false` if a cancel or an

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::cell::Task;
 use super::current;
-use super::deadlock::{Goal, WorkerWait};
+use super::deadlock::{Goal, block_on_pool};
 use super::header::{DONE, Header, RELEASED};
 use super::owner::{Help, Joiner, WaitingFor};
 use crate::sync::{Arc, Parker, Spinner, Time, local};
@@ -16,14 +16,6 @@ use crate::wait::{Deferred, Waiter, current_parker};
 local! {
     static SPINNER: Cell<Spinner> = Cell::new(Spinner::new());
 }
-
-local! {
-    /// How many results this thread has taken since it last had to wait for one.
-    static READY_IN_A_ROW: Cell<u32> = Cell::new(0);
-}
-
-const GAP_FOR_EACH_RESULT: Duration = Duration::from_nanos(64);
-const MAX_READY_COUNTED: u32 = 32;
 
 impl Task {
     /// Waits for the handle to resolve, and returns whether it did in time.
@@ -61,24 +53,14 @@ impl Task {
     }
 
     /// Tells one task from another, for as long as both exist.
-    pub(super) fn address(&self) -> usize {
+    pub(crate) fn address(&self) -> usize {
         ptr::from_ref::<Header>(self).addr()
-    }
-
-    /// Records that this thread waits for `goal`, in this task's pool, if it is a worker.
-    pub(crate) fn record_wait(&self, goal: Goal<'_>, has_limit: bool) -> Option<WorkerWait> {
-        let waiter = || Waiter::Thread(current_parker());
-        WorkerWait::begin(self.owner().pool()?, goal, has_limit, waiter)
     }
 
     /// Waits until `goal` is set. With no timeout, a worker runs the task rather than wait for it.
     #[inline]
     fn wait_for(&self, goal: usize, timeout: Option<Duration>) -> bool {
-        if self.has(goal) {
-            count_ready_result();
-            return true;
-        }
-        self.block_for(goal, timeout)
+        self.has(goal) || self.block_for(goal, timeout)
     }
 
     fn block_for(&self, goal: usize, timeout: Option<Duration>) -> bool {
@@ -104,9 +86,8 @@ impl Task {
             }
         };
         // Only a scope waits for a release, and it waits for all of its tasks.
-        let wanted = if goal == RELEASED { Goal::AllSubtasks(self) } else { Goal::Task(self) };
-        let wait = self.record_wait(wanted, timeout.is_some());
-        let reached = WorkerWait::block_on(wait, timeout.map(|_| deadline), poll).is_some();
+        let wanted = if goal == RELEASED { Goal::Subtasks(self) } else { Goal::Task(self) };
+        let reached = block_on_pool(wanted, timeout.map(|_| deadline), poll).is_some();
         if !reached {
             self.remove_waiter(&current_parker());
         }
@@ -126,17 +107,8 @@ pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
     if current::worker().is_some() {
         return false;
     }
-    // After many results that were ready, this thread has caught up with the workers in a batch. If it
-    // looked at once, it would take each cell's cache line from the worker that is writing to it.
-    let gap = GAP_FOR_EACH_RESULT * READY_IN_A_ROW.with(Cell::take).min(MAX_READY_COUNTED);
     let mut spinner = SPINNER.with(Cell::get);
-    let came = spinner.should_spin() && spinner.spin(gap, ready);
+    let came = spinner.should_spin() && spinner.spin(Duration::ZERO, ready);
     SPINNER.with(|kept| kept.set(spinner));
     came
-}
-
-/// Says that a result was ready when this thread asked for it.
-#[inline]
-pub(crate) fn count_ready_result() {
-    READY_IN_A_ROW.with(|count| count.set(count.get().saturating_add(1)));
 }

@@ -12,21 +12,17 @@ mod cancel;
 mod cancel_on_drop;
 #[allow(unsafe_code)]
 mod cell;
-#[allow(unsafe_code)]
 mod context;
-#[allow(unsafe_code)]
 pub(crate) mod current;
 mod deadlock;
 mod handle;
 mod header;
-mod hook_wait;
 mod job;
 mod join;
 mod lane;
 mod options;
 mod owner;
 mod priority;
-#[allow(unsafe_code)]
 mod run;
 mod signal;
 mod stack;
@@ -35,12 +31,11 @@ pub use cancel::{CancelGuard, is_cancelled, on_cancel, sleep};
 pub use cancel_on_drop::CancelOnDrop;
 pub(crate) use cell::{FollowUp, Runnable, Task};
 pub(crate) use context::{Context, Contexts, RunInfo, with_guard};
-pub(crate) use deadlock::{Goal, Outlook, WorkerWait};
+pub(crate) use deadlock::{Goal, Progress, WaitForRoom, block_on_pool};
 pub use handle::TaskHandle;
-pub(crate) use header::{OwnerId, PoolId};
-pub(crate) use hook_wait::WaitInHook;
+pub(crate) use header::{OwnerId, PoolId, WhenDone};
 pub use job::Job;
-pub(crate) use join::{count_ready_result, help_with_all, spin_briefly};
+pub(crate) use join::{help_with_all, spin_briefly};
 pub(crate) use lane::Lane;
 pub(crate) use options::{Arrival, BoxedOptions, Name, Options};
 pub use owner::CancelOutcome;

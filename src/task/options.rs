@@ -19,7 +19,8 @@ pub(crate) type BoxedOptions = Option<CachedBox<Options>>;
 pub(crate) struct Options {
     pub(crate) priority: Priority,
     pub(crate) lane: Option<Lane>,
-    /// When a delayed task fell due. [`Time::NEVER`] in a task that was not delayed.
+    /// When a task that takes no slot was queued: a delayed one, or one from `run` in a full pool.
+    /// [`Time::NEVER`] in any other task.
     pub(crate) due: Time,
     /// The task must not start from then on.
     pub(crate) expires: Time,
@@ -60,20 +61,15 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Whether it counts against the queue's capacity. Delayed tasks have a limit of their own.
+    /// Whether it counts against the queue's capacity.
     #[inline]
     pub(crate) fn takes_slot(&self) -> bool {
         self.due == Time::NEVER
     }
 
-    /// Whether the job cannot simply go to the end of the FIFO of its priority.
-    #[inline]
-    pub(crate) fn needs_sorting(&self) -> bool {
-        self.lane.is_some() || !self.takes_slot()
-    }
-
+    /// Whether the job can simply go to the end of a FIFO.
     #[inline]
     pub(crate) fn is_plain(&self) -> bool {
-        self.priority == Priority::Normal && !self.needs_sorting()
+        self.priority == Priority::Normal && self.lane.is_none() && self.takes_slot()
     }
 }

@@ -1,6 +1,6 @@
 //! How a handle reaches whoever holds its task's job, to cancel the task or to run it early.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::{PoisonError, RwLock};
 
@@ -38,11 +38,11 @@ pub(crate) trait Owner: Send + Sync {
         Help::NotThisThread
     }
 
-    /// Says that a [`WaitInHook`](super::WaitInHook) of the current thread begins, or ends.
-    fn count_wait_in_hook(&self, _begins: bool) {}
+    /// Counts one more worker as busy. See [`WorkerState::become_busy`](super::current::WorkerState::become_busy).
+    fn add_busy_worker(&self) {}
 
-    /// How many workers have a task, or wait in a hook. It is `None` if a job is about to start or to be
-    /// queued, so that the pool goes on even if all of those wait.
+    /// How many workers are busy. It is `None` if a job is about to start or to be queued, so that the pool
+    /// goes on even if all of those wait.
     fn workers_to_wait_for(&self) -> Option<usize> {
         None
     }
@@ -79,8 +79,6 @@ pub(crate) enum Help {
     Progress,
     /// Not now. The thread is woken when that may have changed.
     Later,
-    /// As `Later`, because running tasks have all the turns of its lane. A task of another lane may start.
-    WaitsInLane,
     /// Another thread has the task.
     Taken,
     /// This thread is not a worker of the task's pool.
@@ -110,21 +108,8 @@ impl Drop for Registration {
     }
 }
 
-thread_local! {
-    /// A thread usually cancels many tasks of one owner. This spares it the table's lock.
-    static LAST_FOUND: RefCell<Option<(OwnerId, Weak<dyn Owner>)>> = const { RefCell::new(None) };
-}
-
 fn find(id: OwnerId) -> Option<Arc<dyn Owner>> {
-    let look_up = || OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&id).cloned();
-    let found = LAST_FOUND.try_with(|last| {
-        let mut last = last.borrow_mut();
-        if last.as_ref().is_none_or(|(last_id, _)| *last_id != id) {
-            *last = Some((id, look_up()?));
-        }
-        last.as_ref()?.1.upgrade()
-    });
-    found.unwrap_or_else(|_| look_up()?.upgrade())
+    OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&id)?.upgrade()
 }
 
 impl Task {

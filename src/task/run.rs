@@ -54,7 +54,7 @@ impl Finished {
     pub(crate) fn resolve(self, deferred: &mut Deferred) -> FollowUp {
         match self.ran {
             Some(ran) => ran.resolve(deferred),
-            None => FollowUp::Quick,
+            None => FollowUp::Wakers,
         }
     }
 }
@@ -91,18 +91,17 @@ impl Job {
         mut next: impl FnMut() -> Option<Self>,
         observer: &impl Observer,
     ) -> Finished {
-        let mut frame = current::enter_closure(None);
         let run_all = || {
+            let mut frame = current::enter_task(None, None);
             while let Some(job) = next() {
                 let Unpacked::Closure(closure) = job.0.unpack() else {
                     unreachable!("it is only a closure")
                 };
                 closure.call();
-                frame.next_closure();
+                frame.renew();
             }
         };
         let panic = catch_unwind(AssertUnwindSafe(run_all)).err();
-        drop(frame);
         finish_closure(panic, None, observer)
     }
 }
@@ -115,7 +114,7 @@ fn run_closure(
     observer: &impl Observer,
 ) -> Finished {
     observer.before(name);
-    let frame = current::enter_closure(parent);
+    let frame = current::enter_task(None, parent);
     let panic = catch_unwind(AssertUnwindSafe(|| closure.call())).err();
     drop(frame);
     finish_closure(panic, name, observer)
@@ -142,8 +141,7 @@ fn run_cell(
     observer: &impl Observer,
 ) -> Finished {
     observer.before(name);
-    // SAFETY: the claim's reference passes to `ran`, which outlives the frame. `call` never unwinds.
-    let frame = unsafe { current::enter_task(Some(claim.task()), parent) };
+    let frame = current::enter_task(Some(claim.task().clone()), parent);
     let (mut ran, panic) = claim.call();
     drop(frame);
     let status = report(&panic, name, observer);

@@ -90,13 +90,13 @@ impl Signal {
     pub(super) fn follow(self: &Arc<Self>, source: &Arc<Self>) -> Option<Subscription> {
         let subscription = source.listen(Listener::Child(Arc::downgrade(self))).ok();
         if subscription.is_none() {
-            self.start_raised();
+            self.mark_raised();
         }
         subscription
     }
 
-    /// Raises a signal that is new and has no listener yet.
-    pub(super) fn start_raised(&self) {
+    /// Sets the flag, and tells no listener. Use it on a new signal, or on one that another thread is raising.
+    pub(super) fn mark_raised(&self) {
         self.raised.store(true, Ordering::Release);
     }
 }
@@ -105,12 +105,6 @@ impl Signal {
 pub(super) struct Subscription {
     signal: Arc<Signal>,
     number: u64,
-}
-
-impl Subscription {
-    pub(super) fn is_source_raised(&self) -> bool {
-        self.signal.is_raised()
-    }
 }
 
 impl Drop for Subscription {

@@ -1,8 +1,7 @@
 //! The jobs that are not yet due, in order of time.
 
-use slab::Slab;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::storage::LazyHeap;
 use crate::sync::Time;
 use crate::task::{Job, Task};
 
@@ -22,12 +21,12 @@ pub(super) struct DelayedJob {
     pub(super) kind: DelayKind,
 }
 
+/// Both collections are trees, which give their memory back job by job.
 #[derive(Default)]
 pub(super) struct DelayedJobs {
-    /// Each with a number that keeps equal times in order of arrival.
-    jobs: Slab<(u64, DelayedJob)>,
-    /// Their keys, by time and number.
-    by_time: LazyHeap<(Time, u64), usize>,
+    /// By number. Numbers count up, and so keep equal times in order of arrival.
+    jobs: BTreeMap<u64, DelayedJob>,
+    by_time: BTreeSet<(Time, u64)>,
     last_number: u64,
     periodic: usize,
 }
@@ -44,56 +43,42 @@ impl DelayedJobs {
 
     pub(super) fn insert(&mut self, delayed: DelayedJob) {
         self.last_number += 1;
-        let key = self.jobs.vacant_key();
-        delayed.job.set_position(key as u64);
+        delayed.job.set_position(self.last_number);
         if delayed.kind == DelayKind::Periodic {
             self.periodic += 1;
         }
-        self.by_time.insert((delayed.due, self.last_number), key);
-        self.jobs.insert((self.last_number, delayed));
+        self.by_time.insert((delayed.due, self.last_number));
+        self.jobs.insert(self.last_number, delayed);
     }
 
     pub(super) fn remove(&mut self, task: &Task) -> Option<DelayedJob> {
-        let key = task.position() as usize;
-        let (_, delayed) = self.jobs.get(key)?;
-        (delayed.job.task() == Some(task)).then(|| self.take(key))
+        let number = task.position();
+        (self.jobs.get(&number)?.job.task() == Some(task)).then(|| self.take(number))
     }
 
     /// When the first job is due.
-    pub(super) fn next_time(&mut self) -> Time {
-        self.first().map_or(Time::NEVER, |((due, _), _)| due)
+    pub(super) fn next_time(&self) -> Time {
+        self.by_time.first().map_or(Time::NEVER, |&(due, _)| due)
     }
 
     pub(super) fn pop_due(&mut self, now: Time) -> Option<DelayedJob> {
-        let (_, key) = self.first().filter(|&((due, _), _)| due <= now)?;
-        Some(self.take(key))
-    }
-
-    fn first(&mut self) -> Option<((Time, u64), usize)> {
-        self.by_time.first(|(_, number), key| is_current(&self.jobs, number, key))
+        let &(due, number) = self.by_time.first()?;
+        (due <= now).then(|| self.take(number))
     }
 
     /// Takes out the jobs that are `wanted`, in order of arrival.
     pub(super) fn take_all(&mut self, wanted: impl Fn(DelayKind) -> bool) -> Vec<Job> {
-        let jobs = self.jobs.iter().filter(|(_, (_, delayed))| wanted(delayed.kind));
-        let mut keys: Vec<_> = jobs.map(|(key, &(number, _))| (number, key)).collect();
-        keys.sort_unstable();
-        keys.into_iter().map(|(_, key)| self.take(key).job).collect()
+        let jobs = self.jobs.iter().filter(|(_, delayed)| wanted(delayed.kind));
+        let numbers: Vec<u64> = jobs.map(|(&number, _)| number).collect();
+        numbers.into_iter().map(|number| self.take(number).job).collect()
     }
 
-    fn take(&mut self, key: usize) -> DelayedJob {
-        let (_, delayed) = self.jobs.remove(key);
+    fn take(&mut self, number: u64) -> DelayedJob {
+        let delayed = self.jobs.remove(&number).expect("the caller has found it");
         if delayed.kind == DelayKind::Periodic {
             self.periodic -= 1;
         }
-        self.by_time.count_removal(|(_, number), key| is_current(&self.jobs, number, key));
-        if self.jobs.is_empty() && self.jobs.capacity() > 1024 {
-            (self.jobs, self.by_time) = Default::default();
-        }
+        self.by_time.remove(&(delayed.due, number));
         delayed
     }
-}
-
-fn is_current(jobs: &Slab<(u64, DelayedJob)>, number: u64, key: usize) -> bool {
-    jobs.get(key).is_some_and(|(own, _)| *own == number)
 }

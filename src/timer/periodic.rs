@@ -12,8 +12,8 @@ use crate::error::{JoinError, JoinErrorKind};
 use crate::storage::CachedBox;
 use crate::sync::{Arc, Mutex, Time, Weak};
 use crate::task::{
-    CancelOutcome, Context, Contexts, Job, Options, Owner, OwnerId, PoolId, Registration, RunInfo,
-    Runnable, Task, TaskHandle,
+    CancelOutcome, Context, Contexts, Job, Lane, Name, Options, Owner, OwnerId, PoolId, Priority,
+    Registration, RunInfo, Runnable, Task, TaskHandle,
 };
 use crate::wait::Deferred;
 
@@ -39,7 +39,9 @@ pub(crate) fn schedule(
         timer: Arc::clone(timer),
         period,
         first_due,
-        options,
+        name: options.name.take(),
+        priority: options.priority,
+        lane: options.lane,
         state: Mutex::new(State { run: None, is_cancelled: false, expires, slot }),
         outcome,
         _registration: Registration::new(id, me.clone()),
@@ -52,8 +54,10 @@ struct Schedule {
     timer: Arc<Timer>,
     period: Period,
     first_due: Time,
-    /// What each run's options are copied from.
-    options: CachedBox<Options>,
+    /// The options of each run.
+    name: Option<Name>,
+    priority: Priority,
+    lane: Option<Lane>,
     state: Mutex<State>,
     /// The task that the user's handle refers to.
     outcome: Runnable,
@@ -102,8 +106,8 @@ impl Schedule {
             return None;
         }
         let mut options = CachedBox::<Options>::default();
-        options.name.clone_from(&self.options.name);
-        (options.priority, options.lane) = (self.options.priority, self.options.lane);
+        options.name.clone_from(&self.name);
+        (options.priority, options.lane) = (self.priority, self.lane);
         options.expires = state.expires;
         options.contexts.push(Arc::clone(&body));
 

@@ -9,13 +9,13 @@ use super::deadlines::{Action, Deadline, Deadlines};
 use super::delayed::{DelayKind, DelayedJob, DelayedJobs};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::scheduler::{Ending, MakeJob, Overview, Scheduler, Stats, Stopped};
-use crate::sync::{Arc, AtomicBool, Mutex, Parker, SpinLock, Time, Weak};
+use crate::sync::{Arc, AtomicBool, Mutex, Parker, Time, Weak};
 use crate::task::{CancelOutcome, Context, Job, Owner, OwnerId, Registration, RunInfo, Task};
 use crate::wait::Deferred;
 
 pub(crate) struct Timer {
     pub(super) scheduler: Arc<Scheduler>,
-    pub(super) state: SpinLock<State>,
+    pub(super) state: Mutex<State>,
     /// Whether the thread has been started. The mutex is held while that is done.
     pub(super) started: AtomicBool,
     pub(super) starting: Mutex<()>,
@@ -65,7 +65,7 @@ impl Timer {
         Arc::new_cyclic(|me: &Weak<Self>| Self {
             registration: Registration::new(OwnerId::timer_of(scheduler.id()), me.clone()),
             scheduler,
-            state: SpinLock::new(state),
+            state: Mutex::new(state),
             started: AtomicBool::new(false),
             starting: Mutex::new(()),
             slots: Arc::default(),
@@ -241,7 +241,7 @@ impl Owner for Timer {
             removed.as_ref().is_some_and(|removed| removed.kind == DelayKind::MustRun);
         self.scheduler.count_removed(reason, was_expected, deferred);
         if let Some(removed) = removed {
-            removed.job.drop_aborted(deferred);
+            deferred.drop_later(removed.job);
         }
         Some(CancelOutcome::Removed)
     }

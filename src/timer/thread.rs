@@ -6,7 +6,7 @@ use std::{io, iter};
 use super::callbacks::CallbackPool;
 use super::state::Timer;
 use crate::scheduler::State;
-use crate::sync::{Arc, Ordering, Parker, Time, spin_for, thread};
+use crate::sync::{Arc, Ordering, Parker, Time, thread};
 use crate::wait::{Deferred, Stage, current_parker};
 
 /// How many jobs or deadlines it takes under one hold of the lock, so that a cancel never waits long.
@@ -14,9 +14,6 @@ const BATCH: usize = 256;
 /// How long it waits before it asks again for the threads that due jobs lack. Nobody else may be
 /// there to try again after a failed start.
 const RETRY: Duration = Duration::from_secs(1);
-/// About how late a timed sleep ends. The thread sleeps that much less, and spins for any rest.
-/// That makes a delayed task start less than half as late.
-const OVERSLEEP: Duration = Duration::from_micros(80);
 
 impl Timer {
     /// Starts the thread, unless it exists or the pool will refuse the task anyway.
@@ -72,20 +69,16 @@ struct TimerThread {
     timer: Arc<Timer>,
     callbacks: CallbackPool,
     retry_at: Time,
-    next_due: Time,
 }
 
 impl TimerThread {
     fn new(timer: &Arc<Timer>) -> Self {
         let callbacks = CallbackPool::new(&timer.scheduler);
-        Self { timer: Arc::clone(timer), callbacks, retry_at: Time::NEVER, next_due: Time::NEVER }
+        Self { timer: Arc::clone(timer), callbacks, retry_at: Time::NEVER }
     }
 
     /// Acts on all whose time has come, and returns when to be called again.
     fn step(&mut self, parker: &Arc<Parker>) -> Time {
-        if let Some(early) = self.next_due.remaining().filter(|&early| early <= OVERSLEEP) {
-            spin_for(early);
-        }
         loop {
             if let Some(next_time) = self.act_on_batch(parker) {
                 return next_time;
@@ -105,12 +98,10 @@ impl TimerThread {
 
         let must_hand_over = !due.is_empty() || self.retry_at <= now;
         if !must_hand_over && passed.is_empty() && stale.is_none() {
-            self.next_due = state.delayed.next_time();
-            let next_time = self.next_due.min(state.deadlines.next_time()).min(self.retry_at);
+            let next_due = state.delayed.next_time();
+            let next_time = next_due.min(state.deadlines.next_time()).min(self.retry_at);
             state.sleeper = Some((Arc::clone(parker), next_time));
-            // Times that come closer together than this are slept for, or the thread would never sleep.
-            let wakes_early = next_time == self.next_due && next_time.since(now) > OVERSLEEP;
-            return Some(if wakes_early { next_time.minus(OVERSLEEP) } else { next_time });
+            return Some(next_time);
         }
         if must_hand_over {
             self.timer.hand_over(due, &mut deferred);

@@ -12,7 +12,7 @@ use crate::sync::{Arc, Parker, catch_panic};
 /// Any call may be user code, which may block. So those that other tasks depend on come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Stage {
-    /// Waking a future, or reporting a result to a group.
+    /// Waking a future.
     Wake,
     /// Calling the thread factory.
     StartThreads,

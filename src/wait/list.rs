@@ -35,6 +35,11 @@ impl WaitList {
         }
     }
 
+    /// Wakes and removes one waiter. It returns whether there was one with this key.
+    pub(crate) fn wake(&mut self, key: u64, deferred: &mut Deferred) -> bool {
+        self.0.remove(&key).map(|waiter| waiter.wake(deferred)).is_some()
+    }
+
     /// Empties the list. A waiter that must go on waiting inserts itself again.
     pub(crate) fn wake_all(&mut self, deferred: &mut Deferred) {
         for waiter in mem::take(&mut self.0).into_values() {

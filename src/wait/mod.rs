@@ -6,8 +6,10 @@
 
 mod deferred;
 mod list;
+mod reports;
 mod waiter;
 
 pub(crate) use deferred::{Deferred, Stage};
 pub(crate) use list::WaitList;
+pub(crate) use reports::Reports;
 pub(crate) use waiter::{Waiter, block_on, current_parker};

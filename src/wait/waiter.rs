@@ -58,7 +58,7 @@ pub(crate) fn block_on<R>(
         match poll(&parker) {
             Poll::Ready(value) => return Some(value),
             Poll::Pending if is_last_poll => return None,
-            Poll::Pending => parker.park_until(deadline),
+            Poll::Pending => _ = parker.park_until(deadline),
         }
     }
 }

@@ -61,3 +61,15 @@ fn invoke_any_against_its_loser() {
         wind_up();
     });
 }
+
+#[test]
+fn a_group_has_its_result_when_wait_idle_returns() {
+    check(3, || {
+        let pool = asleep(ebbpool::Pool::single());
+        let mut group = pool.group();
+        group.submit(|| 7).unwrap();
+        pool.wait_idle();
+        assert_eq!(group.next_timeout(std::time::Duration::ZERO).unwrap().unwrap(), 7);
+        wind_up();
+    });
+}

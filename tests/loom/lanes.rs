@@ -41,6 +41,25 @@ fn the_end_of_a_turn_against_a_joiner() {
     });
 }
 
+/// Only one of the joiners is woken for each task.
+#[test]
+fn the_end_of_a_turn_against_two_joiners_and_a_cancel() {
+    check(1, || {
+        let (pool, ends, goes_on) = (asleep(Pool::fixed(3)), Gate::new(), Gate::new());
+        let _first = hold_key(&pool, &ends, &goes_on);
+        let keyed = || set_up(|| pool.task().key(1).submit(|| 7).unwrap());
+        let (second, third) = (std::sync::Arc::new(keyed()), keyed());
+        let joined = std::sync::Arc::clone(&second);
+        set_up(|| pool.execute(move || _ = joined.wait()).unwrap());
+        let joiner = set_up(|| pool.submit(|| third.join().unwrap()).unwrap());
+        ends.open();
+        second.cancel();
+        assert_eq!(joiner.join().unwrap(), 7);
+        wind_up();
+        goes_on.open();
+    });
+}
+
 /// The first blocked submitter has another key, which stays busy.
 #[test]
 fn the_end_of_a_turn_against_the_second_blocked_submitter() {

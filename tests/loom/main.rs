@@ -18,7 +18,6 @@ mod idle;
 mod inbox;
 mod lanes;
 mod limits;
-mod lock;
 mod ordering;
 mod reservations;
 mod scopes;

@@ -38,7 +38,7 @@ fn a_future_that_is_not_polled_holds_up_nobody_and_keeps_its_room() {
 }
 
 #[test]
-fn two_blocked_threads_keep_their_order_when_both_get_room() {
+fn two_blocked_threads_both_get_in_when_both_get_room() {
     check(2, || {
         let ((pool, gate), log) = (full(), Log::new());
         let submitters = ['a', 'b'].map(|letter| {
@@ -49,7 +49,17 @@ fn two_blocked_threads_keep_their_order_when_both_get_room() {
         submitters.into_iter().for_each(|submitter| submitter.join().unwrap());
         wind_up();
         pool.wait_idle();
-        assert_eq!(log.read(), "ab");
+        assert_eq!(log.read().len(), 2);
+    });
+}
+
+#[test]
+fn a_run_in_a_full_pool_against_the_end_of_the_running_task() {
+    check(3, || {
+        let (pool, gate) = full();
+        gate.open();
+        assert_eq!(block_on(pool.run(|| 7)).unwrap(), 7);
+        wind_up();
     });
 }
 

@@ -310,7 +310,7 @@ fn two_submitters_against_the_last_place_of_a_key() {
 fn a_dropped_future_passes_the_place_of_its_key_on() {
     check(3, || {
         let (pool, gate) = with_full_key(single(4), 1);
-        let mut first = Box::pin(pool.task().key(1).run(|| ()));
+        let mut first = Box::pin(pool.task().key(1).submit_async(|| ()));
         set_up(|| assert!(Gate::new().poll(first.as_mut()).is_pending()));
         let second = set_up(|| beside(&pool, |pool| pool.task().key(1).execute(|| ()).unwrap()));
         gate.open();
@@ -329,5 +329,24 @@ fn a_submitter_at_its_limit_holds_up_no_other() {
         wind_up();
         gate.open();
         waiting.join().unwrap();
+    });
+}
+
+/// Loom reports a race on the tally unless the first value is dropped before the second is made.
+#[test]
+fn a_submit_against_the_only_thread_dropping_its_value() {
+    check(3, || {
+        let pool = cold(single(1).core_timeout(true).keep_alive(std::time::Duration::ZERO));
+        let (uses, gate) = (Tally::new(), Gate::new());
+        let tally = uses.clone();
+        let local = ebbpool::WorkerLocal::new(move || Ok::<_, ()>((tally.bump(), tally.probe())));
+        let query = move || local.with(|_| Ok(())).unwrap();
+        let (first, hold) = (query.clone(), gate.hold());
+        set_up(|| pool.execute(move || _ = (first(), hold())).unwrap());
+        gate.open();
+        pool.submit(query).unwrap().join().unwrap();
+        wind_up();
+        drop(pool);
+        assert!(matches!(uses.get(), 2 | 4));
     });
 }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem;
 
-use ebbpool::{JoinErrorKind, SubmitErrorKind};
+use ebbpool::{JoinErrorKind, Priority, SubmitErrorKind};
 
 use crate::operations::{Call, Delay, MAX_DELAYED, Policy, Settings, Task};
 
@@ -97,6 +97,8 @@ pub struct Model {
     looking_again: Vec<Id>,
     /// Accepted and due, oldest first.
     queue: Vec<Id>,
+    /// The ready tasks that have a key, in the order in which they got their priority and turn.
+    turns: Vec<(Id, Priority)>,
     not_due: Vec<Id>,
     /// The blocked submitters, in order of arrival.
     blocked: BTreeMap<Id, Status>,
@@ -127,6 +129,7 @@ impl Model {
             starting: Vec::new(),
             looking_again: Vec::new(),
             queue: Vec::new(),
+            turns: Vec::new(),
             not_due: Vec::new(),
             blocked: BTreeMap::new(),
             overtaken_by: 0,
@@ -200,13 +203,29 @@ impl Model {
     }
 
     /// A key goes at the highest priority among its waiting tasks.
+    fn priority(&self, id: Id) -> Priority {
+        let of_key = self.queue.iter().filter(|&&other| other == id || self.share_key(id, other));
+        of_key.map(|&other| self.tasks[other].priority).max().unwrap()
+    }
+
+    /// Call it when the queue or the running tasks have changed.
+    fn update_turns(&mut self) {
+        let ready = self.ready().filter(|&id| self.tasks[id].key.is_some());
+        let mut ready: Vec<_> = ready.map(|id| (id, self.priority(id))).collect();
+        self.turns.retain(|turn| ready.contains(turn));
+        ready.retain(|turn| !self.turns.contains(turn));
+        self.turns.extend(ready);
+    }
+
+    /// Of the tasks with a key, only the first of its priority competes with the others, by age.
     fn next_to_run(&self) -> Option<Id> {
-        let priority = |id: Id| {
-            let of_key =
-                self.queue.iter().filter(|&&other| other == id || self.share_key(id, other));
-            of_key.map(|&other| self.tasks[other].priority).max()
+        let has_first_turn = |id: Id| {
+            let first = self.turns.iter().find(|(_, priority)| *priority == self.priority(id));
+            first.is_some_and(|&(first, _)| first == id)
         };
-        self.ready().min_by_key(|&id| Reverse(priority(id))).filter(|_| !self.paused)
+        let candidates =
+            self.ready().filter(|&id| self.tasks[id].key.is_none() || has_first_turn(id));
+        candidates.min_by_key(|&id| Reverse(self.priority(id))).filter(|_| !self.paused)
     }
 
     fn busy(&self) -> usize {
@@ -249,6 +268,7 @@ impl Model {
         self.queue.retain(|&other| other != id);
         self.not_due.retain(|&other| other != id);
         self.fates[id] = Fate::Failed(kind);
+        self.update_turns();
         match kind {
             JoinErrorKind::Cancelled => self.totals.cancelled += 1,
             JoinErrorKind::Expired => self.totals.expired += 1,
@@ -264,13 +284,17 @@ impl Model {
     fn enqueue(&mut self, id: Id) {
         self.fates[id] = Fate::Accepted;
         self.queue.push(id);
+        self.update_turns();
     }
 
     /// With no thread at all, the queued tasks that have a handle fail.
     fn start_has_failed(&mut self) {
         if self.threads == 0 && self.startable() > 0 {
-            for id in self.queue.clone() {
-                if !self.must_run(id) {
+            self.turns.clear();
+            for id in mem::take(&mut self.queue) {
+                if self.must_run(id) {
+                    self.enqueue(id);
+                } else {
                     self.fail(id, JoinErrorKind::Spawn);
                 }
             }
@@ -315,6 +339,7 @@ impl Model {
 
     pub fn finish(&mut self, id: Id) {
         self.fates[id] = Fate::Finished;
+        self.update_turns();
         self.totals.completed += 1;
         if self.tasks[id].key.is_some() {
             self.unblock();
@@ -436,10 +461,6 @@ impl Model {
             let has_turn = self.has_turn(id);
             self.blocked.insert(id, Status::Reserved { has_turn, beyond_limits: true });
             self.overtaken_by = 0;
-            return;
-        }
-        // Threads go one by one, so that their tasks are queued in order. Futures need not.
-        if self.reserved().any(|id| self.tasks[id].call == Call::Submit) {
             return;
         }
         let reservation = |id| {
@@ -639,6 +660,7 @@ impl Model {
             Some(id) => {
                 self.queue.retain(|&other| other != id);
                 self.fates[id] = Fate::Running;
+                self.update_turns();
             }
             None => self.threads -= usize::from(self.closed || times_out),
         }

@@ -119,3 +119,24 @@ fn each_way_to_end_is_an_event_and_so_is_the_end() {
         }
     });
 }
+
+#[test]
+fn a_subscriber_that_submits_to_a_full_pool_gets_no_event_inside_its_event() {
+    struct Shipper(ebbpool::SharedPool, Counter);
+    impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for Shipper {
+        fn on_event(&self, _: &tracing::Event<'_>, _: tracing_subscriber::layer::Context<'_, S>) {
+            self.1.bump();
+            _ = self.0.try_execute(do_nothing);
+        }
+    }
+    in_child(|| {
+        let (pool, events) = (tiny(OnFull::Reject).build().unwrap(), Counter::new());
+        let _gate = fill(&pool);
+        let subscriber = tracing_subscriber::registry().with(Shipper(pool.share(), events.clone()));
+        tracing::subscriber::set_global_default(subscriber).unwrap();
+        for refusals in 1..=2 {
+            pool.execute(do_nothing).unwrap_err();
+            assert_eq!(events.get(), refusals);
+        }
+    });
+}

@@ -2,10 +2,11 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::Relaxed};
 
 thread_local!(static COUNTED: Cell<bool> = const { Cell::new(false) });
 
+static EVERY_THREAD: AtomicBool = AtomicBool::new(false);
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 static HELD: AtomicIsize = AtomicIsize::new(0);
 static PEAK: AtomicIsize = AtomicIsize::new(0);
@@ -18,7 +19,7 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: every call goes to `System` unchanged, and the counting neither allocates nor panics.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if COUNTED.get() {
+        if is_counted() {
             let size = layout.size() as isize;
             ALLOCATIONS.fetch_add(1, Relaxed);
             PEAK.fetch_max(HELD.fetch_add(size, Relaxed).wrapping_add(size), Relaxed);
@@ -28,12 +29,20 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if COUNTED.get() {
+        if is_counted() {
             HELD.fetch_sub(layout.size() as isize, Relaxed);
         }
         // SAFETY: the block came from `System`, with this layout.
         unsafe { System.dealloc(block, layout) }
     }
+}
+
+fn is_counted() -> bool {
+    COUNTED.get() || EVERY_THREAD.load(Relaxed)
+}
+
+pub fn count_every_thread() {
+    EVERY_THREAD.store(true, Relaxed);
 }
 
 pub fn count_this_thread() {

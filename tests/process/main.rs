@@ -4,6 +4,7 @@
 
 #![cfg(not(ebbpool_loom))]
 
+mod after_bursts;
 mod allocator;
 #[cfg(target_os = "linux")]
 mod fairness;
@@ -12,3 +13,5 @@ mod memory;
 mod support;
 #[cfg(target_os = "linux")]
 mod threads;
+#[cfg(target_os = "linux")]
+mod wake_ups;

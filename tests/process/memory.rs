@@ -83,7 +83,7 @@ fn execute_of_three_words_allocates_nothing_in_any_form() {
 }
 
 #[test]
-#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
+#[cfg_attr(ebbpool_no_cache, ignore = "the allocation cache is off")]
 fn execute_reuses_the_memory_of_a_larger_closure_and_allocates_once_for_a_huge_one() {
     in_child(|| {
         assert_eq!(steady_allocations(|pool| pool.execute(closure_of::<25>()).unwrap()), 0);
@@ -92,7 +92,7 @@ fn execute_reuses_the_memory_of_a_larger_closure_and_allocates_once_for_a_huge_o
 }
 
 #[test]
-#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
+#[cfg_attr(ebbpool_no_cache, ignore = "the allocation cache is off")]
 fn submit_reuses_the_memory_of_a_small_task_and_allocates_once_for_a_huge_one() {
     in_child(|| {
         let small = steady_allocations(|pool| drop(pool.submit(closure_of::<8>()).unwrap()));
@@ -102,7 +102,7 @@ fn submit_reuses_the_memory_of_a_small_task_and_allocates_once_for_a_huge_one() 
 }
 
 #[test]
-#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
+#[cfg_attr(ebbpool_no_cache, ignore = "the allocation cache is off")]
 fn joining_adds_no_allocation_to_a_submit() {
     in_child(|| {
         let pool = counted(Pool::single());
@@ -115,7 +115,7 @@ fn joining_adds_no_allocation_to_a_submit() {
 }
 
 #[test]
-#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
+#[cfg_attr(ebbpool_no_cache, ignore = "the allocation cache is off")]
 fn a_static_name_a_priority_or_an_integer_key_adds_no_allocation() {
     let options: [fn(TaskBuilder<'_>) -> TaskBuilder<'_>; 4] = [
         |task| task,
@@ -134,8 +134,8 @@ fn a_static_name_a_priority_or_an_integer_key_adds_no_allocation() {
 }
 
 #[test]
-#[cfg_attr(ebbpool_sanitize, ignore = "the allocation cache is off")]
-fn a_small_context_adds_no_allocation() {
+#[cfg_attr(ebbpool_no_cache, ignore = "the allocation cache is off")]
+fn a_context_adds_one_allocation() {
     in_child(|| {
         let offset = black_box(1);
         let builders = [
@@ -144,7 +144,7 @@ fn a_small_context_adds_no_allocation() {
         ];
         for builder in builders {
             let execute = |pool: &Pool| pool.execute(closure_of::<16>()).unwrap();
-            assert_eq!(steady_allocations_in(builder, execute), 0);
+            assert_eq!(steady_allocations_in(builder, execute), TASKS);
         }
     });
 }
@@ -246,25 +246,6 @@ fn the_queue_gives_memory_back_after_a_burst() {
             pool.wait_idle();
         });
         assert!(usage.peak_bytes > 2048 * KIB && usage.kept_bytes < 256 * KIB, "{usage:?}");
-    });
-}
-
-#[test]
-fn a_group_keeps_nothing_of_its_earlier_limits() {
-    in_child(|| {
-        let pool = counted(Pool::fixed(2));
-        let (mut group, gate) = (pool.group().limit(1), Gate::new());
-        group.submit(gate.hold()).unwrap();
-        group.submit(do_nothing).unwrap();
-        let usage = measure(|| {
-            for _ in 0..10 * TASKS {
-                group = group.limit(2);
-                group.submit(do_nothing).unwrap();
-                group.next().unwrap().unwrap();
-            }
-            drop(group);
-        });
-        assert!(usage.peak_bytes < 64 * KIB, "{usage:?}");
     });
 }
 

@@ -16,7 +16,7 @@ use crate::capacity::Cause;
 use crate::compose::FaultyWaker;
 use crate::plan::{Move, moment, one_in, random_key_limit};
 use crate::rig::Rig;
-use crate::ticket::{Receipt, Record, Script, Ticket, Work, run_or_drop};
+use crate::ticket::{IfFull, Receipt, Record, Script, Ticket, Work, run_or_drop};
 
 impl Actor<'_> {
     /// Awaits a `run`, or polls it and then drops it, as when a client leaves.
@@ -24,6 +24,7 @@ impl Actor<'_> {
         let (task, mut script) = one_in(2)
             .then(|| self.describe_task(Move::Run))
             .map_or((None, Script::default()), |(task, script)| (Some(task), script));
+        script.if_full = IfFull::MayBeQueued;
         let gives_up = one_in(2);
         // Only the drop can end such a task.
         if gives_up && one_in(2) {

@@ -82,6 +82,8 @@ pub enum IfFull {
     /// It may wait, whatever the policy.
     #[default]
     MayWait,
+    /// As `run` does, where the policy says to wait.
+    MayBeQueued,
 }
 
 #[derive(Debug, Default)]
@@ -113,6 +115,7 @@ impl Script {
             IfFull::Fails => false,
             IfFull::FollowsPolicy => is_inside,
             IfFull::MayWait => is_inside || discards_oldest,
+            IfFull::MayBeQueued => true,
         }
     }
 }

@@ -24,6 +24,7 @@ mod reason;
 mod sample;
 mod search;
 #[cfg(test)]
+#[path = "../../../tests/sizing/mod.rs"]
 mod simulation;
 mod stall;
 #[cfg(test)]

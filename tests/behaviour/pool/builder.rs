@@ -270,7 +270,7 @@ fn set_queue_validates_as_build_does_and_changes_nothing_when_it_refuses() {
         assert_names(pool.set_queue(Queue::Bounded(0)), &["DiscardOldest"]);
         assert_holds(&pool, 1, 1);
 
-        let elastic = Pool::cached(2).build().unwrap();
+        let elastic = sized(0, 2, Queue::HandOff).build().unwrap();
         assert_names(elastic.set_queue(Queue::Unbounded), &["ThreadsFirst"]);
         assert_holds(&elastic, 2, 0);
     });

@@ -207,16 +207,18 @@ fn the_pool_is_not_terminated_until_on_terminated_returns() {
 }
 
 #[test]
-fn a_hand_off_at_its_max_accepts_a_task_for_a_thread_that_is_in_on_idle() {
+fn a_thread_is_busy_until_on_idle_has_returned() {
     watched(|| {
         let idling = Gate::new();
         let builder = Pool::single().queue(Queue::HandOff).on_idle(idling.hold());
         let (pool, idling) = (builder.build().unwrap(), idling);
         pool.execute(do_nothing).unwrap();
         idling.reached_by(1);
-        let handle = pool.try_submit(returning(7)).unwrap();
+        assert_eq!(refusal(pool.try_submit(do_nothing)), ebbpool::SubmitErrorKind::Full);
+        assert_eq!(pool.stats().active, 0);
+        let submitter = blocked_submitter(&pool, |pool| pool.submit(returning(7)).unwrap());
         idling.open();
-        assert_eq!(handle.join().unwrap(), 7);
+        assert_eq!(submitter.join().unwrap().join().unwrap(), 7);
     });
 }
 

@@ -303,3 +303,12 @@ fn a_thread_that_has_retired_does_not_run_the_task_that_its_stop_hook_joins() {
         stays("the task waits for the one thread", || ran.get() == 0);
     });
 }
+
+#[test]
+fn a_cached_pool_starts_its_threads_before_it_fills_any_queue() {
+    each_case([Queue::HandOff, Queue::Bounded(1024), Queue::Unbounded], |queue| {
+        let pool = Pool::cached(16).queue(queue).build().unwrap();
+        let _gate = occupy(&pool, 16);
+        assert_eq!(shape(&pool), (16, 0));
+    });
+}

@@ -37,9 +37,10 @@ fn a_waiter_whose_thread_is_slow_to_start_lets_the_next_go() {
         let (first, second) = (submitter(&pool, 1), submitter(&pool, 2));
         pool.resize(0, 8).unwrap();
         factory.reached_by(1);
-        assert_eq!(second.join().unwrap(), 7);
+        // Both have room at once, so either may have got the slow thread.
+        until("one has its result", || first.is_finished() || second.is_finished());
         factory.open();
-        assert_eq!(first.join().unwrap(), 7);
+        assert_eq!([first, second].map(|submitter| submitter.join().unwrap()), [7, 7]);
         busy.open();
     });
 }
@@ -129,5 +130,26 @@ fn a_new_thread_that_an_earlier_task_needs_makes_no_room_for_a_later_one() {
         factory.open();
         assert_eq!(late.join().unwrap(), SubmitErrorKind::Full);
         running.open();
+    });
+}
+
+#[test]
+fn a_task_does_not_wait_for_a_start_hook_while_another_worker_is_idle() {
+    each_case(["is idle", "becomes idle"], |first_worker| {
+        let hook = Gate::new();
+        let hold = hook.hold();
+        let is_later_thread = || thread_name() != "ebbpool-1";
+        let builder = Pool::fixed(4).on_thread_start(move || _ = is_later_thread().then(&hold));
+        let (pool, hook) = (builder.build().unwrap(), hook);
+        let busy = occupy(&pool, 1);
+        if first_worker == "is idle" {
+            busy.open();
+            pool.wait_idle();
+        }
+        let handle = pool.submit(thread_name).unwrap();
+        hook.reached_by(1);
+        busy.open();
+        until("the task has run", || handle.is_finished());
+        assert_eq!((handle.join().unwrap().as_str(), pool.stats().threads), ("ebbpool-1", 2));
     });
 }

@@ -186,29 +186,6 @@ fn a_pool_terminates_when_a_timers_callback_leaves_it_in_a_thread_local() {
 }
 
 #[test]
-fn a_worker_runs_a_member_that_a_new_limit_of_its_group_lets_start() {
-    each_case([1, 3], |earlier_limits| {
-        let pool = Pool::fixed(1 + earlier_limits).build().unwrap();
-        let shared = pool.share();
-        let first = pool.submit(move || {
-            let (mut group, gate) = (shared.group(), Gate::new());
-            for started in 1..=earlier_limits {
-                group = group.limit(1);
-                group.submit(gate.then(|| "slow")).unwrap();
-                group.submit(|| "behind the slow one").unwrap();
-                gate.reached_by(started);
-            }
-            group = group.limit(1);
-            group.submit(|| "quick").unwrap();
-            let first = group.next().unwrap().unwrap();
-            gate.open();
-            (first, group.count())
-        });
-        assert_eq!(first.unwrap().join().unwrap(), ("quick", 2 * earlier_limits));
-    });
-}
-
-#[test]
 fn a_worker_that_waits_for_all_runs_a_later_task_while_a_new_thread_has_the_first() {
     each_case(["invoke_all", "scope"], |way| {
         let pool = Pool::fixed(2).build().unwrap();

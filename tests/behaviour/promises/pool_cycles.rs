@@ -246,25 +246,3 @@ fn a_wait_with_a_time_limit_is_no_deadlock() {
         assert!(!waiter.unwrap().join().unwrap());
     });
 }
-
-#[test]
-fn a_wait_for_any_result_serves_no_call_back_while_another_subtask_is_running() {
-    watched(|| {
-        let (first, second) = (Pool::single().build().unwrap(), Pool::fixed(4).build().unwrap());
-        let (gate, ran) = (Gate::new(), Counter::new());
-        let (back, onward, run, hold) = (first.share(), second.share(), ran.bumper(), gate.hold());
-        let call_back = move || back.submit(run).unwrap().join().unwrap();
-        let (started, start) = std::sync::mpsc::channel();
-        let waiter = first.submit(move || {
-            let mut group = onward.group();
-            group.submit(move || _ = (started.send(()), hold())).unwrap();
-            start.recv().unwrap();
-            group.submit(call_back).unwrap();
-            group.next();
-        });
-        until("the call back is queued", || first.stats().queued == 1 && gate.arrivals() == 1);
-        stays("it does not start", || ran.get() == 0);
-        gate.open();
-        waiter.unwrap().join().unwrap();
-    });
-}

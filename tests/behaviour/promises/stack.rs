@@ -157,3 +157,39 @@ fn with_a_factory_a_task_with_a_buffer_joins_on_its_own_thread() {
         assert!(pool.submit(|| with_buffer::<{ 100 << 10 }, _>(join)).unwrap().join().unwrap());
     });
 }
+
+/// Runs the calling test in a child process, where std gives each new thread that much stack.
+fn with_min_stack(bytes: usize, body: fn()) {
+    if is_child() {
+        watched(body);
+    } else {
+        run_again(this_command().env("RUST_MIN_STACK", bytes.to_string()));
+    }
+}
+
+#[test]
+fn a_chain_of_joins_finishes_with_a_small_rust_min_stack() {
+    with_min_stack(256 << 10, || join_chain(Pool::single(), 5000));
+}
+
+#[test]
+fn the_end_of_a_chain_of_joins_has_all_of_a_large_rust_min_stack() {
+    fn chain(pool: &SharedPool) {
+        if thread_name().ends_with("nested") {
+            return fill_stack(30);
+        }
+        let shared = pool.share();
+        with_buffer::<{ 256 << 10 }, _>(|| pool.submit(move || chain(&shared)).unwrap().join())
+            .unwrap();
+    }
+    fn fill_stack(mebibytes: usize) {
+        if mebibytes > 0 {
+            with_buffer::<{ 1 << 20 }, _>(|| fill_stack(mebibytes - 1));
+        }
+    }
+    with_min_stack(64 << 20, || {
+        let pool = Pool::single().build().unwrap();
+        let shared = pool.share();
+        pool.submit(move || chain(&shared)).unwrap().join().unwrap();
+    });
+}

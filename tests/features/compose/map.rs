@@ -85,7 +85,9 @@ type Endless = Map<'static, Box<dyn Iterator<Item = u64> + Send>, u64>;
 fn an_endless_input_is_read_one_window_ahead() {
     let windows = [(None, 8), (Some(0), 1), (Some(1), 1), (Some(30), 30)];
     each_case(pairs(windows, [false, true]), |((window, ahead), unordered)| {
-        assert_reads_ahead(&Pool::fixed(2).build().unwrap(), ahead, |map| {
+        let pool = Pool::fixed(2).build().unwrap();
+        pool.prestart();
+        assert_reads_ahead(&pool, ahead, |map| {
             let map = if let Some(window) = window { map.window(window) } else { map };
             if unordered { map.unordered() } else { map }
         });
@@ -114,7 +116,8 @@ fn no_limit_on_the_threads_still_gives_a_bounded_window() {
     watched(|| {
         let builder = sized(1, usize::MAX, Queue::Bounded(usize::MAX));
         let pool = builder.build().unwrap();
-        assert_reads_ahead(&pool, 4096, |map| map);
+        pool.prestart();
+        assert_reads_ahead(&pool, 5, |map| map);
         assert_eq!(pool.map(0..10, |n| n).window(usize::MAX).count(), 10);
     });
 }

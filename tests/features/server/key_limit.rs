@@ -83,11 +83,11 @@ fn those_who_wait_keep_their_order_and_hold_up_no_other_key() {
         let first = order.writer(1);
         let thread = blocked_submitter(&pool, |pool| pool.task().key("a").execute(first).unwrap());
         let submit = Polled::pending(pool.task().key("a").submit_async(order.writer(2)));
-        let run = Polled::pending(pool.task().key("a").run(order.writer(3)));
+        let last = Polled::pending(pool.task().key("a").submit_async(order.writer(3)));
         pool.task().key("b").try_submit(do_nothing).unwrap().join().unwrap();
         gate.open();
         drop(submit.finish().unwrap());
-        run.finish().unwrap();
+        last.finish().unwrap().join().unwrap();
         thread.join().unwrap();
         assert_eq!(order.items(), [1, 2, 3]);
     });

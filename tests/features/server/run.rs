@@ -68,12 +68,12 @@ fn a_panic_comes_back_with_its_payload() {
 }
 
 #[test]
-fn block_and_caller_runs_wait_for_room() {
+fn block_and_caller_runs_queue_it_beyond_the_capacity() {
     each_case(pairs(WAYS, [OnFull::Block, OnFull::CallerRuns]), |(way, policy)| {
         let pool = tiny(policy).build().unwrap();
         let gate = fill(&pool);
         let future = Polled::pending(way.run(&pool, thread_id));
-        assert_eq!(pool.stats().blocked, 1);
+        assert_eq!((pool.stats().blocked, pool.stats().queued), (0, 2));
         gate.open();
         assert_ne!(future.finish().unwrap(), thread_id());
         assert_eq!(pool.stats().ran_on_caller, 0);
@@ -117,23 +117,12 @@ fn a_custom_handler_gets_the_job() {
 }
 
 #[test]
-fn a_waiting_call_follows_a_change_of_policy() {
-    each_case(WAYS, |way| {
-        let pool = tiny(OnFull::Block).build().unwrap();
-        let _gate = fill(&pool);
-        let future = Polled::pending(way.run(&pool, do_nothing));
-        pool.set_on_full(OnFull::Reject).unwrap();
-        assert_eq!(kind(future.finish()), RunErrorKind::Full);
-    });
-}
-
-#[test]
-fn shutdown_fails_a_queued_a_waiting_and_a_later_call() {
+fn shutdown_now_fails_the_queued_calls_and_a_later_one() {
     each_case(WAYS, |way| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let _gate = occupy(&pool, 1);
         let futures = [(); 2].map(|()| Polled::pending(way.run(&pool, do_nothing)));
-        assert_eq!(pool.shutdown_now().len(), 1);
+        assert_eq!(pool.shutdown_now().len(), 2);
         assert_eq!(futures.map(|future| kind(future.finish())), [RunErrorKind::Shutdown; 2]);
         assert_eq!(kind(block_on(way.run(&pool, do_nothing))), RunErrorKind::Shutdown);
     });
@@ -159,21 +148,17 @@ fn a_future_that_is_never_polled_submits_nothing() {
 }
 
 #[test]
-fn dropped_while_it_waits_for_room_it_passes_that_on() {
-    each_case(pairs(WAYS, [false, true]), |(way, has_room)| {
+fn dropped_beyond_the_capacity_it_leaves_the_queue() {
+    each_case(WAYS, |way| {
         let pool = tiny(OnFull::Block).build().unwrap();
         let (gate, runs, drops) = (fill(&pool), Counter::new(), Counter::new());
         let first = Polled::pending(way.run(&pool, counted(&runs, &drops)));
         let second = Polled::pending(way.run(&pool, returning(7)));
-        if has_room {
-            gate.open();
-            until("the first is woken", || first.is_woken());
-        }
         drop(first);
-        assert_eq!(drops.get(), 1);
+        assert_eq!((drops.get(), pool.stats().queued), (1, 2));
         gate.open();
         assert_eq!(second.finish().unwrap(), 7);
-        assert_eq!((runs.get(), pool.stats().blocked), (0, 0));
+        assert_eq!((runs.get(), pool.stats().cancelled), (0, 1));
     });
 }
 
@@ -293,5 +278,44 @@ fn many_calls_share_one_runtime_thread_and_a_small_pool() {
         };
         let calls: Vec<_> = (0..1000).map(call).collect();
         assert!(calls.into_iter().map(|call| runtime.block_on(call).unwrap()).eq(0..1000));
+    });
+}
+
+/// That is what `buffered` does with its futures while the body of its loop awaits something else.
+#[test]
+fn runs_that_are_no_longer_polled_hold_up_nobody() {
+    let policies = [OnFull::Block, OnFull::CallerRuns];
+    each_case(pairs(WAYS, pairs(policies, [0, 1024])), |(way, (policy, capacity))| {
+        let pool = sized(4, 4, ebbpool::Queue::Bounded(capacity)).on_full(policy).build().unwrap();
+        let gate = occupy(&pool, 4);
+        let start = |n| Polled::pending(way.run(&pool, returning(n)));
+        let unpolled: Vec<_> = (0..4 * capacity + 16).map(start).collect();
+        assert_eq!(pool.stats().blocked, 0);
+        gate.open();
+        assert_eq!(block_on(way.run(&pool, returning(7))).unwrap(), 7);
+        pool.wait_idle();
+        pool.try_execute(do_nothing).unwrap();
+        for (n, future) in unpolled.into_iter().enumerate() {
+            assert_eq!(future.finish().unwrap(), n);
+        }
+    });
+}
+
+#[test]
+fn runs_beyond_the_capacity_do_not_starve_a_blocked_submitter() {
+    each_case(pairs(WAYS, [0, 1]), |(way, capacity)| {
+        let pool = sized(1, 1, ebbpool::Queue::Bounded(capacity)).build().unwrap();
+        let mut running = occupy(&pool, 1);
+        (0..capacity).for_each(|_| pool.execute(do_nothing).unwrap());
+        let submitter = blocked_submitter(&pool, |pool| pool.execute(do_nothing).unwrap());
+        let mut runs = Vec::new();
+        for _ in 0..3 {
+            let next = Gate::new();
+            runs.push(Polled::pending(way.run(&pool, next.hold())));
+            running.open();
+            next.reached_by(1);
+            running = next;
+        }
+        until("the submitter has got in", || submitter.is_finished());
     });
 }

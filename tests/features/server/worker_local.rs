@@ -282,3 +282,58 @@ fn the_value_of_a_dropped_worker_local_goes_at_the_next_use_of_the_last_one_used
         assert_eq!(pool.submit(task).unwrap().join().unwrap(), 0);
     });
 }
+
+/// Retires a thread at once, and lets its value's destructor call `on_drop`.
+fn with_slow_values(
+    builder: ebbpool::Builder,
+    on_drop: impl Fn() + Clone + Send + Sync + 'static,
+) -> (Pool, Counter, impl Fn() + Clone + Send) {
+    let pool = builder.core_timeout(true).keep_alive(std::time::Duration::ZERO).build().unwrap();
+    let opened = Counter::new();
+    let open = opened.bumper();
+    let local = WorkerLocal::new(move || {
+        open();
+        Ok::<_, ()>(OnDrop::new(on_drop.clone()))
+    });
+    (pool, opened, move || local.with(|_| Ok(())).unwrap())
+}
+
+#[test]
+fn a_retiring_thread_counts_against_the_maximum_until_its_values_are_dropped() {
+    each_case(["fixed", "cached", "auto"], |kind| {
+        let builder = match kind {
+            "fixed" => Pool::fixed(2),
+            "cached" => Pool::cached(2).queue(ebbpool::Queue::Unbounded),
+            _ => Pool::auto(2),
+        };
+        let (closing, both) = (Gate::new(), Gate::new());
+        let (pool, opened, query) = with_slow_values(builder, closing.hold());
+        let closing = closing;
+        (0..2).for_each(|_| pool.execute(both.then(query.clone())).unwrap());
+        both.reached_by(2);
+        both.open();
+        closing.reached_by(2);
+        let burst = [(); 8].map(|()| pool.submit(query.clone()).unwrap());
+        pool.prestart();
+        assert!(!pool.wait_idle_timeout(BRIEF));
+        assert_eq!(opened.get(), 2);
+        closing.open();
+        burst.into_iter().for_each(|handle| handle.join().unwrap());
+    });
+}
+
+#[test]
+fn the_destructor_of_the_only_threads_value_can_join_a_task() {
+    watched(|| {
+        let (own, results) = (std::sync::Arc::new(std::sync::OnceLock::new()), Log::new());
+        let (for_drop, log) = (std::sync::Arc::clone(&own), results.clone());
+        let (pool, _, query) = with_slow_values(Pool::single(), move || {
+            let pool: &ebbpool::SharedPool = for_drop.get().unwrap();
+            log.push(pool.submit(returning(7)).unwrap().join().unwrap());
+        });
+        own.set(pool.share()).unwrap();
+        pool.execute(query).unwrap();
+        until("the destructor has its result", || results.items() == [7]);
+        still_works(&pool);
+    });
+}
