@@ -73,7 +73,7 @@ pub enum OnFull {
     /// If the queue is full of tasks that wait for their keys, another such task drops one of those, and
     /// not one that a thread is about to take.
     ///
-    /// The dropped task may be one of a scope, map, group or invoke, which then reports it as not run.
+    /// The dropped task may be one of a scope, map, group or `invoke_*`, which then reports it as not run.
     DiscardOldest,
     /// Give the task to a handler. [`OnFull::custom`] makes one.
     Custom(FullHandler),

@@ -1,4 +1,4 @@
-//! Tasks whose results are taken in the order in which they come: the base of groups, maps and invokes.
+//! Tasks whose results are taken in the order in which they come: the base of groups, maps and `invoke_*`.
 
 use std::collections::VecDeque;
 use std::ops::Range;

@@ -25,7 +25,7 @@ use crate::task::{
 ///
 /// Inside a task of the same pool they do not wait: they are queued beyond the capacity. Tasks that a
 /// task starts here are part of it: they get its cancel signal, and its own pool accepts them after
-/// [`shutdown`](SharedPool::shutdown). The same holds for maps, groups and invokes.
+/// [`shutdown`](SharedPool::shutdown). The same holds for maps, groups and `invoke_*`.
 pub struct Scope<'scope, 'env: 'scope> {
     pool: SharedPool,
     /// The signal of the task that opened the scope, if a task did.

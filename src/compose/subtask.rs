@@ -1,4 +1,4 @@
-//! What a task starts through a scope, a map, a group or an invoke is part of that task.
+//! What a task starts through a scope, a map, a group or `invoke_*` is part of that task.
 
 use crate::pool::SharedPool;
 use crate::sync::Arc;

@@ -77,10 +77,11 @@ impl Builder {
     ///
     /// A task that a thread is free for does not count. These are queued beyond the capacity:
     ///
-    /// - What a task starts in its own pool through a scope, a map, a group or an invoke with no
+    /// - What a task starts in its own pool through a scope, a map, a group or `invoke_*` with no
     ///   timeout, under every policy.
     /// - The other tasks that cannot wait for room, as described under [`OnFull::Block`].
     /// - [Delayed](crate::TaskBuilder::delay) and periodic tasks that fall due.
+    /// - The task of [`run`](SharedPool::run), where it would otherwise wait for room.
     pub fn queue(mut self, queue: Queue) -> Self {
         self.settings.queue = Some(queue);
         self
@@ -200,7 +201,8 @@ impl Builder {
         self
     }
 
-    /// Runs each time the last outstanding task ends, on the thread that ran or removed that task.
+    /// Runs each time the last outstanding task ends, on the thread that ran or removed that task. A worker
+    /// is not free for another task meanwhile.
     pub fn on_idle(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.hooks.on_idle = Some(Box::new(hook));
         self

@@ -12,7 +12,7 @@ use crate::sync::{Arc, Parker, Time, thread};
 use crate::task::{Job, Name, TaskHandle, current};
 use crate::wait::{Deferred, WaitList, block_on};
 
-/// How long past its limit a close waits for what should be quick: the `on_cancel` callbacks of the tasks
+/// How long past its limit `close` waits for what should be quick: the `on_cancel` callbacks of the tasks
 /// that it has signalled, or the threads of a pool that has no task left.
 const EXTRA_TIME: Duration = Duration::from_millis(50);
 
@@ -49,12 +49,12 @@ impl SharedPool {
     /// It refuses new work from outside at once, and waits for the accepted tasks and for those that
     /// they submit. Periodic tasks, and delayed ones from `submit`, end at once.
     ///
-    /// At the limit it signals the tasks that are running, and returns without them. A drop of the
+    /// At the limit it signals the tasks that are running, and returns without them. Dropping the
     /// [`Pool`](crate::Pool) does not wait beyond that limit either. So a stuck task cannot keep the
     /// process from exiting. This also ends a pool in a static, which is never dropped.
     ///
     /// It may take 50 ms more, for `on_cancel` callbacks or for threads that are just ending. A task that
-    /// closes its own pool waits only as [`wait_idle`](Self::wait_idle) would. The drop of the `Pool`
+    /// closes its own pool waits only as [`wait_idle`](Self::wait_idle) would. Dropping the `Pool`
     /// then keeps the limit, and discards what has not started by then.
     ///
     /// # Errors
@@ -114,14 +114,14 @@ impl SharedPool {
         Close { pool: self.share(), limit, deadline, callbacks }
     }
 
-    /// For the drop: waits as long as a `close` allows. It returns `false` if there was no `close`.
+    /// For dropping the `Pool`: waits as long as a `close` allows. It returns `false` if there was no `close`.
     pub(super) fn wait_for_close(&self) -> bool {
         let Some(deadline) = self.0.closes.lock().deadline else { return false };
         if self.scheduler().wait_until(Condition::Terminated, deadline) {
             self.scheduler().join_threads_until(deadline);
         } else if deadline.has_passed() {
-            // The process may exit after the drop. So first the tasks are signalled: by a close that is
-            // just doing so, or here, since a close from inside a task has returned before its limit.
+            // The process may exit after this. So first the tasks are signalled: by a `close` that is
+            // just doing so, or here, since a `close` from inside a task has returned before its limit.
             let no_close_in_progress = |_: &Arc<Parker>| {
                 let mut closes = self.0.closes.lock();
                 closes.waiters.insert_current_thread();
@@ -160,7 +160,7 @@ pub(super) struct Closes {
     waiters: WaitList,
 }
 
-/// A close that has begun.
+/// A call of `close` that has begun.
 struct Close {
     pool: SharedPool,
     limit: Duration,

@@ -139,7 +139,7 @@ impl SharedPool {
 
     /// Refuses later tasks, and lets the accepted ones finish.
     ///
-    /// What an accepted task starts through a scope, a map, a group or an invoke is part of it, and
+    /// What an accepted task starts through a scope, a map, a group or `invoke_*` is part of it, and
     /// is still accepted. Its plain calls of `execute` and `submit` are refused.
     ///
     /// It does not wait; [`wait_terminated`](Self::wait_terminated) does.

@@ -62,7 +62,7 @@ impl SharedPool {
     /// As [`wait_terminated`](Self::wait_terminated), without blocking the thread.
     ///
     /// So it does not join the threads, whose thread-locals may still be dropping. Await it before
-    /// you drop a [`Pool`](crate::Pool) in async code: the drop then has only that left to wait for.
+    /// you drop a [`Pool`](crate::Pool) in async code: dropping it then has only that left to wait for.
     ///
     /// ```
     /// # futures_executor::block_on(async {

@@ -38,10 +38,10 @@ use crate::timer::Timer;
 /// tasks that those submit, and joins the threads. That includes tasks from `execute` that are
 /// [delayed](TaskBuilder::delay). It signals no task, so one that never ends makes it wait for ever.
 /// To set a limit on the wait, call [`close`](SharedPool::close) first. On one of the pool's own
-/// threads the drop returns at once, and the pool ends in the background.
+/// threads, dropping it returns at once, and the pool ends in the background.
 ///
-/// A pool in a static is never dropped, and no pool survives `fork`. See "The process and the platform"
-/// in `docs/guide.md`, which also has the limits on Windows.
+/// A pool in a static is never dropped, and `fork` must come before any pool is in use. See
+/// `docs/limits.md`, which also has the limits on Windows.
 ///
 /// ```
 /// let pool = ebbpool::Pool::new();

@@ -105,12 +105,12 @@ impl TaskBuilder<'_> {
     /// [`max_delayed`](crate::Builder::max_delayed), and beyond that a submit fails at once with
     /// [`Full`](crate::SubmitErrorKind::Full), whatever the policy.
     ///
-    /// A task from [`execute`](Self::execute) will run: `wait_idle`, `shutdown` and the drop wait for
+    /// A task from [`execute`](Self::execute) will run: `wait_idle`, `shutdown` and dropping the pool wait for
     /// it. Use [`submit`](Self::submit) for one that may be abandoned. Nothing waits for that until it
     /// is due, and if the pool ends first its handle says [`Shutdown`](crate::JoinErrorKind::Shutdown).
     ///
-    /// The delay follows [`Instant`](std::time::Instant), not the wall clock. "The process and the
-    /// platform" in `docs/guide.md` says what that means in suspend, and on Windows.
+    /// The delay follows [`Instant`](std::time::Instant), not the wall clock. `docs/limits.md`
+    /// says what that means in suspend, and on Windows.
     ///
     /// ```
     /// use std::time::{Duration, Instant};

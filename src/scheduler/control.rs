@@ -28,7 +28,7 @@ pub(crate) struct Overview {
 pub(crate) enum Ending {
     /// The `Pool` was dropped.
     Drop,
-    /// As a drop, but the `Pool` lives on.
+    /// As `Drop`, but the `Pool` lives on.
     Close,
     Shutdown,
     ShutdownNow,

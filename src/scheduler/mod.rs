@@ -4,10 +4,10 @@
 //!
 //! 1. [`state`]: the data, the two locks, and the invariants.
 //! 2. [`submit`]: how a task is admitted.
-//! 3. [`worker`]: the loop that each thread runs.
+//! 3. [`worker`]: the loop that each thread runs. [`finish`] has what follows each task.
 //!
-//! The scheduler is all safe code. It reads the clock only for its own waits and to see that a task
-//! has expired. Delays belong to the timer, and it sees a key only as a
+//! The scheduler is all safe code. It reads the clock only for its own waits, to see a flood, and to
+//! see that a task has expired. Delays belong to the timer, and it sees a key only as a
 //! [`Lane`](crate::task::Lane), which the queue handles.
 
 // Data types, which know nothing of the two locks.

@@ -45,7 +45,7 @@
 //! # States
 //!
 //! ```text
-//! Running --shutdown, or a drop once idle--> Shutdown --no task, no thread--> Tidying --> Terminated
+//! Running --shutdown, or dropped and idle--> Shutdown --no task, no thread--> Tidying --> Terminated
 //!    |                                          |                               ^
 //!    +--------------shutdown_now----------------+--> Stop ----------------------+
 //! ```
@@ -109,7 +109,7 @@ pub(super) struct SubmitSide {
     pub(super) state: State,
     /// It was dropped or closed. Only its own threads may submit, and it shuts down once it is idle.
     pub(super) is_closing: bool,
-    /// A drop began its end. The error of a refusal says so, since that is often a mistake.
+    /// Dropping the `Pool` began its end. The error of a refusal says so, since that is often a mistake.
     pub(super) was_dropped: bool,
     /// Threads that serve the pool and run no task, such as the timer's.
     pub(super) helpers: usize,
@@ -429,7 +429,7 @@ impl Locked<'_> {
     /// Queues a job that has been accepted.
     pub(super) fn enqueue(&mut self, job: Job) {
         if job.is_aborted() {
-            // A cancel came while the job was on its way here, and found nothing to remove.
+            // It was cancelled on its way here, when there was nothing to remove.
             self.deferred.drop_later(job);
         } else {
             self.submit_side.tail.push(job);

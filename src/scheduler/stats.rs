@@ -17,7 +17,7 @@ use crate::error::JoinErrorKind;
 pub enum State {
     /// It accepts tasks and runs them.
     Running,
-    /// It accepts none, and finishes those that it has. Reached by `shutdown`, or by a drop once idle.
+    /// It accepts none, and finishes those that it has. Reached by `shutdown`, or by a dropped pool once idle.
     Shutdown,
     /// Its queue was emptied and its running tasks were signalled. Reached by `shutdown_now`.
     Stop,
@@ -70,7 +70,7 @@ pub struct Stats {
 }
 
 impl Stats {
-    /// Counts a task that has ended unrun, by a cancel or an expiry.
+    /// Counts a task that has been cancelled or has expired before it ran.
     pub(super) fn count_removed(&mut self, reason: JoinErrorKind) {
         match reason {
             JoinErrorKind::Expired => self.expired += 1,

@@ -46,7 +46,7 @@ pub(crate) type MakeJob<'a> = &'a mut dyn FnMut() -> Job;
 pub(crate) struct Request {
     pub(crate) lane: Option<Lane>,
     pub(crate) priority: Priority,
-    /// A running task has started it, through a scope, a map, a group or an invoke.
+    /// A running task has started it, through a scope, a map, a group or `invoke_*`.
     pub(crate) is_subtask: bool,
     /// A submitter waits for room no longer than this.
     pub(crate) expires: Time,

@@ -16,7 +16,7 @@ use crate::wait::{block_on, current_parker};
 /// The signal comes from [`TaskHandle::cancel`](crate::TaskHandle::cancel), from a
 /// [`timeout`](crate::TaskBuilder::timeout) or from [`shutdown_now`](crate::SharedPool::shutdown_now),
 /// and from [`close`](crate::SharedPool::close) at its limit. Dropping the pool sends none.
-/// A task that was started through a scope, a map, a group or an invoke also gets the signal of the
+/// A task that was started through a scope, a map, a group or `invoke_*` also gets the signal of the
 /// task that started it. Rust cannot kill a thread, so a long task should look now and then.
 ///
 /// ```

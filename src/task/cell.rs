@@ -233,7 +233,7 @@ impl Runnable {
         &self.0
     }
 
-    /// `None` if a cancel or an expiry came first.
+    /// `None` if the task was cancelled or expired first.
     #[inline]
     pub(super) fn claim(self) -> Option<Claim> {
         let task = into_task!(self);

@@ -4,7 +4,7 @@
 //!                 a worker claims it              the run ends
 //!   pending ------------------------> CLAIMED ------------------> CLAIMED, DONE
 //!    |   |                                                          ^       ^
-//!    |   +----------------- a cancel or an expiry ------------------+       |
+//!    |   +----------------- cancelled, or expired ------------------+       |
 //!    |                                                                      |
 //!    +---- `shutdown_now` ----> DONE ---- the returned job is claimed ------+
 //! ```

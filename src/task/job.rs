@@ -158,14 +158,14 @@ impl Job {
         }
     }
 
-    /// Whether a cancel or an expiry has taken its closure, so that there is nothing to run.
+    /// Whether it was cancelled or has expired, so that there is nothing to run.
     #[inline]
     pub(crate) fn is_aborted(&self) -> bool {
         self.task().is_some_and(|task| task.has(CLAIMED))
     }
 
-    /// Resolves the handle to `error`, and keeps the closure. It returns `false` if a cancel or an
-    /// expiry came first.
+    /// Resolves the handle to `error`, and keeps the closure. It returns `false` if the task was
+    /// cancelled or expired first.
     pub(crate) fn fail(&self, error: JoinError, deferred: &mut Deferred) -> bool {
         match self.task() {
             Some(task) => task.fail(error, 0, 0, deferred) || !task.has(CLAIMED),

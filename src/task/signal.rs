@@ -1,7 +1,7 @@
 //! The cancel signal: a flag that is raised once, and those who listen for it.
 //!
 //! Signals form a tree. A running task's signal listens to its pool's, which `shutdown_now` raises,
-//! and to its parent task's. So one raise reaches subtasks at any depth.
+//! and to its parent task's. So raising one reaches subtasks at any depth.
 
 use std::collections::BTreeMap;
 use std::mem;

@@ -1,7 +1,7 @@
 //! The timer's data, and how jobs enter and leave it.
 //!
-//! A delayed job moves to the scheduler's queue while the timer's lock is held. A cancel, a shutdown
-//! and a reader of the counts take that lock too, so they find each job in one place or the other.
+//! A delayed job moves to the scheduler's queue while the timer's lock is held. Cancelling, shutting down
+//! and reading the counts take that lock too, so they find each job in one place or the other.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

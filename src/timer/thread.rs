@@ -9,7 +9,7 @@ use crate::scheduler::State;
 use crate::sync::{Arc, Ordering, Parker, Time, thread};
 use crate::wait::{Deferred, Stage, current_parker};
 
-/// How many jobs or deadlines it takes under one hold of the lock, so that a cancel never waits long.
+/// How many jobs or deadlines it takes under one hold of the lock, so that `cancel` never waits long.
 const BATCH: usize = 256;
 /// How long it waits before it asks again for the threads that due jobs lack. Nobody else may be
 /// there to try again after a failed start.
