@@ -56,7 +56,8 @@ pub enum OnFull {
     ///
     /// The pool's own threads do not wait: if all of them did, none would make room. Their tasks are
     /// queued beyond the capacity. So are the tasks of pools that wait for each other in a cycle, and
-    /// the task of a waiting submitter that such tasks have overtaken.
+    /// the task of a waiting submitter that such tasks have overtaken. [`run`](crate::SharedPool::run)
+    /// never waits either.
     #[default]
     Block,
     /// Fail with [`Full`](crate::SubmitErrorKind::Full), and hand the closure back.
@@ -64,7 +65,7 @@ pub enum OnFull {
     /// Run the task on the submitter, with the hooks and the panic handling of a worker.
     ///
     /// It acts as `Block` where running there would do harm: for a task with a key, in a paused
-    /// pool, and once 32 such tasks are nested on one stack.
+    /// pool, for `run`, and once 32 such tasks are nested on one stack.
     CallerRuns,
     /// Drop the task and return `Ok`. Its handle is [`Discarded`](crate::JoinErrorKind::Discarded).
     Discard,
@@ -84,7 +85,7 @@ impl OnFull {
     ///
     /// The handler may run the job, pass it on or drop it. If it submits to the same pool and that
     /// is still full, the submit fails with [`Full`](crate::SubmitErrorKind::Full). A task with a key
-    /// must keep its turn, so it waits for room instead.
+    /// must keep its turn, so for it this acts as `Block`.
     ///
     /// ```
     /// use ebbpool::{Executor, OnFull, Pool};

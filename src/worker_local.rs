@@ -27,8 +27,7 @@ static DROPPED: AtomicU64 = AtomicU64::new(0);
 /// - It is dropped on its thread when that retires, before `on_thread_stop` and before the pool has
 ///   terminated. So flush a buffer in its `Drop`, and not in that hook. If the
 ///   `WorkerLocal` is dropped first, each thread drops its value at its next use of any `WorkerLocal`.
-/// - A retiring thread counts against `max_threads` until its values are dropped, so that limit is also a
-///   limit on connections.
+/// - A retiring thread counts against `max_threads` until its values are dropped.
 /// - A thread that is not a pool's worker makes a value for each call, and keeps none.
 ///
 /// Clones share the same values.

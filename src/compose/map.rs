@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::batch::{Batch, Member};
 use super::input::Input;
 use super::subtask;
-use super::window::{ITEMS_PER_THREAD, Window};
+use super::window::Window;
 use crate::error::{JoinError, SubmitError, SubmitErrorKind};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
@@ -131,8 +131,10 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 
     /// Sets how many items may be read and not yet yielded. Zero counts as 1.
     ///
-    /// The default starts at two. It widens only while the reader has to wait for a result, and narrows again
-    /// when the results wait for the reader. Its limit is four for each of the pool's `max_threads`, and at
+    /// The default starts at two. It widens only while the reader has to wait for a result, at first to an item
+    /// for each thread, and narrows again when the results wait for the reader.
+    ///
+    /// Its limit is four for each of the pool's `max_threads`, and at
     /// most 4,096; or 512 if that is more, while items take only microseconds. A window that you set is exact.
     ///
     /// ```
@@ -168,24 +170,27 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
         }
     }
 
-    /// For a reader that has no result: doubles the window, and gives each thread an item. If the wait goes
-    /// on, it gives each a few, so that one slow item leaves no thread idle.
+    /// For a reader that has no result: doubles the window, and then gives each thread an item, for as long
+    /// as no result comes.
     fn widen(&mut self) {
-        let (mut size, mut items_per_thread) = (self.window.size().saturating_mul(2), 1);
+        let (mut size, mut finished) = (self.window.size().saturating_mul(2), 0);
         while !self.has_result() && self.window.can_widen() {
             if self.window.size() >= size {
-                // The last items may have started more threads. One more item lets the pool grow.
-                size = items_per_thread * self.pool.scheduler().threads() + 1;
+                size = finished + self.pool.scheduler().threads_to_feed();
             }
             if self.window.size() < size {
                 if !self.submit_next() {
                     return;
                 }
                 self.window.widen_to(self.in_flight());
-            } else if self.wait_for(1, LOOK_AT_THREADS) || items_per_thread == 1 {
-                items_per_thread = ITEMS_PER_THREAD;
-            } else {
+            } else if current::worker().is_some() {
+                // A worker must run the tasks that it waits for, if no other thread does.
                 return;
+            } else {
+                // Meanwhile the pool may grow, and the items behind a slow one may end.
+                self.wait_for(1, LOOK_AT_THREADS);
+                finished =
+                    self.ordered.iter().flatten().filter(|handle| handle.is_finished()).count();
             }
         }
     }
@@ -234,18 +239,13 @@ impl<I, T> Map<'_, I, T> {
         }
     }
 
-    /// Waits for that many results, or for `timeout`. On a worker it returns `false` at once, since a
-    /// worker must run the tasks that it waits for if no other thread does.
-    fn wait_for(&mut self, results: usize, timeout: Duration) -> bool {
-        if current::worker().is_some() {
-            return false;
-        }
+    /// Waits for that many results, or for `timeout`.
+    fn wait_for(&mut self, results: usize, timeout: Duration) {
         match (&mut self.unordered, self.ordered.get(results.saturating_sub(1))) {
             (Some(batch), _) => batch.wait_for_many(results, timeout),
             (None, Some(Ok(handle))) => _ = handle.task().wait_done(Some(timeout)),
             (None, _) => {}
         }
-        true
     }
 
     fn in_flight(&self) -> usize {
@@ -264,7 +264,7 @@ impl<I: Iterator, T> Iterator for Map<'_, I, T> {
         if !self.has_result() {
             self.widen();
         }
-        if self.window.has_short_items() && !self.has_result() {
+        if self.window.has_short_items() && !self.has_result() && current::worker().is_none() {
             self.wait_for(self.in_flight() / 2, BATCH_WAIT);
         }
         self.window.count_result();

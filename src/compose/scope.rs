@@ -116,12 +116,7 @@ impl<'scope> Scope<'scope, '_> {
     where
         F: FnOnce() + Send + 'scope,
     {
-        let make = |f, owner| {
-            // SAFETY: as in `make_job`.
-            let (runnable, task) = unsafe { Runnable::borrowing_without_handle(f, owner) };
-            self.record(task);
-            (Job::from_cell(runnable), ())
-        };
+        let make = |f, owner| (self.make_job(f, owner).0, ());
         NewTask::new(self.before_submit(), f, make).submit(self.pool.scheduler(), WaitMode::Block)
     }
 

@@ -119,7 +119,8 @@ impl Builder {
     ///
     /// Beyond it the pool is full for that key alone, so one busy key cannot take every slot.
     /// [`OnFull::DiscardOldest`] then drops the oldest task of that key. With 0, a task is accepted only
-    /// if no earlier task of its key is queued or running. A delayed task is never refused for it.
+    /// if no earlier task of its key is queued or running. It holds back no delayed task, and
+    /// holds back [`run`](SharedPool::run) only under a policy that refuses or discards.
     ///
     /// ```
     /// let pool = ebbpool::Pool::builder().max_queued_per_key(2).build()?;

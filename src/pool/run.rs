@@ -9,8 +9,8 @@ impl SharedPool {
     /// Runs `f` on the pool, and gives its result. It is all that a request handler needs.
     ///
     /// It never waits for room, since its caller waits for the result anyway. In a full pool under
-    /// [`Block`](crate::OnFull::Block) or `CallerRuns`, the task is queued and takes no slot. So the number
-    /// of callers is then the only bound; use `Reject` to set one. Under `Reject` it fails at once, and a
+    /// [`Block`](crate::OnFull::Block) or `CallerRuns`, or with a key under a custom handler, the task is
+    /// queued and takes no slot. The number of callers is then the only bound; use `Reject` to set one. Under `Reject` it fails at once, and a
     /// task that a policy drops is `Discarded`. A custom handler is called on the polling thread, so it must
     /// not block.
     ///

@@ -7,7 +7,7 @@ use super::{NewTask, SharedPool, without_handle};
 use crate::error::{Refusal, SubmitError};
 use crate::scheduler::WaitMode;
 use crate::sync::{Arc, Time, catch_panic};
-use crate::task::{BoxedOptions, Job, OwnerId, Runnable, Task, TaskHandle};
+use crate::task::{BoxedOptions, Job, OwnerId, Task, TaskHandle};
 use crate::timer::{self, DelayKind, Period, Timeout};
 
 /// The options of a task that go by the clock.
@@ -44,8 +44,8 @@ impl Timing {
         }
         // The timer reaches the task through its cell.
         let with_cell = |f, owner| {
-            let (runnable, task) = Runnable::without_handle(f, owner);
-            (Job::from_cell(runnable), timed.may_expire().then_some(task))
+            let (job, handle) = Job::owned_by(f, owner);
+            (job, timed.may_expire().then(|| handle.task().clone()))
         };
         let task = timed.submit(NewTask::new(options, f, with_cell), mode, DelayKind::MustRun)?;
         timed.watch_expiry(|| task);

@@ -3,7 +3,6 @@
 use std::iter;
 
 use super::fifo::Consumer;
-use super::list::Key;
 use super::ordered::{Counts, OrderedQueue};
 use super::priorities::{LOW_TO_HIGH, PassedOver};
 use super::tail::QueueTail;
@@ -119,7 +118,9 @@ impl JobQueue {
         let has_ready = LOW_TO_HIGH.map(|priority| self.has_ready(priority));
         let priority = self.passed_over.choose(has_ready)?;
         match self.ordered.first_ready(priority) {
-            Some(key) if self.goes_before_plain(key, priority) => Some(self.ordered.take(key)),
+            Some((key, age)) if self.goes_before_plain(age, priority) => {
+                Some(self.ordered.take(key))
+            }
             _ => self.plain.pop(),
         }
     }
@@ -132,9 +133,9 @@ impl JobQueue {
     }
 
     /// Whether a job of the ordered queue goes before the plain jobs, among the jobs of this priority.
-    fn goes_before_plain(&mut self, key: Key, priority: Priority) -> bool {
-        let is_older = |first| arrival(self.ordered.job(key), 0) < first;
-        priority != Priority::Normal || self.plain.with_first(arrival).is_none_or(is_older)
+    fn goes_before_plain(&mut self, age: Arrival, priority: Priority) -> bool {
+        priority != Priority::Normal
+            || self.plain.with_first(arrival).is_none_or(|first| age < first)
     }
 
     /// As [`Self::pop`], but for one task, wherever it is in the queue. It may give an earlier job of the
@@ -204,7 +205,9 @@ impl JobQueue {
     pub(crate) fn evict(&mut self, highest: Priority) -> Option<Job> {
         let mut priorities = LOW_TO_HIGH.into_iter().filter(|&priority| priority <= highest);
         priorities.find_map(|priority| match self.ordered.oldest_evictable(priority) {
-            Some(key) if self.goes_before_plain(key, priority) => Some(self.ordered.remove(key)),
+            Some(key) if self.goes_before_plain(self.ordered.arrival(key), priority) => {
+                Some(self.ordered.remove(key))
+            }
             _ if priority == Priority::Normal => self.plain.pop(),
             _ => None,
         })
@@ -217,7 +220,7 @@ impl JobQueue {
         Some(self.ordered.remove(key))
     }
 
-    /// Takes out a lane's oldest job, unless it was delayed or its priority is above `highest`.
+    /// Takes out a lane's oldest job, unless it has no slot or its priority is above `highest`.
     pub(crate) fn evict_from(&mut self, lane: Lane, highest: Priority) -> Option<Job> {
         let key = self.ordered.oldest_in(lane)?;
         let options = self.ordered.job(key).options()?;

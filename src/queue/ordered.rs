@@ -1,4 +1,4 @@
-//! The jobs for which first in, first out is not enough: those with a priority, a lane or a delay.
+//! The jobs for which first in, first out is not enough: those with a priority, a lane or no slot.
 //!
 //! A job here is either *ready*, which means that it needs only a thread, or *waiting* for a turn in
 //! its lane. A lane has `width` turns. A job keeps its turn from when it is ready until it has run.
@@ -13,7 +13,7 @@ use slab::Slab;
 
 use super::list::{Key, Links, List};
 use super::priorities::LOW_TO_HIGH;
-use crate::task::{Job, Lane, Priority, Task};
+use crate::task::{Arrival, Job, Lane, Priority, Task};
 
 /// The tables keep room for this many jobs, and give back the rest as they empty.
 const KEPT_CAPACITY: usize = 256;
@@ -44,7 +44,6 @@ struct Node {
     /// The priority at which it is ready, which its lane may have raised. `None` if it is waiting.
     ready_at: Option<Priority>,
     takes_slot: bool,
-    has_lane: bool,
     in_lane: Links,
     in_priority: Links,
     in_ready: Links,
@@ -76,6 +75,8 @@ pub(super) struct OrderedQueue {
     counts: Counts,
     /// For each priority, the ready jobs with no lane, and those with one.
     ready: [[List; 2]; 3],
+    /// For each priority, the oldest job with a lane that has become ready since the last such job left.
+    oldest_in_turn: [Option<Key>; 3],
     nodes: Slab<Node>,
     /// For each priority, the jobs that take a slot, oldest first. `DiscardOldest` evicts from these.
     evictable: [List; 3],
@@ -117,7 +118,6 @@ impl OrderedQueue {
             priority,
             ready_at: None,
             takes_slot,
-            has_lane: lane.is_some(),
             in_lane: Links::UNLINKED,
             in_priority: Links::UNLINKED,
             in_ready: Links::UNLINKED,
@@ -144,11 +144,21 @@ impl OrderedQueue {
         }
     }
 
-    /// The next of the ready jobs of this priority. A job with a lane keeps its age against those with none.
+    /// The next of the ready jobs of this priority, and the age by which it competes with plain jobs.
+    ///
+    /// The next job with a lane has the age of an older one that is behind it. Otherwise each new lane would
+    /// put a busy one behind all the jobs that have none.
     #[inline]
-    pub(super) fn first_ready(&self, priority: Priority) -> Option<Key> {
-        let arrival = |key: &Key| self.job(*key).options().map(|options| options.arrival);
-        self.ready[priority as usize].iter().filter_map(List::first).min_by_key(arrival)
+    pub(super) fn first_ready(&self, priority: Priority) -> Option<(Key, Arrival)> {
+        let [no_lane, lane] = self.ready[priority as usize].map(|list| list.first());
+        let oldest = self.oldest_in_turn[priority as usize].map(|key| self.arrival(key));
+        let lane = lane.map(|key| (key, oldest.into_iter().fold(self.arrival(key), Arrival::min)));
+        let no_lane = no_lane.map(|key| (key, self.arrival(key)));
+        no_lane.into_iter().chain(lane).min_by_key(|&(_, age)| age)
+    }
+
+    pub(super) fn arrival(&self, key: Key) -> Arrival {
+        self.job(key).options().expect("a plain job is not sorted").arrival
     }
 
     /// The oldest job that has this priority and takes a slot.
@@ -195,13 +205,12 @@ impl OrderedQueue {
 
     /// Takes out a job. If it is ready and has a lane, it keeps its turn until [`Self::end_turn`].
     pub(super) fn take(&mut self, key: Key) -> Job {
+        self.leave_ready_list(key);
         let node = self.nodes.remove(key as usize);
         let without_slot = if node.takes_slot { 0 } else { 1 };
-        if let Some(priority) = node.ready_at {
+        if node.ready_at.is_some() {
             self.counts.ready -= 1;
             self.counts.ready_without_slot -= without_slot;
-            let list = &mut self.ready[priority as usize][usize::from(node.has_lane)];
-            list.unlink(&mut self.nodes, in_ready, node.in_ready);
         } else {
             self.counts.waiting -= 1;
             self.counts.waiting_without_slot -= without_slot;
@@ -290,24 +299,30 @@ impl OrderedQueue {
             && let Some(old) = self.nodes[key as usize].ready_at
             && old != priority
         {
-            let Node { in_ready: links, has_lane, .. } = self.nodes[key as usize];
-            self.ready[old as usize][usize::from(has_lane)].unlink(
-                &mut self.nodes,
-                in_ready,
-                links,
-            );
+            self.leave_ready_list(key);
             self.add_ready(key, priority);
         }
     }
 
     fn add_ready(&mut self, key: Key, priority: Priority) {
-        let node = &mut self.nodes[key as usize];
-        node.ready_at = Some(priority);
-        self.ready[priority as usize][usize::from(node.has_lane)].push(
-            &mut self.nodes,
-            in_ready,
-            key,
-        );
+        let (index, has_lane) = (priority as usize, self.job(key).lane().is_some());
+        self.nodes[key as usize].ready_at = Some(priority);
+        self.ready[index][usize::from(has_lane)].push(&mut self.nodes, in_ready, key);
+        if has_lane
+            && self.oldest_in_turn[index].is_none_or(|old| self.arrival(key) < self.arrival(old))
+        {
+            self.oldest_in_turn[index] = Some(key);
+        }
+    }
+
+    fn leave_ready_list(&mut self, key: Key) {
+        let Node { ready_at: Some(priority), in_ready: links, .. } = self.nodes[key as usize]
+        else {
+            return;
+        };
+        let (index, has_lane) = (priority as usize, self.job(key).lane().is_some());
+        self.ready[index][usize::from(has_lane)].unlink(&mut self.nodes, in_ready, links);
+        self.oldest_in_turn[index].take_if(|oldest| *oldest == key);
     }
 
     /// Moves the jobs to the start of the slab, and frees the rest of it. That changes their keys.
@@ -330,6 +345,7 @@ impl OrderedQueue {
             .flatten()
             .chain(&mut self.evictable)
             .for_each(|list| list.follow(new_key));
+        self.oldest_in_turn = self.oldest_in_turn.map(|key| key.map(new_key));
         for state in self.lanes.values_mut() {
             state.jobs.follow(new_key);
             state.first_waiting = state.first_waiting.map(new_key);

@@ -99,8 +99,10 @@ impl Scheduler {
         self.worker_side.lock().paused
     }
 
-    pub(crate) fn threads(&self) -> usize {
-        self.submit_side.lock().workers.len()
+    /// How many unfinished tasks keep every thread busy, and let the pool double.
+    pub(crate) fn threads_to_feed(&self) -> usize {
+        let side = self.submit_side.lock();
+        (2 * side.workers.len()).min(side.settings.max) + 1
     }
 
     /// The launched workers, oldest first.

@@ -1,4 +1,4 @@
-//! What a worker does when a task has run: four steps, in one hold of the worker side's lock.
+//! What a worker does when a task has run: usually in one hold of the worker side's lock.
 //!
 //! So whoever sees the handle resolved also sees the task counted and its thread free, and `wait_idle`
 //! cannot return before the handle has resolved.
@@ -41,7 +41,7 @@ impl<'a> Finisher<'a> {
         Self { scheduler, me, recorder, deferred: Deferred::default() }
     }
 
-    /// The four steps. It returns the worker's next job.
+    /// Resolves the handle, frees the thread and the lane, takes a job, and reports. It returns the worker's next job.
     #[inline(always)]
     pub(super) fn finish(&mut self, finished: Finished, then: Then) -> Option<Job> {
         let lane = finished.lane;

@@ -10,7 +10,7 @@ use crate::wait::{Deferred, WaitList, Waiter, current_parker};
 pub(super) struct Joiners {
     /// Those that leave a ready job to another thread, or wait for the end of a pause.
     of_ready_jobs: WaitList,
-    /// Those whose task waits for a turn. One that is sure to run its task has that task's address as its key.
+    /// Those whose task waits for a turn. One that is sure to run its task is listed by that task's address.
     by_lane: BTreeMap<Lane, WaitList>,
 }
 
@@ -24,7 +24,7 @@ impl Joiners {
     pub(super) fn wait_in(&mut self, lane: Lane, task: Option<&Task>, deferred: &mut Deferred) {
         let list = self.by_lane.entry(lane).or_default();
         match task {
-            Some(task) => list.insert(key(task), Waiter::Thread(current_parker()), deferred),
+            Some(task) => list.insert(entry(task), Waiter::Thread(current_parker()), deferred),
             None => list.insert_current_thread(),
         }
     }
@@ -32,7 +32,7 @@ impl Joiners {
     /// The joiner of this task is about to run an earlier job of the lane, so nobody may count on it.
     pub(super) fn stop_waiting_in(&mut self, lane: Lane, task: &Task, deferred: &mut Deferred) {
         if let Some(list) = self.by_lane.get_mut(&lane) {
-            list.remove(key(task), deferred);
+            list.remove(entry(task), deferred);
             if list.is_empty() {
                 self.by_lane.remove(&lane);
             }
@@ -41,11 +41,11 @@ impl Joiners {
 
     /// Call it when a job of this lane has become ready, or with `None` when one was removed.
     ///
-    /// Any joiner of the lane could run a ready job. But if that job has its own, one is enough.
+    /// Any joiner of the lane could run a ready job. But if one waits for that very job, only it is woken.
     #[inline]
     pub(super) fn wake_in(&mut self, lane: Lane, ready: Option<&Job>, deferred: &mut Deferred) {
         let Some(list) = self.by_lane.get_mut(&lane) else { return };
-        if !ready.and_then(Job::task).is_some_and(|task| list.wake(key(task), deferred)) {
+        if !ready.and_then(Job::task).is_some_and(|task| list.wake(entry(task), deferred)) {
             list.wake_all(deferred);
         }
         if list.is_empty() {
@@ -64,6 +64,6 @@ impl Joiners {
     }
 }
 
-fn key(task: &Task) -> u64 {
+fn entry(task: &Task) -> u64 {
     task.address() as u64
 }

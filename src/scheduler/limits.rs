@@ -78,7 +78,7 @@ impl Locked<'_> {
         limit.min(self.submit_side.settings.max)
     }
 
-    /// How many jobs may wait in slots. A delayed job takes no slot, but a new job does wait for it.
+    /// How many jobs may wait in slots. A new job also waits for the jobs that have no slot.
     #[inline]
     pub(super) fn queue_limit(&self) -> usize {
         if self.submit_side.limits.queue == Limits::NONE.queue {

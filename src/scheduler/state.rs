@@ -9,8 +9,9 @@
 //!   A ready job is *startable* unless the pool is paused, or at the thread limit of `auto_size`.
 //! - A *slot* is one unit of the queue's capacity. *Room* is a slot, a free thread, or a thread that may
 //!   be started.
-//! - A thread is *busy* while it has a task or runs `on_idle`. Any other is *free*: it is idle, or it is
-//!   starting. A thread that is started for one task is busy from the first.
+//!   A delayed job that is due takes no slot, and nor does one from `run` in a full pool.
+//! - A thread is *busy* while it has a task, runs `on_idle`, or has waited for its pool in other user code.
+//!   So is one that is being started for one task. Any other is *free*: it is idle, or it is starting.
 //! - A *flood* is a long run of tiny tasks. See `flood.rs`.
 //! - A *blocked* submitter waits for room. It is *overtaken* when a later job is queued beyond the
 //!   capacity. `reserve.rs` sees to it that it still gets in.
@@ -36,7 +37,7 @@
 //!    with no task that will look at the queue before it sleeps. `worker.rs` has the argument.
 //! 2. **Permits are safe.** Each *permit* lets a submitter queue one job without looking at the worker
 //!    side. There are never more permits than free slots, and none if a submit should start a thread.
-//!    Workers only ever make more room, so a permit stays valid until the next `lock` counts again.
+//!    Nothing that a worker does takes such a slot, so a permit is valid until `lock` counts again.
 //! 3. **No submitter waits beside room.** If the first blocked submitter could go on, room is
 //!    reserved for it and it has been woken. Otherwise the workers will report their progress.
 //! 4. **An ending pool does end.** Once it has no task and no thread, exactly one thread moves it to
@@ -406,10 +407,10 @@ impl Locked<'_> {
     pub(super) fn is_short_of_threads(&self) -> bool {
         let settings = &self.submit_side.settings;
         let waiting = self.jobs_without_thread();
-        // No submit finds the queue full of delayed jobs, since they take no slot. So they make a
-        // pool grow here, when there are more of them than would fit in the queue.
-        let has_delayed = self.worker_side.queue.counts().ready_without_slot > 0;
-        let overflows = has_delayed && waiting > settings.capacity();
+        // No submit finds the queue full of jobs that take no slot. So they make a pool grow here, when
+        // there are more of them than would fit in the queue.
+        let some_have_no_slot = self.worker_side.queue.counts().ready_without_slot > 0;
+        let overflows = some_have_no_slot && waiting > settings.capacity();
         let limit = if overflows { settings.max } else { settings.eager_threads() };
         waiting > 0 && self.threads() < limit && self.unstarted_threads() > 0
     }
@@ -551,7 +552,10 @@ impl Locked<'_> {
             && !self.worker_side.paused
             && !self.has_load_watcher()
             && side.workers.len() >= side.settings.eager_threads().min(side.limits.threads);
-        let permits = if only_queues { self.room().after(self.kept_room()).slots } else { 0 };
+        let slots = if only_queues { self.room().after(self.kept_room()).slots } else { 0 };
+        // A job with no slot that becomes ready takes a free thread from a job that then needs a slot.
+        let waiting = self.worker_side.queue.counts().waiting_without_slot;
+        let permits = slots.saturating_sub(waiting.min(self.free_threads()));
         // With a permit, a job could overtake a blocked submitter of its own lane, or pass the lane's limit.
         let checks_lanes = side.blocked.has_lanes() || side.settings.max_queued_per_key.is_some();
         let inbox_permits = if checks_lanes { 0 } else { MAX_INBOX };

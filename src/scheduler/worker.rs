@@ -323,15 +323,13 @@ impl WorkerSide {
         }
     }
 
-    /// Counts a panic or an expiry. It returns whether the task ran.
+    /// Counts a panic. It returns whether the task ran.
     #[inline]
     pub(super) fn count_status(&mut self, status: Status) -> bool {
-        match status {
-            Status::Panicked => self.totals.panicked += 1,
-            Status::Expired => self.totals.expired += 1,
-            Status::Returned | Status::Skipped => {}
+        if status == Status::Panicked {
+            self.totals.panicked += 1;
         }
-        matches!(status, Status::Returned | Status::Panicked)
+        status != Status::Skipped
     }
 }
 

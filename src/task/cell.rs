@@ -111,12 +111,16 @@ unsafe impl Sync for Task {}
 impl Task {
     /// A new cell, and its two references.
     #[inline(always)]
-    fn allocate<F: FnOnce() -> T, T>(f: F, flags: usize, owner: OwnerId) -> (Runnable, Self) {
-        let header = Header::new(flags | (2 * REFERENCE), owner);
+    fn allocate<F: FnOnce() -> T, T>(
+        f: F,
+        flags: usize,
+        owner: OwnerId,
+    ) -> (Runnable, Receiver<T>) {
+        let header = Header::new(flags | HANDLE | (2 * REFERENCE), owner);
         let head = Head { header, vtable: const { &Cell::<F, T>::VTABLE } };
         let payload = UnsafeCell::new(Payload::<F, T> { closure: ManuallyDrop::new(f) });
         let head = CachedBox::new(Cell { head, payload }).into_raw().cast();
-        (Runnable(Self(head)), Self(head))
+        (Runnable(Self(head)), Receiver(Self(head), PhantomData))
     }
 
     #[inline]
@@ -194,26 +198,7 @@ impl Runnable {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let (runnable, task) = Task::allocate(f, HANDLE, owner);
-        (runnable, Receiver(task, PhantomData))
-    }
-
-    #[inline]
-    pub(crate) fn without_handle<F: FnOnce() + Send + 'static>(
-        f: F,
-        owner: OwnerId,
-    ) -> (Self, Task) {
         Task::allocate(f, 0, owner)
-    }
-
-    /// # Safety
-    /// As for [`Self::borrowing`].
-    #[inline]
-    pub(crate) unsafe fn borrowing_without_handle<F: FnOnce() + Send>(
-        f: F,
-        owner: OwnerId,
-    ) -> (Self, Task) {
-        Task::allocate(f, BORROWS, owner)
     }
 
     /// # Safety
@@ -224,8 +209,7 @@ impl Runnable {
         F: FnOnce() -> T + Send,
         T: Send,
     {
-        let (runnable, task) = Task::allocate(f, HANDLE | BORROWS, owner);
-        (runnable, Receiver(task, PhantomData))
+        Task::allocate(f, BORROWS, owner)
     }
 
     #[inline]

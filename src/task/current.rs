@@ -1,7 +1,7 @@
 //! What is on this thread's stack: which pool it works for, and which tasks it is inside.
 //!
 //! A stackful coroutine can make frames end in the wrong order. So a frame owns all that it refers to,
-//! and is removed by its number and not by its position. A coroutine must not move a running task to
+//! and need not be the last when it is removed. A coroutine must not move a running task to
 //! another thread: no Rust code that uses thread-locals survives that.
 
 use std::any::Any;
@@ -107,8 +107,8 @@ pub(crate) struct WorkerState {
 }
 
 impl WorkerState {
-    /// Call it before a wait. A thread that is still starting counts as free. If its hook waits, nobody may
-    /// leave a job to it any more, or each could wait for the other.
+    /// Call it before a wait for its own pool. A thread with no task counts as free, as in its start hook.
+    /// Once it waits, nobody may leave a job to it, or each could wait for the other.
     pub(crate) fn become_busy(&self) {
         if !self.is_busy.replace(true) {
             self.owner.add_busy_worker();

@@ -29,8 +29,6 @@ impl Observer for () {}
 pub(crate) enum Status {
     Returned,
     Panicked,
-    /// It was too late to start it, and it has no cell.
-    Expired,
     /// It was cancelled or expired just as it was taken, and has been counted.
     Skipped,
 }
@@ -172,13 +170,14 @@ fn run_with_options(
 ) -> Finished {
     let lane = options.lane;
     let _holding_lane = lane.map(|lane| current::enter(Frame::Lane(lane)));
-    let not_run = |status| Finished { status, lane, ran: None };
-    if options.expires.has_passed() {
-        return not_run(expire(cell));
+    // The timer usually makes a task expire, but a worker may take it first.
+    let expired = options.expires.has_passed();
+    if let Some(runnable) = cell.as_ref().filter(|_| expired) {
+        Deferred::after(|deferred| runnable.task().remove(JoinErrorKind::Expired, deferred));
     }
-    let claim = cell.and_then(Runnable::claim);
+    let claim = cell.filter(|_| !expired).and_then(Runnable::claim);
     if claim.is_none() && options.closure.is_none() {
-        return not_run(Status::Skipped);
+        return Finished { status: Status::Skipped, lane, ran: None };
     }
 
     let Options { name, parent, contexts, closure, due, .. } = &mut *options;
@@ -193,13 +192,4 @@ fn run_with_options(
         };
     });
     Finished { lane, ..finished.expect("a context runs its task") }
-}
-
-/// The timer usually makes a task expire. This is for one that a worker takes before the timer acts.
-#[cold]
-fn expire(cell: Option<Runnable>) -> Status {
-    let Some(runnable) = cell else { return Status::Expired };
-    // Its pool counts it in the same step in which the handle resolves, as it does for the timer.
-    Deferred::after(|deferred| runnable.task().remove(JoinErrorKind::Expired, deferred));
-    Status::Skipped
 }

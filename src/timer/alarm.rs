@@ -13,8 +13,8 @@ pub(crate) struct Alarm(Runnable);
 impl Timer {
     /// The timer must have been [started](Self::start). An alarm stops working when the pool terminates.
     pub(crate) fn alarm(&self, time: Time) -> Alarm {
-        let (runnable, task) = Runnable::without_handle(|| (), OwnerId::NONE);
-        self.expire_at(time, task);
+        let (runnable, _) = Runnable::new(|| (), OwnerId::NONE);
+        self.expire_at(time, runnable.task().clone());
         Alarm(runnable)
     }
 }

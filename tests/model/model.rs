@@ -99,6 +99,8 @@ pub struct Model {
     queue: Vec<Id>,
     /// The ready tasks that have a key, in the order in which they got their priority and turn.
     turns: Vec<(Id, Priority)>,
+    /// For each priority, the oldest of those that has come since the last such task left.
+    oldest_in_turn: BTreeMap<Priority, Id>,
     not_due: Vec<Id>,
     /// The blocked submitters, in order of arrival.
     blocked: BTreeMap<Id, Status>,
@@ -130,6 +132,7 @@ impl Model {
             looking_again: Vec::new(),
             queue: Vec::new(),
             turns: Vec::new(),
+            oldest_in_turn: BTreeMap::new(),
             not_due: Vec::new(),
             blocked: BTreeMap::new(),
             overtaken_by: 0,
@@ -214,7 +217,21 @@ impl Model {
         let mut ready: Vec<_> = ready.map(|id| (id, self.priority(id))).collect();
         self.turns.retain(|turn| ready.contains(turn));
         ready.retain(|turn| !self.turns.contains(turn));
-        self.turns.extend(ready);
+        self.oldest_in_turn.retain(|&priority, id| self.turns.contains(&(*id, priority)));
+        for (id, priority) in ready {
+            self.turns.push((id, priority));
+            if self
+                .oldest_in_turn
+                .get(&priority)
+                .is_none_or(|&old| self.position(id) < self.position(old))
+            {
+                self.oldest_in_turn.insert(priority, id);
+            }
+        }
+    }
+
+    fn position(&self, id: Id) -> usize {
+        self.queue.iter().position(|&other| other == id).unwrap()
     }
 
     /// Of the tasks with a key, only the first of its priority competes with the others, by age.
@@ -225,7 +242,11 @@ impl Model {
         };
         let candidates =
             self.ready().filter(|&id| self.tasks[id].key.is_none() || has_first_turn(id));
-        candidates.min_by_key(|&id| Reverse(self.priority(id))).filter(|_| !self.paused)
+        let age = |id: Id| {
+            let behind = self.tasks[id].key.and(self.oldest_in_turn.get(&self.priority(id)));
+            self.position(id).min(behind.map_or(usize::MAX, |&oldest| self.position(oldest)))
+        };
+        candidates.min_by_key(|&id| (Reverse(self.priority(id)), age(id))).filter(|_| !self.paused)
     }
 
     fn busy(&self) -> usize {

@@ -96,7 +96,9 @@ impl WorkerWait {
             Goal::Subtasks(task) => (task.owner().pool()?, Some(task), current::signal()),
             Goal::Pool(pool) => (pool, None, None),
         };
-        me.become_busy();
+        if pool == me.pool {
+            me.become_busy();
+        }
         let mut holds = current::addresses_on_stack();
         holds.sort_unstable();
         let wait = Arc::new(Wait {

@@ -53,3 +53,16 @@ fn a_task_that_has_waited_for_its_key_goes_before_later_tasks_with_no_key() {
         assert_eq!(log.items(), [0, 1, 2, 3, 4, 5]);
     });
 }
+
+#[test]
+fn a_newer_key_does_not_put_a_busy_one_behind_the_tasks_with_no_key() {
+    watched(|| {
+        let (pool, log) = (Pool::single().build().unwrap(), Log::new());
+        pool.pause();
+        (0..3).for_each(|_| pool.task().key("a").execute(log.writer('a')).unwrap());
+        (0..4).for_each(|_| pool.execute(log.writer('.')).unwrap());
+        pool.task().key("b").execute(log.writer('b')).unwrap();
+        drop(pool);
+        assert_eq!(String::from_iter(log.items()), "abaa....");
+    });
+}

@@ -49,3 +49,17 @@ fn a_reader_that_waits_gets_every_thread_to_work_and_the_window_narrows_afterwar
         assert!(reader.join().unwrap() <= 4);
     });
 }
+
+#[test]
+fn a_long_wait_for_slow_items_reads_one_for_each_thread() {
+    watched(|| {
+        let (pool, gate, read) = (Pool::fixed(32).build().unwrap(), Gate::new(), Counter::new());
+        let (hold, count) = (gate.hold(), read.bumper());
+        let mut map = pool.map((0..).inspect(move |_| count()), move |_: usize| hold());
+        let reader = spawn_thread(move || map.next().unwrap().unwrap());
+        gate.reached_by(32);
+        assert!(!holds_within(5 * BRIEF, || read.get() > 33), "{} were read", read.get());
+        gate.open();
+        reader.join().unwrap();
+    });
+}

@@ -222,3 +222,19 @@ fn a_hook_that_waits_for_another_pool_hides_no_deadlock_in_a_pool_that_can_grow(
         assert_eq!(results, [7; 3]);
     });
 }
+
+#[test]
+fn a_start_hook_that_waits_for_another_pool_starts_no_more_threads() {
+    each_case(["cached", "fixed"], |kind| {
+        let (other, gate) = (Pool::cached(64).build().unwrap(), Gate::new());
+        let (shared, hold) = (other.share(), gate.hold());
+        let builder = if kind == "cached" { Pool::cached(64) } else { Pool::fixed(64) };
+        let hook = move || shared.submit(hold.clone()).unwrap().join().unwrap();
+        let (pool, gate) = (builder.on_thread_start(hook).build().unwrap(), gate);
+        let handle = pool.submit(returning(7)).unwrap();
+        gate.reached_by(1);
+        stays("there is one thread", || pool.stats().threads == 1);
+        gate.open();
+        assert_eq!(handle.join().unwrap(), 7);
+    });
+}

@@ -83,7 +83,7 @@ type Endless = Map<'static, Box<dyn Iterator<Item = u64> + Send>, u64>;
 
 #[test]
 fn an_endless_input_is_read_one_window_ahead() {
-    let windows = [(None, 8), (Some(0), 1), (Some(1), 1), (Some(30), 30)];
+    let windows = [(None, 4), (Some(0), 1), (Some(1), 1), (Some(30), 30)];
     each_case(pairs(windows, [false, true]), |((window, ahead), unordered)| {
         let pool = Pool::fixed(2).build().unwrap();
         pool.prestart();
@@ -117,7 +117,7 @@ fn no_limit_on_the_threads_still_gives_a_bounded_window() {
         let builder = sized(1, usize::MAX, Queue::Bounded(usize::MAX));
         let pool = builder.build().unwrap();
         pool.prestart();
-        assert_reads_ahead(&pool, 5, |map| map);
+        assert_reads_ahead(&pool, 4, |map| map);
         assert_eq!(pool.map(0..10, |n| n).window(usize::MAX).count(), 10);
     });
 }

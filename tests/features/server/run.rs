@@ -319,3 +319,34 @@ fn runs_beyond_the_capacity_do_not_starve_a_blocked_submitter() {
         until("the submitter has got in", || submitter.is_finished());
     });
 }
+
+/// A build with debug assertions checks that the pool has promised no more slots than it has.
+#[test]
+fn a_keyed_run_may_become_ready_when_a_joined_task_ends() {
+    watched(|| {
+        let pool = sized(2, 2, ebbpool::Queue::Bounded(1)).build().unwrap();
+        let (other, in_key, after_join) = (occupy(&pool, 1), Gate::new(), Gate::new());
+        let (shared, hold, hold_after) = (pool.share(), in_key.hold(), after_join.hold());
+        let parent = move || {
+            shared.task().key(1).submit(hold).unwrap().join().unwrap();
+            hold_after();
+        };
+        pool.execute(parent).unwrap();
+        in_key.reached_by(1);
+        let filler = pool.task().key(1).submit(do_nothing).unwrap();
+        let run = Polled::pending(pool.task().key(1).run(returning(7)));
+        filler.cancel();
+        // This thread then counts as free, but takes no job.
+        let (mut busy, waker) =
+            (pool.task().priority(Priority::High).submit(do_nothing).unwrap(), Gate::new());
+        assert!(wake_with(Pin::new(&mut busy), waker.hold()));
+        other.open();
+        waker.reached_by(1);
+        pool.execute(do_nothing).unwrap();
+        in_key.open();
+        after_join.reached_by(1);
+        assert_eq!(refusal(pool.try_execute(do_nothing)), ebbpool::SubmitErrorKind::Full);
+        drop((waker, after_join));
+        assert_eq!(run.finish().unwrap(), 7);
+    });
+}
