@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::batch::{Batch, Member};
 use super::input::Input;
 use super::subtask;
-use super::window::Window;
+use super::window::{ITEMS_PER_THREAD, Window};
 use crate::error::{JoinError, SubmitError, SubmitErrorKind};
 use crate::pool::{NewTask, SharedPool};
 use crate::scheduler::WaitMode;
@@ -173,17 +173,20 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
     /// For a reader that has no result: doubles the window, and then gives each thread an item, for as long
     /// as no result comes.
     fn widen(&mut self) {
+        let is_worker = current::worker().is_some();
         let (mut size, mut finished) = (self.window.size().saturating_mul(2), 0);
         while !self.has_result() && self.window.can_widen() {
             if self.window.size() >= size {
-                size = finished + self.pool.scheduler().threads_to_feed();
+                // A worker cannot look again, so it reads for the items that may end meanwhile.
+                let each = if is_worker { ITEMS_PER_THREAD } else { 1 };
+                size = finished + each * self.pool.scheduler().threads_to_feed();
             }
             if self.window.size() < size {
                 if !self.submit_next() {
                     return;
                 }
                 self.window.widen_to(self.in_flight());
-            } else if current::worker().is_some() {
+            } else if is_worker {
                 // A worker must run the tasks that it waits for, if no other thread does.
                 return;
             } else {

@@ -12,7 +12,7 @@ use crate::sync::Time;
 /// One item for the reader, and one that is made meanwhile.
 const NARROWEST: usize = 2;
 /// The usual limit, so that one slow item leaves no thread idle.
-const ITEMS_PER_THREAD: usize = 4;
+pub(super) const ITEMS_PER_THREAD: usize = 4;
 /// A pool with no real limit on its threads still needs one on its window.
 const MAX_THREADS_COUNTED: usize = 1024;
 /// The limit for short items. It also leaves half of the queue, which others may need too.

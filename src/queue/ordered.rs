@@ -6,6 +6,7 @@
 //! Ready jobs leave in the order in which they became ready. So lanes take turns: a lane's next job goes
 //! behind the ready jobs of the others.
 
+use std::collections::BTreeSet;
 use std::{iter, mem};
 
 use foldhash::HashMap;
@@ -75,8 +76,8 @@ pub(super) struct OrderedQueue {
     counts: Counts,
     /// For each priority, the ready jobs with no lane, and those with one.
     ready: [[List; 2]; 3],
-    /// For each priority, the oldest job with a lane that has become ready since the last such job left.
-    oldest_in_turn: [Option<Key>; 3],
+    /// For each priority, when the ready jobs with a lane arrived.
+    lane_arrivals: [BTreeSet<Arrival>; 3],
     nodes: Slab<Node>,
     /// For each priority, the jobs that take a slot, oldest first. `DiscardOldest` evicts from these.
     evictable: [List; 3],
@@ -146,13 +147,12 @@ impl OrderedQueue {
 
     /// The next of the ready jobs of this priority, and the age by which it competes with plain jobs.
     ///
-    /// The next job with a lane has the age of an older one that is behind it. Otherwise each new lane would
+    /// The next job with a lane has the age of the oldest such job. Otherwise each new lane would
     /// put a busy one behind all the jobs that have none.
     #[inline]
     pub(super) fn first_ready(&self, priority: Priority) -> Option<(Key, Arrival)> {
         let [no_lane, lane] = self.ready[priority as usize].map(|list| list.first());
-        let oldest = self.oldest_in_turn[priority as usize].map(|key| self.arrival(key));
-        let lane = lane.map(|key| (key, oldest.into_iter().fold(self.arrival(key), Arrival::min)));
+        let lane = lane.zip(self.lane_arrivals[priority as usize].first().copied());
         let no_lane = no_lane.map(|key| (key, self.arrival(key)));
         no_lane.into_iter().chain(lane).min_by_key(|&(_, age)| age)
     }
@@ -308,10 +308,8 @@ impl OrderedQueue {
         let (index, has_lane) = (priority as usize, self.job(key).lane().is_some());
         self.nodes[key as usize].ready_at = Some(priority);
         self.ready[index][usize::from(has_lane)].push(&mut self.nodes, in_ready, key);
-        if has_lane
-            && self.oldest_in_turn[index].is_none_or(|old| self.arrival(key) < self.arrival(old))
-        {
-            self.oldest_in_turn[index] = Some(key);
+        if has_lane {
+            self.lane_arrivals[index].insert(self.arrival(key));
         }
     }
 
@@ -322,7 +320,9 @@ impl OrderedQueue {
         };
         let (index, has_lane) = (priority as usize, self.job(key).lane().is_some());
         self.ready[index][usize::from(has_lane)].unlink(&mut self.nodes, in_ready, links);
-        self.oldest_in_turn[index].take_if(|oldest| *oldest == key);
+        if has_lane {
+            self.lane_arrivals[index].remove(&self.arrival(key));
+        }
     }
 
     /// Moves the jobs to the start of the slab, and frees the rest of it. That changes their keys.
@@ -345,7 +345,6 @@ impl OrderedQueue {
             .flatten()
             .chain(&mut self.evictable)
             .for_each(|list| list.follow(new_key));
-        self.oldest_in_turn = self.oldest_in_turn.map(|key| key.map(new_key));
         for state in self.lanes.values_mut() {
             state.jobs.follow(new_key);
             state.first_waiting = state.first_waiting.map(new_key);

@@ -99,7 +99,7 @@ impl Scheduler {
         self.worker_side.lock().paused
     }
 
-    /// How many unfinished tasks keep every thread busy, and let the pool double.
+    /// How many unfinished tasks keep every thread busy, and let the pool double. One more is queued.
     pub(crate) fn threads_to_feed(&self) -> usize {
         let side = self.submit_side.lock();
         (2 * side.workers.len()).min(side.settings.max) + 1

@@ -11,7 +11,7 @@
 //!   be started.
 //!   A delayed job that is due takes no slot, and nor does one from `run` in a full pool.
 //! - A thread is *busy* while it has a task, runs `on_idle`, or has waited for its pool in other user code.
-//!   So is one that is being started for one task. Any other is *free*: it is idle, or it is starting.
+//!   A thread started for one task is busy too. Any other is *free*: it is idle, or it is starting.
 //! - A *flood* is a long run of tiny tasks. See `flood.rs`.
 //! - A *blocked* submitter waits for room. It is *overtaken* when a later job is queued beyond the
 //!   capacity. `reserve.rs` sees to it that it still gets in.

@@ -99,8 +99,6 @@ pub struct Model {
     queue: Vec<Id>,
     /// The ready tasks that have a key, in the order in which they got their priority and turn.
     turns: Vec<(Id, Priority)>,
-    /// For each priority, the oldest of those that has come since the last such task left.
-    oldest_in_turn: BTreeMap<Priority, Id>,
     not_due: Vec<Id>,
     /// The blocked submitters, in order of arrival.
     blocked: BTreeMap<Id, Status>,
@@ -132,7 +130,6 @@ impl Model {
             looking_again: Vec::new(),
             queue: Vec::new(),
             turns: Vec::new(),
-            oldest_in_turn: BTreeMap::new(),
             not_due: Vec::new(),
             blocked: BTreeMap::new(),
             overtaken_by: 0,
@@ -217,17 +214,7 @@ impl Model {
         let mut ready: Vec<_> = ready.map(|id| (id, self.priority(id))).collect();
         self.turns.retain(|turn| ready.contains(turn));
         ready.retain(|turn| !self.turns.contains(turn));
-        self.oldest_in_turn.retain(|&priority, id| self.turns.contains(&(*id, priority)));
-        for (id, priority) in ready {
-            self.turns.push((id, priority));
-            if self
-                .oldest_in_turn
-                .get(&priority)
-                .is_none_or(|&old| self.position(id) < self.position(old))
-            {
-                self.oldest_in_turn.insert(priority, id);
-            }
-        }
+        self.turns.extend(ready);
     }
 
     fn position(&self, id: Id) -> usize {
@@ -243,8 +230,14 @@ impl Model {
         let candidates =
             self.ready().filter(|&id| self.tasks[id].key.is_none() || has_first_turn(id));
         let age = |id: Id| {
-            let behind = self.tasks[id].key.and(self.oldest_in_turn.get(&self.priority(id)));
-            self.position(id).min(behind.map_or(usize::MAX, |&oldest| self.position(oldest)))
+            let is_beside = |turn: &&(Id, Priority)| {
+                self.tasks[id].key.is_some() && turn.1 == self.priority(id)
+            };
+            self.turns
+                .iter()
+                .filter(is_beside)
+                .map(|turn| self.position(turn.0))
+                .fold(self.position(id), usize::min)
         };
         candidates.min_by_key(|&id| (Reverse(self.priority(id)), age(id))).filter(|_| !self.paused)
     }

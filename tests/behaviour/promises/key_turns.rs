@@ -57,12 +57,16 @@ fn a_task_that_has_waited_for_its_key_goes_before_later_tasks_with_no_key() {
 #[test]
 fn a_newer_key_does_not_put_a_busy_one_behind_the_tasks_with_no_key() {
     watched(|| {
-        let (pool, log) = (Pool::single().build().unwrap(), Log::new());
-        pool.pause();
-        (0..3).for_each(|_| pool.task().key("a").execute(log.writer('a')).unwrap());
-        (0..4).for_each(|_| pool.execute(log.writer('.')).unwrap());
-        pool.task().key("b").execute(log.writer('b')).unwrap();
-        drop(pool);
-        assert_eq!(String::from_iter(log.items()), "abaa....");
+        // A letter is a key, and a dot is a task with none.
+        for (submitted, run) in [("aaa....b", "abaa...."), ("axxaaaaa....bb", "axbaxbaaaa....")] {
+            let (pool, log) = (Pool::single().build().unwrap(), Log::new());
+            pool.pause();
+            for key in submitted.chars() {
+                let task = if key == '.' { pool.task() } else { pool.task().key(key) };
+                task.execute(log.writer(key)).unwrap();
+            }
+            drop(pool);
+            assert_eq!(String::from_iter(log.items()), run);
+        }
     });
 }

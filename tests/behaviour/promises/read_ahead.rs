@@ -63,3 +63,17 @@ fn a_long_wait_for_slow_items_reads_one_for_each_thread() {
         reader.join().unwrap();
     });
 }
+
+#[test]
+fn a_slow_item_leaves_no_thread_idle_when_a_task_is_the_reader() {
+    watched(|| {
+        let (pool, gate, ended) = (Pool::fixed(8).build().unwrap(), Gate::new(), Counter::new());
+        let (hold, count) = (gate.hold(), ended.bumper());
+        let mut map = pool.map(0..100, move |item| if item == 0 { hold() } else { count() });
+        let readers = Pool::single().build().unwrap();
+        let reader = readers.submit(move || map.next().unwrap().unwrap()).unwrap();
+        until("the items behind the slow one end", || ended.get() >= 24);
+        gate.open();
+        reader.join().unwrap();
+    });
+}
