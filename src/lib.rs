@@ -109,6 +109,7 @@ pub use pool::{Builder, Pool, SharedPool, TaskBuilder, Unfinished};
 pub use scheduler::{State, Stats, TaskInfo, Worker};
 pub use settings::{FullHandler, Growth, OnFull, Queue};
 pub use sizing::SizingReason;
+pub use task::current::mark_failed;
 pub use task::{
     CancelGuard, CancelOnDrop, CancelOutcome, Job, Priority, TaskHandle, is_cancelled, on_cancel,
     sleep,

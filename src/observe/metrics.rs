@@ -55,11 +55,16 @@ const GAUGES: [Metric<Snapshot, f64>; 12] = [
     }),
 ];
 
-const COUNTERS: [Metric<Stats, u64>; 7] = [
+const COUNTERS: [Metric<Stats, u64>; 8] = [
     ("ebbpool_tasks_completed_total", "Tasks that ended on a worker.", |stats| stats.completed),
     ("ebbpool_tasks_rejected_total", "Submits refused or given to a handler.", |stats| {
         stats.rejected
     }),
+    (
+        "ebbpool_tasks_failed_total",
+        "Completed tasks that panicked, were signalled or were marked.",
+        |stats| stats.failed,
+    ),
     ("ebbpool_tasks_panicked_total", "Tasks that panicked.", |stats| stats.panicked),
     ("ebbpool_tasks_cancelled_total", "Tasks cancelled before they started.", |stats| {
         stats.cancelled

@@ -59,7 +59,8 @@ pub struct Snapshot {
         serde(serialize_with = "crate::spelling::write_optional_duration")
     )]
     pub max_wait: Option<Duration>,
-    /// How long the queued tasks would keep a new one waiting, if `max_wait` or `auto_size` is on.
+    /// How long the queued tasks would keep a new one from a thread, and at least as long as none has
+    /// ended, if `max_wait` or `auto_size` is on.
     #[cfg_attr(
         feature = "serde",
         serde(serialize_with = "crate::spelling::write_optional_duration")
@@ -115,9 +116,7 @@ impl Snapshot {
             thread_limit: overview.thread_limit,
             sizing_reason: sizing.reason,
             max_wait: settings.sizing().max_wait,
-            predicted_wait: sizing
-                .wait_per_task
-                .map(|time| time.mul_f64(overview.stats.queued as f64)),
+            predicted_wait: sizing.predicted_wait,
             on_full: settings.on_full,
             max_delayed: settings.max_delayed,
             max_queued_per_key: settings.max_queued_per_key,
@@ -154,6 +153,7 @@ impl fmt::Display for Snapshot {
             discarded,
             expired,
             ran_on_caller,
+            failed,
             ..
         } = self.stats;
         let paused = if self.paused { ", paused" } else { "" };
@@ -195,7 +195,7 @@ impl fmt::Display for Snapshot {
         )?;
         writeln!(
             f,
-            "  ran       {completed} completed, {ran_on_caller} on callers, {panicked} panicked"
+            "  ran       {completed} completed, {failed} failed, {ran_on_caller} on callers, {panicked} panicked"
         )?;
         write!(
             f,

@@ -23,15 +23,14 @@ impl Builder {
     /// Lets the pool choose how many threads run tasks, between `core_threads` and `max_threads`. The
     /// default is off. With it on, those two default to 0 and 512, and `growth` has no effect.
     ///
-    /// While tasks are waiting, the pool tries more or fewer threads, and keeps a change only if the
-    /// throughput justifies it. If no task ends at all, it adds threads. So it stays small for tasks
-    /// that compute, grows for tasks that wait, and shrinks again when a server slows down under the load.
-    /// A thread above the chosen number ends after a second, and any other idle one after
-    /// [`keep_alive`](Self::keep_alive).
+    /// While tasks are waiting, the pool adds threads at once. When more stop helping, it searches for the
+    /// number with which the most tasks succeed. So it stays small for tasks that compute, grows for tasks that
+    /// wait, and shrinks when a server slows down under the load. Call [`mark_failed`](crate::mark_failed) in a
+    /// task whose call was refused, or quick errors look like work done.
     ///
-    /// For a moment, a trial may use twice the best number. So put a hard limit, such as a quota
-    /// of connections, in `max_threads`. `docs/guide.md` has its other limits, and says when a fixed size
-    /// is better.
+    /// A thread above the chosen number ends after a second, and any other idle one after
+    /// [`keep_alive`](Self::keep_alive). For a moment the pool may use several times the best number. So put a
+    /// hard limit, such as a quota of connections, in `max_threads`.
     ///
     /// ```
     /// let pool = ebbpool::Pool::builder().core_threads(4).max_threads(64).auto_size(true).build()?;
@@ -46,19 +45,19 @@ impl Builder {
     /// Makes the pool full also when a new task would wait longer than `limit` for a thread. The default
     /// is no limit, which is `Duration::MAX`.
     ///
-    /// The pool predicts the wait from the length of the queue and the time of recent tasks. Then
-    /// [`on_full`](Self::on_full) decides what happens to the new task. A task that was accepted is
-    /// never dropped for being late; [`expires_in`](crate::TaskBuilder::expires_in) does that.
+    /// The pool predicts the wait from the tasks that would start first, and from how fast tasks ended while it
+    /// was last full. Then [`on_full`](Self::on_full) decides what happens to the new task. A task that was
+    /// accepted is never dropped for being late; [`expires_in`](crate::TaskBuilder::expires_in) does that.
     ///
-    /// - A queue that has not moved for `limit` is full.
+    /// - Tasks of a lower priority do not count, nor do those that wait for a key. Bound a key with
+    ///   [`max_queued_per_key`](Self::max_queued_per_key).
+    /// - With `auto_size`, the threads that the pool is about to add count as free.
+    /// - A queue that has not moved for `limit`, as in a paused pool, is full.
     /// - A queue that has not been empty for five times `limit` is held to a quarter of `limit`, since a
     ///   long queue gains nothing in an overload.
-    /// - A pool that is new, or has been idle for two seconds, accepts a burst up to the queue's capacity,
-    ///   since it does not know yet how long those tasks take.
+    /// - A pool that has not been full lately accepts a burst up to the queue's capacity, since it does not
+    ///   know how long those tasks take.
     /// - Tasks that take much longer than `limit` may leave no queue at all. So does a `limit` of zero.
-    /// - A paused pool's queue does not move, so it is soon full.
-    /// - The prediction is for tasks that start in order of arrival. A task with a low priority or a busy
-    ///   key can wait much longer. Bound a key with [`max_queued_per_key`](Self::max_queued_per_key).
     pub fn max_wait(mut self, limit: Duration) -> Self {
         self.settings.max_wait = limit;
         self

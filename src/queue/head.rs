@@ -67,6 +67,12 @@ impl JobQueue {
         self.counts().ready
     }
 
+    /// How many ready jobs would start before a new one of this priority.
+    pub(crate) fn ready_ahead_of(&self, priority: Priority) -> usize {
+        let plain = if priority <= Priority::Normal { self.plain.len() } else { 0 };
+        plain + self.ordered.ready_from(priority)
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.plain.len() + self.ordered.len()

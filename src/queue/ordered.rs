@@ -76,6 +76,7 @@ pub(super) struct OrderedQueue {
     counts: Counts,
     /// For each priority, the ready jobs with no lane, and those with one.
     ready: [[List; 2]; 3],
+    ready_counts: [usize; 3],
     /// For each priority, when the ready jobs with a lane arrived.
     lane_arrivals: [BTreeSet<Arrival>; 3],
     nodes: Slab<Node>,
@@ -92,6 +93,11 @@ impl OrderedQueue {
 
     pub(super) fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    /// How many ready jobs have this priority or a higher one.
+    pub(super) fn ready_from(&self, priority: Priority) -> usize {
+        self.ready_counts[priority as usize..].iter().sum()
     }
 
     /// Whether a new job of this lane would be ready at once.
@@ -308,6 +314,7 @@ impl OrderedQueue {
         let (index, has_lane) = (priority as usize, self.job(key).lane().is_some());
         self.nodes[key as usize].ready_at = Some(priority);
         self.ready[index][usize::from(has_lane)].push(&mut self.nodes, in_ready, key);
+        self.ready_counts[index] += 1;
         if has_lane {
             self.lane_arrivals[index].insert(self.arrival(key));
         }
@@ -320,6 +327,7 @@ impl OrderedQueue {
         };
         let (index, has_lane) = (priority as usize, self.job(key).lane().is_some());
         self.ready[index][usize::from(has_lane)].unlink(&mut self.nodes, in_ready, links);
+        self.ready_counts[index] -= 1;
         if has_lane {
             self.lane_arrivals[index].remove(&self.arrival(key));
         }

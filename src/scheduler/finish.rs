@@ -8,7 +8,7 @@ use super::room::Limits;
 use super::state::{Events, Scheduler, WorkerSide};
 use crate::sync::MutexGuard;
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{Finished, FollowUp, Job, Lane};
+use crate::task::{Finished, FollowUp, Job, Lane, Status};
 use crate::wait::Deferred;
 
 type Side<'a> = MutexGuard<'a, WorkerSide>;
@@ -78,6 +78,9 @@ impl<'a> Finisher<'a> {
         let lane = finished.lane;
         if side.count_status(finished.status) {
             side.completed += 1;
+            if finished.status != Status::Returned {
+                side.totals.failed += 1;
+            }
         }
         if finished.resolve(&mut self.deferred) != FollowUp::PartOfTask {
             return side;

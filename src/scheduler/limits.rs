@@ -18,6 +18,7 @@ pub(crate) struct Load {
     pub(crate) settings: SizingSettings,
     /// All the tasks that have ended so far.
     pub(crate) completed: u64,
+    pub(crate) failed: u64,
     /// Threads that are not free.
     pub(crate) busy: usize,
     /// Threads that would serve a queue, with those that the pool would start for it.
@@ -25,8 +26,10 @@ pub(crate) struct Load {
     pub(crate) is_paused: bool,
     /// No task is running or queued.
     pub(crate) is_idle: bool,
-    /// A queued job waits for a thread, and not only for its lane.
-    pub(crate) has_queue: bool,
+    /// Jobs that wait for a thread, and not for their lane.
+    pub(crate) queued: usize,
+    /// A submitter waits for room, and another thread would make some.
+    pub(crate) has_blocked: bool,
     /// Another thread would have had work, now or at some time since the last reading.
     pub(crate) has_backlog: bool,
 }
@@ -38,11 +41,12 @@ impl Scheduler {
             let was_full = pool.submit_side.was_full;
             pool.submit_side.was_full &= pool.lacks_threads();
             let side = &pool.worker_side;
-            let has_queue = if side.paused { side.queue.len() > 0 } else { pool.has_backlog() };
+            let queued = pool.backlog();
             let has_blocked = pool.submit_side.blocked.first().is_some() && pool.lacks_threads();
             Load {
                 settings: pool.submit_side.settings.sizing(),
                 completed: side.completed,
+                failed: side.totals.failed,
                 busy: side.busy,
                 threads: pool
                     .threads()
@@ -50,10 +54,15 @@ impl Scheduler {
                     .min(pool.submit_side.settings.max),
                 is_paused: side.paused,
                 is_idle: !pool.has_work(),
-                has_queue,
-                has_backlog: has_queue || has_blocked || was_full,
+                queued,
+                has_blocked,
+                has_backlog: queued > 0 || has_blocked || was_full,
             }
         })
+    }
+
+    pub(crate) fn backlog(&self) -> usize {
+        self.lock(|pool| pool.backlog())
     }
 
     pub(crate) fn set_limits(&self, limits: Limits, deferred: &mut Deferred) {
@@ -78,16 +87,9 @@ impl Locked<'_> {
         limit.min(self.submit_side.settings.max)
     }
 
-    /// How many jobs may wait in slots. A new job also waits for the jobs that have no slot.
-    #[inline]
+    /// How many ready jobs may wait.
     pub(super) fn queue_limit(&self) -> usize {
-        if self.submit_side.limits.queue == Limits::NONE.queue {
-            return self.submit_side.settings.capacity();
-        }
-        let counts = self.worker_side.queue.counts();
-        let without_slot = counts.ready_without_slot + counts.waiting_without_slot;
-        let in_time = self.submit_side.limits.queue.saturating_sub(without_slot);
-        in_time.min(self.submit_side.settings.capacity())
+        self.submit_side.limits.queue.min(self.submit_side.settings.capacity())
     }
 
     /// Sets the limits, as far as the settings allow. Those may have changed since the load was read.
@@ -130,9 +132,10 @@ impl Locked<'_> {
         }
     }
 
-    /// Whether a job that needs only a thread will not get one at once.
-    pub(super) fn has_backlog(&self) -> bool {
-        self.worker_side.queue.ready() > self.free_threads()
+    /// How many jobs need only a thread, and will not get one at once.
+    pub(super) fn backlog(&self) -> usize {
+        let free = if self.worker_side.paused { 0 } else { self.free_threads() };
+        self.worker_side.queue.ready().saturating_sub(free)
     }
 
     /// Whether a new task would find no thread, neither a free one nor a new one.

@@ -7,7 +7,7 @@ use crate::queue::Counts;
 pub(crate) struct Limits {
     /// No job starts while this many threads are busy, and no thread starts while this many exist.
     pub(crate) threads: usize,
-    /// The pool is full when this many jobs wait. It never removes a job.
+    /// The pool is full for a task that this many ready jobs would be ahead of. It never removes a job.
     pub(crate) queue: usize,
 }
 

@@ -67,7 +67,7 @@ use crate::queue::{self, JobQueue, QueueTail, TailReader};
 use crate::settings::Settings;
 use crate::sync::{Arc, CachePadded, Mutex, MutexGuard, Parker, Weak};
 use crate::task::current::{self, Call, Frame, WorkerState};
-use crate::task::{Job, Lane, OwnerId, PoolId, Registration, Signal, StackLimit};
+use crate::task::{Job, Lane, OwnerId, PoolId, Priority, Registration, Signal, StackLimit};
 use crate::wait::{Deferred, Stage, WaitList, current_parker};
 
 /// The most jobs that may lie unsorted in the queue's inbox. Sorting them holds a lock.
@@ -393,6 +393,11 @@ impl Locked<'_> {
 
     /// The room for new tasks, before any is set aside for blocked submitters.
     pub(super) fn room(&self) -> Room {
+        self.room_at(Priority::Low)
+    }
+
+    /// As [`Self::room`]. Under `max_wait` a higher priority has more, since fewer jobs are ahead of it.
+    pub(super) fn room_at(&self, priority: Priority) -> Room {
         let unstarted = self.unstarted_threads();
         let (free, new) = match (self.worker_side.paused, self.submit_side.settings.capacity()) {
             (false, _) => (self.free_threads(), unstarted),
@@ -400,7 +405,10 @@ impl Locked<'_> {
             (true, 0) => (self.free_threads() + unstarted, 0),
             (true, _) => (0, 0),
         };
-        Room::new(self.worker_side.queue.counts(), self.queue_limit(), free, new)
+        let queue = &self.worker_side.queue;
+        let room = Room::new(queue.counts(), self.submit_side.settings.capacity(), free, new);
+        let ahead = queue.ready_ahead_of(priority).saturating_sub(free);
+        Room { slots: room.slots.min(self.submit_side.limits.queue.saturating_sub(ahead)), ..room }
     }
 
     /// Whether a ready job has no thread, and the pool would rather start one than let it wait.
@@ -554,8 +562,11 @@ impl Locked<'_> {
             && side.workers.len() >= side.settings.eager_threads().min(side.limits.threads);
         let slots = if only_queues { self.room().after(self.kept_room()).slots } else { 0 };
         // A job with no slot that becomes ready takes a free thread from a job that then needs a slot.
-        let waiting = self.worker_side.queue.counts().waiting_without_slot;
-        let permits = slots.saturating_sub(waiting.min(self.free_threads()));
+        let counts = self.worker_side.queue.counts();
+        let slots = slots.saturating_sub(counts.waiting_without_slot.min(self.free_threads()));
+        // Any job that becomes ready counts for `max_wait`.
+        let in_time = side.limits.queue.saturating_sub(self.backlog() + counts.waiting);
+        let permits = slots.min(in_time);
         // With a permit, a job could overtake a blocked submitter of its own lane, or pass the lane's limit.
         let checks_lanes = side.blocked.has_lanes() || side.settings.max_queued_per_key.is_some();
         let inbox_permits = if checks_lanes { 0 } else { MAX_INBOX };

@@ -67,6 +67,9 @@ pub struct Stats {
     pub expired: u64,
     /// Tasks that ran on their submitter, under [`CallerRuns`](crate::OnFull::CallerRuns).
     pub ran_on_caller: u64,
+    /// Those of `completed` that panicked, got the cancel signal, as at a timeout, or called
+    /// [`mark_failed`](crate::mark_failed).
+    pub failed: u64,
 }
 
 impl Stats {

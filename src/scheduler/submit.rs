@@ -389,7 +389,8 @@ impl<'a> PendingSubmit<'a> {
         };
         let Some(kept) = kept_for_others else { return Room::NONE };
         let is_runnable = pool.worker_side.queue.has_free_turn(lane);
-        let room = pool.room().after(kept).for_task(is_runnable, self.failed_start.is_none());
+        let room = pool.room_at(self.request.priority).after(kept);
+        let room = room.for_task(is_runnable, self.failed_start.is_none());
         if room.is_full() && self.id.is_some_and(|id| pool.is_owed_a_slot(id, is_runnable)) {
             return Room { slots: 1, ..Room::NONE };
         }
@@ -470,7 +471,7 @@ impl<'a> PendingSubmit<'a> {
         let must_be_sorted = self.request.must_be_sorted() || !side.queue.has_only_plain_ready();
         let has_room = || {
             let is_runnable = side.queue.has_free_turn(self.request.lane);
-            pool.room().for_task(is_runnable, false).can_queue()
+            pool.room_at(self.request.priority).for_task(is_runnable, false).can_queue()
                 && !pool.is_lane_full(self.request.lane)
         };
         // While the new thread is in its hook, another may be free for the task.
@@ -585,7 +586,7 @@ fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
     // More ready jobs than the pool ever had threads came in by slots. Passing over them would be slow.
     let has_few_ready = counts.ready_with_slot() <= pool.submit_side.workers.largest();
     // If `max_wait` allows no queue, one job may still wait. A ready job that has no thread is that one.
-    let is_ready_job_waiting = pool.worker_side.paused || pool.has_backlog();
+    let is_ready_job_waiting = pool.worker_side.paused || pool.backlog() > 0;
     let slots = pool.queue_limit().max(usize::from(is_ready_job_waiting));
     counts.waiting_with_slot() >= slots && has_few_ready
 }

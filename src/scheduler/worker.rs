@@ -42,7 +42,7 @@ use super::stats::State;
 use super::workers::{Purpose, Sleeper, WorkerInfo};
 use crate::events::event;
 use crate::storage::{keep_burst_in_cache, sleep_and_trim_cache};
-use crate::sync::{Arc, Parker, Spinner, ThreadExit, Time, drop_guarded, spin_for};
+use crate::sync::{Arc, CpuClock, Parker, Spinner, ThreadExit, Time, drop_guarded, spin_for};
 use crate::task::current::{self, Frame, WorkerState};
 use crate::task::{Job, Name, Observer, Status};
 use crate::wait::current_parker;
@@ -54,9 +54,7 @@ const KEEP_ALIVE_ABOVE_LIMIT: Duration = Duration::from_secs(1);
 /// Makes the current thread a worker, until it retires.
 pub(super) fn work(scheduler: &Scheduler, info: &WorkerInfo, first_job: Option<Job>) {
     ThreadExit::of_this_thread();
-    if scheduler.read_settings(|settings| settings.auto_size) {
-        info.record_proc_folder();
-    }
+    _ = CpuClock::of_this_thread().map(|clock| info.cpu_clock.set(clock));
     let hooks = scheduler.hooks();
     let tasks = if first_job.is_some() { 1 } else { 0 };
     let state = scheduler.worker_state(tasks, hooks.stack_for_nested_tasks());

@@ -1,13 +1,12 @@
 //! The pool's threads: which exist, which sleep, and how many are searching for a job.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::{Path, PathBuf};
+use std::mem;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{fs, mem};
 
 use super::activity::Activity;
-use crate::sync::{Arc, CachePadded, Parker, ThreadExit, thread};
+use crate::sync::{Arc, CachePadded, CpuClock, Parker, ThreadExit, thread};
 use crate::task::{Job, Task};
 use crate::wait::Deferred;
 
@@ -18,18 +17,9 @@ pub(crate) struct WorkerInfo {
     pub(crate) name: String,
     /// Written for each task, so it shares no cache line with that of another thread.
     pub(crate) activity: CachePadded<Activity>,
-    /// The thread's folder under `/proc`. It is known only on Linux, and only with `auto_size`.
-    pub(crate) proc_folder: OnceLock<PathBuf>,
+    /// The thread sets it when it starts.
+    pub(crate) cpu_clock: OnceLock<CpuClock>,
     pub(super) purpose: Purpose,
-}
-
-impl WorkerInfo {
-    /// Call it on the worker's own thread.
-    pub(super) fn record_proc_folder(&self) {
-        if let Ok(folder) = fs::read_link("/proc/thread-self") {
-            _ = self.proc_folder.set(Path::new("/proc").join(folder));
-        }
-    }
 }
 
 /// Why a thread is started.
@@ -125,8 +115,7 @@ impl Workers {
         self.last_id += 1;
         let id = self.last_id;
         let (name, activity) = (format!("{pool_name}-{id}"), Activity::new().into());
-        let info =
-            Arc::new(WorkerInfo { id, name, activity, proc_folder: OnceLock::new(), purpose });
+        let info = Arc::new(WorkerInfo { id, name, activity, cpu_clock: OnceLock::new(), purpose });
         self.all.insert(id, (Arc::clone(&info), Start::Reserved(None)));
         info
     }

@@ -1,19 +1,14 @@
 //! `auto_size` and `max_wait`: a thread that reads the pool's load, and sets its limits.
 //!
-//! The decisions are in two modules that read no clock and take no lock. [`controller`] chooses how many
-//! threads may run, and [`queue_limit`] how many tasks may wait. This file gives them their ticks.
+//! This file only gives [`decisions`] its ticks. `docs/sizing.md` explains the rules.
 
-mod controller;
-mod cpu_check;
-mod queue_limit;
+mod decisions;
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{io, mem};
 
-pub use controller::SizingReason;
-use controller::{Controller, Tick};
-use cpu_check::CpuCheck;
-use queue_limit::{Interval, QueueLimit};
+pub use decisions::SizingReason;
+use decisions::{Controller, Tick, WaitLimit};
 
 use crate::scheduler::{Limits, Load, Scheduler, State};
 use crate::settings::{SizingSettings, cpus};
@@ -24,8 +19,11 @@ use crate::wait::Deferred;
 const TICK: Duration = Duration::from_millis(if cfg!(ebbpool_loom) { 60_000 } else { 5 });
 /// The ticks stop once the pool has been idle this long. The next task starts them again.
 const IDLE_BEFORE_SLEEP: Duration = Duration::from_millis(50);
-/// After this long idle, earlier tasks say too little about the next ones to refuse any.
-const FORGET_AFTER: Duration = Duration::from_secs(2);
+/// A burst is judged before this thread has woken. So with `max_wait` it goes on with slow ticks, in which the
+/// measured rate fades. After the second time the rate is forgotten.
+const FADING: (Duration, Duration) = (TICK.saturating_mul(20), Duration::from_secs(2));
+/// Each worker's CPU clock costs a system call. With more workers than this, some ticks do not read them.
+const CLOCKS_PER_TICK: usize = 16;
 
 pub(crate) struct Sizer {
     scheduler: Arc<Scheduler>,
@@ -39,16 +37,14 @@ struct Decisions {
     /// `Some` with `auto_size`.
     threads: Option<Controller>,
     /// `Some` with either setting, since the snapshot shows its prediction.
-    queue: Option<QueueLimit>,
-    /// [`Load::threads`] at the last tick.
-    threads_in_pool: usize,
+    wait: Option<WaitLimit>,
+    is_paused: bool,
 }
 
 /// What a snapshot shows.
 pub(crate) struct SizingReport {
     pub(crate) reason: Option<SizingReason>,
-    /// How much each queued task adds to the wait of a new one.
-    pub(crate) wait_per_task: Option<Duration>,
+    pub(crate) predicted_wait: Option<Duration>,
 }
 
 impl Sizer {
@@ -74,12 +70,10 @@ impl Sizer {
 
     pub(crate) fn report(&self) -> SizingReport {
         let decisions = self.decisions.lock();
+        let predict = |wait: &WaitLimit| wait.predicted_wait(self.scheduler.backlog());
         SizingReport {
             reason: decisions.threads.as_ref().map(Controller::reason),
-            wait_per_task: decisions
-                .queue
-                .as_ref()
-                .map(|queue| queue.task_time().div_f64(decisions.serving_threads() as f64)),
+            predicted_wait: decisions.wait.as_ref().map(predict).map(Duration::from_secs_f64),
         }
     }
 
@@ -104,25 +98,29 @@ impl Decisions {
             None => self.threads = Some(Controller::new(min_threads, max_threads, cpus())),
         }
         if settings.is_on() {
-            let queue = self.queue.get_or_insert_with(QueueLimit::new);
-            queue.set_max_wait(max_wait.unwrap_or(Duration::MAX));
+            let max_wait = max_wait.map_or(f64::INFINITY, |wait| wait.as_secs_f64());
+            self.wait.get_or_insert_default().max_wait = max_wait;
         } else {
-            self.queue = None;
+            self.wait = None;
         }
     }
 
-    /// How many threads take tasks from the queue.
-    fn serving_threads(&self) -> usize {
-        self.threads.as_ref().map_or(self.threads_in_pool.max(1), Controller::limit)
+    fn tick(&mut self, tick: &Tick, load: &Load) {
+        self.is_paused = load.is_paused;
+        if let Some(wait) = &mut self.wait {
+            wait.tick(tick, self.threads.as_ref().map_or(load.threads, Controller::limit));
+        }
+        if let Some(controller) = self.threads.as_mut().filter(|_| !load.is_paused) {
+            controller.tick(tick);
+        }
     }
 
     fn limits(&self) -> Limits {
+        let controller = self.threads.as_ref();
+        let spare = controller.filter(|_| !self.is_paused).map_or(0, Controller::spare_threads);
         Limits {
-            threads: self.threads.as_ref().map_or(usize::MAX, Controller::limit),
-            queue: self
-                .queue
-                .as_ref()
-                .map_or(usize::MAX, |queue| queue.limit(self.serving_threads())),
+            threads: controller.map_or(usize::MAX, Controller::limit),
+            queue: self.wait.as_ref().map_or(usize::MAX, |wait| wait.tasks_allowed(spare)),
         }
     }
 }
@@ -130,66 +128,73 @@ impl Decisions {
 /// The thread's own state.
 struct Ticker {
     sizer: Arc<Sizer>,
-    /// The time of the last reading. `None` after a sleep.
-    last: Option<Time>,
-    /// How many tasks had ended by then.
-    completed: u64,
+    /// The time of the last reading, and its counts of completed and of failed tasks.
+    last: (Time, u64, u64),
+    /// The pool has been idle since the last reading.
+    has_slept: bool,
     /// When the pool was last seen with work.
     busy_at: Time,
-    cpu_check: CpuCheck,
+    /// How many CPUs the workers were using, and when that was read.
+    cpu_use: (f64, Time),
 }
 
 impl Ticker {
     fn new(sizer: &Arc<Sizer>) -> Self {
-        let cpu_check = CpuCheck::new(cpus());
-        Self { sizer: Arc::clone(sizer), last: None, completed: 0, busy_at: Time::now(), cpu_check }
+        let (sizer, now) = (Arc::clone(sizer), Time::now());
+        Self { sizer, last: (now, 0, 0), has_slept: true, busy_at: now, cpu_use: (0.0, now) }
     }
 
     /// Returns when to be called again.
     fn step(&mut self, parker: &Arc<Parker>) -> Time {
         let (load, now) = (self.sizer.scheduler.read_load(), Time::now());
-        let completed = load.completed - mem::replace(&mut self.completed, load.completed);
-        if let Some(then) = self.last.replace(now) {
-            self.tick(&load, now.since(then), completed);
+        let (then, completed, failed) =
+            mem::replace(&mut self.last, (now, load.completed, load.failed));
+        let (completed, failed) = (load.completed - completed, load.failed - failed);
+        let mut tick = Tick { secs: now.since(then).as_secs_f64(), ..Tick::default() };
+        if !self.has_slept {
+            let Load { busy, queued, has_backlog, has_blocked, .. } = load;
+            let (succeeded, cpu_secs) =
+                (completed - failed, tick.secs * self.cpus_in_use(&load, now));
+            tick = Tick {
+                succeeded,
+                failed,
+                busy,
+                queued,
+                has_backlog,
+                has_blocked,
+                cpu_secs,
+                ..tick
+            };
         }
         if !load.is_idle || completed > 0 {
             self.busy_at = now;
         }
-        if load.settings.is_on() && now.since(self.busy_at) < IDLE_BEFORE_SLEEP {
-            return now.plus(TICK);
-        }
-
-        self.last = None;
-        self.sizer.scheduler.wake_at_next_task(parker);
-        // A burst is judged before this thread has woken. So it wakes once more, to forget in time.
-        let forget_at = self.busy_at.plus(FORGET_AFTER);
-        if load.settings.max_wait.is_none() {
-            return Time::NEVER;
-        } else if now < forget_at {
-            return forget_at;
-        }
-        self.sizer.decide(|decisions| decisions.queue.iter_mut().for_each(QueueLimit::forget));
-        Time::NEVER
-    }
-
-    fn tick(&mut self, load: &Load, elapsed: Duration, completed: u64) {
-        let Load { busy, has_queue, has_backlog, .. } = *load;
-        let scheduler = &self.sizer.scheduler;
-        self.cpu_check.record(elapsed, completed == 0 && has_backlog);
+        let idle_for = now.since(self.busy_at);
         self.sizer.decide(|decisions| {
-            decisions.threads_in_pool = load.threads;
-            let threads = decisions.serving_threads();
-            if let Some(queue) = &mut decisions.queue {
-                queue.record(&Interval { elapsed, completed, busy, threads, has_queue });
-            }
-            if let Some(controller) = &mut decisions.threads
-                && !load.is_paused
-                && (!load.is_idle || completed > 0)
-            {
-                let wall_clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-                let tick = Tick { elapsed, wall_clock, completed, busy, has_backlog };
-                controller.tick(&tick, || self.cpu_check.are_full(&scheduler.workers()));
+            decisions.tick(&tick, &load);
+            if let Some(wait) = decisions.wait.as_mut().filter(|_| idle_for >= FADING.1) {
+                *wait = WaitLimit::new(wait.max_wait);
             }
         });
+
+        self.has_slept = !load.settings.is_on() || idle_for >= IDLE_BEFORE_SLEEP;
+        if !self.has_slept {
+            return now.plus(TICK);
+        }
+        self.sizer.scheduler.wake_at_next_task(parker);
+        let is_fading = load.settings.max_wait.is_some() && idle_for < FADING.1;
+        if is_fading { now.plus(FADING.0) } else { Time::NEVER }
+    }
+
+    /// Tasks that compute and tasks that are blocked look the same from outside. Threads help only the second.
+    fn cpus_in_use(&mut self, load: &Load, now: Time) -> f64 {
+        let elapsed = now.since(self.cpu_use.1);
+        if load.settings.auto_size && elapsed >= TICK * (load.busy / CLOCKS_PER_TICK) as u32 {
+            let workers = self.sizer.scheduler.workers();
+            let clocks = workers.iter().filter_map(|worker| worker.cpu_clock.get());
+            let used: Duration = clocks.map(|clock| clock.used_since_last_call()).sum();
+            self.cpu_use = (used.div_duration_f64(elapsed.max(TICK)), now);
+        }
+        self.cpu_use.0
     }
 }

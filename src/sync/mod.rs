@@ -1,6 +1,8 @@
 //! Locks, atomics, threads and the clock. The rest of the crate takes them from here, so that the
 //! model checker loom can replace them.
 
+#[allow(unsafe_code)]
+mod cpu_clock;
 mod exit;
 #[cfg_attr(not(ebbpool_loom), path = "real.rs")]
 #[cfg_attr(ebbpool_loom, path = "loom.rs")]
@@ -12,6 +14,7 @@ mod time;
 pub(crate) use std::sync::atomic::Ordering;
 pub(crate) use std::sync::{Arc, Weak};
 
+pub(crate) use cpu_clock::CpuClock;
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use exit::ThreadExit;
 pub(crate) use imp::*;

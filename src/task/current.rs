@@ -46,6 +46,7 @@ struct TaskFrame {
     parent: Option<Arc<Signal>>,
     /// Made when the task first listens for its signal, or starts a subtask.
     signal: Option<Box<TaskSignal>>,
+    is_marked_failed: bool,
 }
 
 /// A running task's signal, and its subscriptions to its parent's and its pool's.
@@ -193,12 +194,23 @@ pub(super) fn enter_task(task: Option<Task>, parent: Option<Arc<Signal>>) -> Ent
     STATE.with(|state| {
         let number = state.last_number.get() + 1;
         state.last_number.set(number);
-        state.tasks.borrow_mut().push(TaskFrame { number, task, parent, signal: None });
+        state.tasks.borrow_mut().push(TaskFrame {
+            number,
+            task,
+            parent,
+            signal: None,
+            is_marked_failed: false,
+        });
         EnteredTask { number }
     })
 }
 
 impl EnteredTask {
+    #[inline]
+    pub(super) fn has_failed(&self) -> bool {
+        with_task(|frame, stop| frame.is_marked_failed || frame.is_signalled(stop)) == Some(true)
+    }
+
     /// Uses the frame again, for another task that has no cell and no parent.
     #[inline]
     pub(super) fn renew(&mut self) {
@@ -300,4 +312,20 @@ pub(super) fn is_signalled() -> bool {
 #[inline]
 pub(crate) fn signal() -> Option<Arc<Signal>> {
     with_task(TaskFrame::signal)
+}
+
+/// Says that the current task has failed, as when its server refused the call. Outside a task it does nothing.
+///
+/// The task counts in [`Stats::failed`](crate::Stats::failed), and [`Pool::auto`](crate::Pool::auto) does not take
+/// it for work done. Its result is not changed. A panic, a timeout or a cancel needs no such call.
+///
+/// ```
+/// let pool = ebbpool::Pool::auto(64).build()?;
+/// let read = pool.submit(|| std::fs::read("missing").inspect_err(|_| ebbpool::mark_failed()))?;
+/// assert!(read.join()?.is_err());
+/// assert_eq!(pool.stats().failed, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn mark_failed() {
+    with_task(|frame, _| frame.is_marked_failed = true);
 }

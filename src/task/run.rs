@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::cell::{Claim, FollowUp, Ran, Runnable};
 use super::context::{Context, RunInfo};
-use super::current::{self, Frame};
+use super::current::{self, EnteredTask, Frame};
 use super::job::{Boxed, Job};
 use super::lane::Lane;
 use super::options::{Name, Options};
@@ -28,10 +28,14 @@ impl Observer for () {}
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
     Returned,
+    /// It returned, but it had got the cancel signal or called `mark_failed`.
+    Failed,
     Panicked,
     /// It was cancelled or expired just as it was taken, and has been counted.
     Skipped,
 }
+
+type Outcome = Result<Status, PanicPayload>;
 
 /// A job that has run, and whose handle has not yet resolved.
 #[must_use = "the handle resolves only through `resolve`"]
@@ -81,7 +85,7 @@ impl Job {
         }
     }
 
-    /// Runs jobs until `next` has none or one panics. Each must be [only a closure](Self::is_closure).
+    /// Runs jobs until `next` has none or one fails. Each must be [only a closure](Self::is_closure).
     ///
     /// They share one frame and one `catch_unwind`. The observer is told only of the end of the last.
     #[inline(always)]
@@ -96,11 +100,14 @@ impl Job {
                     unreachable!("it is only a closure")
                 };
                 closure.call();
+                if frame.has_failed() {
+                    return Status::Failed;
+                }
                 frame.renew();
             }
+            Status::Returned
         };
-        let panic = catch_unwind(AssertUnwindSafe(run_all)).err();
-        finish_closure(panic, None, observer)
+        finish_closure(catch_unwind(AssertUnwindSafe(run_all)), None, observer)
     }
 }
 
@@ -114,18 +121,19 @@ fn run_closure(
     observer.before(name);
     let frame = current::enter_task(None, parent);
     let panic = catch_unwind(AssertUnwindSafe(|| closure.call())).err();
-    drop(frame);
-    finish_closure(panic, name, observer)
+    finish_closure(outcome(frame, panic), name, observer)
 }
 
 #[inline(always)]
-fn finish_closure(
-    panic: Option<PanicPayload>,
-    name: Option<&Name>,
-    observer: &impl Observer,
-) -> Finished {
-    let status = report(&panic, name, observer);
-    if let Some(payload) = panic {
+fn outcome(frame: EnteredTask, panic: Option<PanicPayload>) -> Outcome {
+    panic
+        .map_or_else(|| Ok(if frame.has_failed() { Status::Failed } else { Status::Returned }), Err)
+}
+
+#[inline(always)]
+fn finish_closure(outcome: Outcome, name: Option<&Name>, observer: &impl Observer) -> Finished {
+    let status = report(&outcome, name, observer);
+    if let Err(payload) = outcome {
         drop_guarded(payload);
     }
     Finished::without_cell(status)
@@ -141,9 +149,9 @@ fn run_cell(
     observer.before(name);
     let frame = current::enter_task(Some(claim.task().clone()), parent);
     let (mut ran, panic) = claim.call();
-    drop(frame);
-    let status = report(&panic, name, observer);
-    match panic {
+    let outcome = outcome(frame, panic);
+    let status = report(&outcome, name, observer);
+    match outcome.err() {
         Some(payload) if ran.task().is_observed() && !ran.task().is_done() => {
             ran.task().set_error(JoinError::panicked(payload));
         }
@@ -154,12 +162,12 @@ fn run_cell(
 }
 
 #[inline(always)]
-fn report(panic: &Option<PanicPayload>, name: Option<&Name>, observer: &impl Observer) -> Status {
-    if let Some(payload) = panic {
+fn report(outcome: &Outcome, name: Option<&Name>, observer: &impl Observer) -> Status {
+    if let Err(payload) = outcome {
         observer.panicked(&**payload);
     }
-    observer.after(name, panic.is_some());
-    if panic.is_some() { Status::Panicked } else { Status::Returned }
+    observer.after(name, outcome.is_err());
+    *outcome.as_ref().unwrap_or(&Status::Panicked)
 }
 
 #[inline(never)]

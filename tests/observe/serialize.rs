@@ -20,7 +20,7 @@ fn a_snapshot_reads_as_a_config_is_written() {
         let stats = json!({
             "threads": 2, "largest_threads": 2, "active": 1, "queued": 0, "blocked": 0,
             "delayed": 0, "completed": 0, "rejected": 0, "panicked": 0, "cancelled": 0,
-            "discarded": 0, "expired": 0, "ran_on_caller": 0,
+            "discarded": 0, "expired": 0, "ran_on_caller": 0, "failed": 0,
         });
         let task = json!({ "name": "query", "running_for": "1s 500ms", "exact": true });
         let expected = json!({

@@ -48,7 +48,7 @@ pool db: Running
             queue Bounded(1), when full Block, max delayed 100000
   threads   2 now, 2 active, 2 at the most
   waiting   1 queued, 0 delayed, 1 blocked submitters
-  ran       0 completed, 0 on callers, 0 panicked
+  ran       0 completed, 0 failed, 0 on callers, 0 panicked
   not run   1 rejected, 0 cancelled, 0 discarded, 0 expired
 
   thread   running for  task

@@ -10,7 +10,7 @@ use super::load::Load;
 use super::outcome::{Outcome, Sweep};
 use super::record::Record;
 use super::scenario::{Scenario, Trial};
-use super::{POSTGRES_VARIABLE, catalog, chart, driver, store, tables};
+use super::{POSTGRES_VARIABLE, catalog, chart, driver, incidents, store, tables};
 use crate::binary::output_of;
 use crate::machine;
 use crate::report::pages::replace_between_markers;
@@ -29,6 +29,9 @@ struct Args {
     /// Measure only Pool::auto, and keep the saved runs of the other pools
     #[arg(long)]
     only_auto: bool,
+    /// Measure the incidents, and write them into the docs
+    #[arg(long, exclusive = true)]
+    incidents: bool,
     /// Name the scenarios with the time that each takes, and run nothing
     #[arg(long)]
     list: bool,
@@ -48,6 +51,13 @@ pub fn run_sizing() -> Result<()> {
     let args = Args::parse();
     if let Some(trial) = &args.trial {
         return run_here(&serde_json::from_str(trial)?);
+    }
+    if args.incidents {
+        let table = incidents::table()?.to_string();
+        println!("{table}");
+        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(PAGE);
+        let text = replace_between_markers(&fs::read_to_string(&page)?, "incidents", &table)?;
+        return Ok(fs::write(page, text)?);
     }
     let scenarios = select(&args)?;
     if args.list {

@@ -15,6 +15,7 @@ static THREADS: AtomicUsize = AtomicUsize::new(0);
 pub enum Contender {
     Auto,
     Fixed(usize),
+    ThreadsFirst,
     Tokio,
 }
 
@@ -23,6 +24,7 @@ impl fmt::Display for Contender {
         match self {
             Self::Auto => f.write_str("auto"),
             Self::Fixed(threads) => write!(f, "fixed {threads}"),
+            Self::ThreadsFirst => f.write_str("`ThreadsFirst`"),
             Self::Tokio => f.write_str("tokio"),
         }
     }
@@ -39,6 +41,9 @@ impl Pool {
         let mut builder = match contender {
             Contender::Auto => ebbpool::Pool::auto(max_threads),
             Contender::Fixed(threads) => ebbpool::Pool::fixed(threads),
+            Contender::ThreadsFirst => {
+                ebbpool::Pool::cached(max_threads).queue(ebbpool::Queue::default())
+            }
             Contender::Tokio => return Self::tokio(max_threads),
         };
         if let Some(limit) = max_wait {

@@ -5,6 +5,7 @@ mod chart;
 mod command;
 mod contender;
 mod driver;
+mod incidents;
 mod load;
 mod noise;
 mod outcome;

@@ -1,6 +1,7 @@
 //! `auto_size` and `max_wait` on real threads. The controller's choices are tested in virtual time, in
 //! `src/sizing`.
 
+mod failures;
 mod max_wait;
 mod thread_limit;
 #[cfg(target_os = "linux")]

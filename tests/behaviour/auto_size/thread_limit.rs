@@ -98,7 +98,8 @@ fn it_stops_at_the_maximum_and_follows_a_resize() {
         (0..20).for_each(|_| pool.execute(gate.hold()).unwrap());
         gate.reached_by(6);
         stays("no seventh thread starts", || pool.stats().largest_threads == 6);
-        assert_eq!(pool.snapshot().sizing_reason, Some(SizingReason::Stall));
+        let reason = pool.snapshot().sizing_reason;
+        assert!(matches!(reason, Some(SizingReason::Demand | SizingReason::Stall)), "{reason:?}");
 
         pool.resize(0, 9).unwrap();
         gate.reached_by(9);
@@ -301,5 +302,19 @@ fn it_can_be_turned_on_after_a_shutdown() {
             .unwrap();
         pool.wait_terminated();
         assert_eq!(pool.stats().completed, 12);
+    });
+}
+
+#[test]
+fn a_quick_task_runs_beside_one_endless_computation_for_each_cpu() {
+    watched(|| {
+        let (pool, ran) = (Pool::auto(512).build().unwrap(), Counter::new());
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            let ran = ran.clone();
+            pool.execute(move || while ran.get() == 0 {}).unwrap();
+        }
+        pool.submit(ran.bumper()).unwrap().join().unwrap();
+        pool.wait_idle();
+        assert_eq!(ran.get(), 1);
     });
 }

@@ -10,6 +10,8 @@ use std::fmt;
 pub enum SizingReason {
     /// The limit has not changed yet.
     Start,
+    /// Tasks were waiting, and nothing spoke against more threads, so the pool raised the limit.
+    Demand,
     /// The pool raised the limit to see whether more threads finish more tasks.
     TryingMore,
     /// The pool lowered the limit to see whether fewer threads finish as many tasks.
@@ -18,14 +20,12 @@ pub enum SizingReason {
     TrialUndone,
     /// Tasks were waiting and none finished, so the pool raised the limit.
     Stall,
-    /// Tasks finish again after a stall, and too few to need all the added threads, so the pool
-    /// lowered the limit.
+    /// Tasks succeed again after a stall or an outage, so the pool went back to its size before.
     AfterStall,
-    /// Tasks became several times slower, so the pool lowered the limit. Something that they use,
-    /// such as a server, may be overloaded.
+    /// Every task fails, so the pool lowered the limit. Something that they use, such as a server, may be
+    /// down or overloaded.
     Overload,
-    /// Tasks have been slower than at their best, so the pool lowered the limit to measure how
-    /// fast they are with little competition.
+    /// The pool never gives this reason.
     Remeasuring,
     /// The core or the maximum number of threads changed, and the limit had to follow.
     Settings,
@@ -34,8 +34,9 @@ pub enum SizingReason {
 impl SizingReason {
     /// Every reason.
     #[cfg(any(test, feature = "metrics"))]
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Start,
+        Self::Demand,
         Self::TryingMore,
         Self::TryingFewer,
         Self::TrialUndone,
@@ -50,6 +51,7 @@ impl SizingReason {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Start => "start",
+            Self::Demand => "demand",
             Self::TryingMore => "trying-more",
             Self::TryingFewer => "trying-fewer",
             Self::TrialUndone => "trial-undone",
