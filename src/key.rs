@@ -64,7 +64,7 @@ impl Keys {
                 .take_while(|((other, _), _)| *other == hash)
                 .find_map(|(_, key)| key.upgrade());
             let Some(candidate) = candidate else {
-                let (lane, value) = (Lane::unique(1), Mutex::new(Box::new(value) as _));
+                let (lane, value) = (Lane::new_key(), Mutex::new(Box::new(value) as _));
                 let key = Arc::new(Key { hash, lane, value, keys: Arc::clone(self) });
                 in_use.insert((hash, Some(lane)), Arc::downgrade(&key));
                 return key;
@@ -88,7 +88,7 @@ fn integer_lane(key: &dyn Any) -> Option<Lane> {
         key.downcast_ref::<i32>().map(|&key| key as u64),
         key.downcast_ref::<usize>().map(|&key| key as u64),
     ];
-    (0..).zip(as_each_type).find_map(|(kind, number)| Some(Lane::numbered(kind, number?)))
+    (0..).zip(as_each_type).find_map(|(kind, number)| Some(Lane::Integer { kind, number: number? }))
 }
 
 /// Keeps a key in the table for as long as its task exists.

@@ -92,6 +92,7 @@ mod storage;
 mod sync;
 mod task;
 mod timer;
+mod unwind_safe;
 mod wait;
 mod worker_local;
 
@@ -105,7 +106,7 @@ pub use executor::{Executor, Inline};
 #[cfg(feature = "timings")]
 pub use observe::{Percentiles, Timings};
 pub use observe::{RunningTask, SlowTask, Snapshot, ThreadSnapshot};
-pub use pool::{Builder, Pool, SharedPool, TaskBuilder, Unfinished};
+pub use pool::{Builder, Pool, SharedPool, TaskBuilder, Unfinished, spawn};
 pub use scheduler::{State, Stats, TaskInfo, Worker};
 pub use settings::{FullHandler, Growth, OnFull, Queue};
 pub use sizing::SizingReason;

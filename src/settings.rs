@@ -128,6 +128,7 @@ pub(crate) struct Settings {
     pub(crate) on_full: OnFull,
     pub(crate) max_delayed: usize,
     pub(crate) max_queued_per_key: Option<usize>,
+    pub(crate) max_running_per_key: usize,
     pub(crate) auto_size: bool,
     pub(crate) max_wait: Duration,
 }
@@ -159,6 +160,7 @@ impl Default for Settings {
             on_full: OnFull::Block,
             max_delayed: 100_000,
             max_queued_per_key: None,
+            max_running_per_key: 1,
             auto_size: false,
             max_wait: Duration::MAX,
         }
@@ -203,6 +205,9 @@ impl Settings {
         let grows_late = max > core.max(1) && !self.threads_first();
         let (setting, message) = if max == 0 {
             ("max_threads", "is 0, so no task could run: set it to 1 or more".to_owned())
+        } else if self.max_running_per_key == 0 {
+            let message = "is 0, so no task with a key could run: set it to 1 or more";
+            ("max_running_per_key", message.to_owned())
         } else if core > max {
             let message = format!(
                 "is {core}, above max_threads ({max}): lower core_threads or raise max_threads"

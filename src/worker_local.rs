@@ -54,6 +54,8 @@ pub struct WorkerLocal<S, E>(Arc<Shared<S, E>>);
 struct Shared<S, E> {
     id: u64,
     make: Box<dyn Fn() -> Result<S, E> + Send + Sync>,
+    /// Counts the calls of `reset_all`.
+    resets_of_all: AtomicU64,
     /// Workers hold this weakly, to see when the last clone has gone.
     alive: Option<Arc<()>>,
 }
@@ -63,7 +65,7 @@ impl<S: 'static, E> WorkerLocal<S, E> {
     pub fn new(make: impl Fn() -> Result<S, E> + Send + Sync + 'static) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, alive) = (NEXT_ID.fetch_add(1, Relaxed), Some(Arc::default()));
-        Self(Arc::new(Shared { id, make: Box::new(make), alive }))
+        Self(Arc::new(Shared { id, make: Box::new(make), resets_of_all: AtomicU64::new(0), alive }))
     }
 
     /// Calls `f` with this thread's value.
@@ -108,10 +110,15 @@ impl<S: 'static, E> WorkerLocal<S, E> {
     /// }
     /// ```
     pub fn reset(&self) {
-        if let Some(values) = self.values_of_this_worker() {
-            values.resets.set(values.resets.get() + 1);
-            values.drop_unused();
-        }
+        self.values_of_this_worker().inspect(|values| values.reset());
+    }
+
+    /// As [`reset`](Self::reset), for every thread, as after a database has restarted. Any thread may call it.
+    ///
+    /// Each thread drops its value before it would next use it. A call that is using one goes on with it.
+    pub fn reset_all(&self) {
+        self.0.resets_of_all.fetch_add(1, Relaxed);
+        self.reset();
     }
 
     fn values_of_this_worker(&self) -> Option<Rc<Values<S>>> {
@@ -124,7 +131,14 @@ impl<S: 'static, E> WorkerLocal<S, E> {
             values: Rc::new(Values::<S>::new()),
             alive: self.0.alive.as_ref().map(Arc::downgrade).unwrap_or_default(),
         });
-        Rc::clone(&entry.values).downcast().ok()
+        let values: Rc<Values<S>> = Rc::clone(&entry.values).downcast().ok()?;
+        // A destructor may use a `WorkerLocal`.
+        drop(entries);
+        let resets = self.0.resets_of_all.load(Relaxed);
+        if values.resets_of_all_seen.replace(resets) != resets {
+            values.reset();
+        }
+        Some(values)
     }
 }
 
@@ -133,21 +147,23 @@ struct Values<S> {
     /// Those that no call is using. The outermost call ends last, so the next call gets its value again.
     unused: RefCell<Vec<Box<S>>>,
     resets: Cell<u64>,
+    resets_of_all_seen: Cell<u64>,
 }
 
 impl<S> Values<S> {
     fn new() -> Self {
-        Self { unused: RefCell::default(), resets: Cell::new(0) }
+        Self { unused: RefCell::default(), resets: Cell::new(0), resets_of_all_seen: Cell::new(0) }
     }
 
-    fn drop_unused(&self) {
+    fn reset(&self) {
+        self.resets.set(self.resets.get() + 1);
         self.unused.take().into_iter().for_each(drop_guarded);
     }
 }
 
 impl<S> Drop for Values<S> {
     fn drop(&mut self) {
-        self.drop_unused();
+        self.reset();
     }
 }
 

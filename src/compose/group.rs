@@ -50,7 +50,7 @@ impl<T: Send + 'static> Group<T> {
     /// The others wait in the pool's queue, where they hold a slot but no thread. To keep a group from
     /// filling the queue, set [`max_queued_per_key`](crate::Builder::max_queued_per_key).
     pub fn limit(mut self, tasks: usize) -> Self {
-        self.lane = Some(Lane::unique(tasks.max(1)));
+        self.lane = Some(Lane::new_limited(tasks.max(1)));
         self
     }
 
@@ -160,7 +160,7 @@ impl<T> Iterator for Group<T> {
 
 impl<T> fmt::Debug for Group<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let limit = self.lane.map(Lane::width);
+        let limit = self.lane.and_then(Lane::own_width);
         f.debug_struct("Group").field("len", &self.len()).field("limit", &limit).finish()
     }
 }

@@ -85,6 +85,8 @@ pub struct Map<'a, I, T> {
     unordered: Option<Batch<T>>,
     /// Whether it has yielded an error.
     has_failed: bool,
+    /// It submits no more items.
+    pub(super) is_stopped: bool,
 }
 
 /// # Mapping
@@ -126,6 +128,7 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
             ordered: VecDeque::new(),
             unordered: None,
             has_failed: false,
+            is_stopped: false,
         }
     }
 
@@ -200,6 +203,9 @@ impl<'a, I: Iterator, T> Map<'a, I, T> {
 
     /// It returns `false` if the input has ended, or if a result came while it waited for room.
     fn submit_next(&mut self) -> bool {
+        if self.is_stopped {
+            return false;
+        }
         let mut has_result = |parker: &Arc<Parker>| {
             let waiter = || Waiter::Thread(Arc::clone(parker));
             match (&mut self.unordered, self.ordered.front()) {
@@ -223,6 +229,10 @@ impl<I, T> Map<'_, I, T> {
     /// Says that it has yielded a result that is an error to its user.
     pub(super) fn record_failure(&mut self) {
         self.has_failed = true;
+    }
+
+    pub(super) fn is_ordered(&self) -> bool {
+        self.unordered.is_none()
     }
 
     fn has_result(&self) -> bool {

@@ -7,6 +7,7 @@ mod invoke;
 mod map;
 #[allow(unsafe_code)]
 mod scope;
+mod stop;
 mod subtask;
 mod try_map;
 mod window;

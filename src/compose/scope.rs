@@ -76,6 +76,30 @@ impl SharedPool {
     where
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
     {
+        self.try_scope(body).unwrap_or_else(|error| match error.clone().into_panic() {
+            Some(payload) => resume_unwind(payload),
+            None => panic!("some of a scope's tasks never ran, and nobody joined them: {error}"),
+        })
+    }
+
+    /// As [`scope`](Self::scope), but it gives an error where that panics over a task. A panic of `body` goes on.
+    ///
+    /// # Errors
+    /// A task panicked or never ran, as after `shutdown_now`, and no handle showed that. A panic comes first.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// pool.pause();
+    /// let ended = pool.try_scope(|scope| {
+    ///     scope.execute(|| println!("never started")).unwrap();
+    ///     pool.shutdown_now(); // as on Ctrl-C
+    /// });
+    /// assert_eq!(ended.unwrap_err().kind(), ebbpool::JoinErrorKind::Shutdown);
+    /// ```
+    pub fn try_scope<'env, F, R>(&self, body: F) -> Result<R, JoinError>
+    where
+        F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> R,
+    {
         let list = Mutex::new(TaskList { tasks: Vec::new(), prune_at: FIRST_PRUNING });
         let scope = Scope {
             pool: self.share(),
@@ -89,17 +113,8 @@ impl SharedPool {
         let failed = catch_unwind(AssertUnwindSafe(|| scope.wait()))
             .unwrap_or_else(|_| std::process::abort());
         let value = result.unwrap_or_else(|payload| resume_unwind(payload));
-        let errors: Vec<JoinError> = failed.iter().filter_map(unreported).collect();
-        if let Some(payload) = errors.iter().find_map(|error| error.clone().into_panic()) {
-            resume_unwind(payload);
-        }
-        match errors.first() {
-            Some(error) => panic!(
-                "{} of a scope's tasks never ran, and nobody joined them: {error}",
-                errors.len()
-            ),
-            None => value,
-        }
+        let errors = failed.iter().filter_map(unreported);
+        errors.min_by_key(|error| error.kind() != JoinErrorKind::Panicked).map_or(Ok(value), Err)
     }
 }
 

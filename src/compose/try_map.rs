@@ -1,12 +1,15 @@
 //! A parallel map whose function can fail.
 
 use std::fmt;
-use std::iter::FusedIterator;
+use std::iter::{Enumerate, FusedIterator};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::map::Map;
 use super::scope::Scope;
+use super::stop::Stop;
 use crate::error::JoinError;
 use crate::pool::SharedPool;
+use crate::sync::Arc;
 
 /// A [`Map`] whose function returns a `Result`, with one error type for the function and the pool.
 ///
@@ -17,7 +20,13 @@ use crate::pool::SharedPool;
 /// assert_eq!(error.kind(), std::io::ErrorKind::NotFound);
 /// ```
 #[must_use = "a map is lazy, and does nothing until it is iterated"]
-pub struct TryMap<'a, I, T, E>(Map<'a, I, Result<T, E>>);
+pub struct TryMap<'a, I, T, E> {
+    /// An item that was stopped gives `None`.
+    map: Map<'a, Enumerate<I>, Option<Result<T, E>>>,
+    stop: Arc<Stop>,
+    /// With `stop_on_error`, it waits here until the other tasks have ended.
+    error: Option<E>,
+}
 
 /// # Mapping
 impl SharedPool {
@@ -29,7 +38,9 @@ impl SharedPool {
         T: Send + 'static,
         E: From<JoinError> + Send + 'static,
     {
-        TryMap(self.map(items, f))
+        let (stop, shared) = Stop::new_shared();
+        let f = move |(number, item)| shared.run(number, || f(item));
+        TryMap { map: self.map(items.into_iter().enumerate(), f), stop, error: None }
     }
 }
 
@@ -42,19 +53,39 @@ impl<'scope> Scope<'scope, '_> {
         T: Send + 'scope,
         E: From<JoinError> + Send + 'scope,
     {
-        TryMap(self.map(items, f))
+        let (stop, shared) = Stop::new_shared();
+        let f = move |(number, item)| shared.run(number, || f(item));
+        TryMap { map: self.map(items.into_iter().enumerate(), f), stop, error: None }
     }
 }
 
 impl<I: Iterator, T, E> TryMap<'_, I, T, E> {
     /// As [`Map::window`].
     pub fn window(self, items: usize) -> Self {
-        Self(self.0.window(items))
+        Self { map: self.map.window(items), ..self }
     }
 
     /// As [`Map::unordered`].
     pub fn unordered(self) -> Self {
-        Self(self.0.unordered())
+        Self { map: self.map.unordered(), ..self }
+    }
+
+    /// Ends the map at its first error or panic. Call it before the first result is read.
+    ///
+    /// Once an item has failed, no later one starts, and the later ones that are running get the
+    /// [cancel signal](crate::is_cancelled). Earlier items finish. The error is the last thing yielded, and comes
+    /// only when no task of the map still runs. If the map is unordered, the later items that succeeded anyway
+    /// are yielded before it.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let names = ["Cargo.toml", "missing.toml", "README.md"];
+    /// let read: Vec<_> = pool.try_map(names, std::fs::read).stop_on_error().collect();
+    /// assert!(matches!(read[..], [Ok(_), Err(_)]));
+    /// ```
+    pub fn stop_on_error(self) -> Self {
+        self.stop.is_on.store(true, Relaxed);
+        self
     }
 }
 
@@ -62,15 +93,34 @@ impl<I: Iterator, T, E: From<JoinError>> Iterator for TryMap<'_, I, T, E> {
     type Item = Result<T, E>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let result = self.0.next()?.unwrap_or_else(|error| Err(error.into()));
-        if result.is_err() {
-            self.0.record_failure();
+        let stops = self.stop.is_on.load(Relaxed);
+        loop {
+            self.map.is_stopped |= stops && self.stop.has_failed();
+            let Some(result) = self.map.next() else { return self.error.take().map(Err) };
+            match result.unwrap_or_else(|error| Some(Err(error.into()))) {
+                Some(Ok(value)) if self.error.is_none() || !self.map.is_ordered() => {
+                    return Some(Ok(value));
+                }
+                Some(Ok(_)) | None => {}
+                Some(Err(error)) => {
+                    self.map.record_failure();
+                    if !stops {
+                        return Some(Err(error));
+                    }
+                    self.map.is_stopped = true;
+                    self.error.get_or_insert(error);
+                }
+            }
         }
-        Some(result)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        self.0.size_hint()
+        let (least, most) = self.map.size_hint();
+        if self.stop.is_on.load(Relaxed) {
+            (0, most.and_then(|most| most.checked_add(1)))
+        } else {
+            (least, most)
+        }
     }
 }
 
@@ -78,6 +128,6 @@ impl<I: Iterator, T, E: From<JoinError>> FusedIterator for TryMap<'_, I, T, E> {
 
 impl<I, T, E> fmt::Debug for TryMap<'_, I, T, E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TryMap").field(&self.0).finish()
+        f.debug_tuple("TryMap").field(&self.map).finish()
     }
 }

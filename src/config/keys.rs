@@ -78,6 +78,8 @@ pub struct Config {
     pub auto_size: Option<bool>,
     /// The longest wait for which a task is still accepted: `"100ms"`, `"2s"` or `"forever"`.
     pub max_wait: Option<Duration>,
+    /// How many tasks of one key may run at once.
+    pub max_running_per_key: Option<usize>,
 }
 
 /// One row for each field of [`Config`]. Add a new row at the end, since compact formats store the
@@ -154,6 +156,12 @@ pub(super) const KEYS: &[&dyn AnyKey] = &[
         field: |config| &mut config.max_wait,
         get: |settings| Some(settings.max_wait),
         set: |settings, time| settings.max_wait = time,
+    },
+    &Key {
+        name: "max_running_per_key",
+        field: |config| &mut config.max_running_per_key,
+        get: |settings| Some(settings.max_running_per_key),
+        set: |settings, tasks| settings.max_running_per_key = tasks,
     },
 ];
 

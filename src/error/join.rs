@@ -5,6 +5,7 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
+use super::submit::{Refusal, SubmitErrorKind};
 use crate::sync::drop_guarded;
 
 /// What a panic carries.
@@ -26,6 +27,8 @@ pub enum JoinErrorKind {
     Spawn,
     /// It did not start in time.
     Expired,
+    /// The pool had no room for it. Only [`spawn`](crate::SharedPool::spawn) gives such a handle.
+    Full,
 }
 
 /// A task ended without a result.
@@ -50,6 +53,7 @@ enum Cause {
     Panic(Arc<Panic>),
     Spawn(Arc<io::Error>),
     PoolDropped,
+    Refused(Refusal),
 }
 
 struct Panic {
@@ -109,8 +113,19 @@ impl JoinError {
     pub fn into_panic(self) -> Option<Box<dyn Any + Send>> {
         match self.cause? {
             Cause::Panic(panic) => panic.take(),
-            Cause::Spawn(_) | Cause::PoolDropped => None,
+            _ => None,
         }
+    }
+}
+
+impl From<Refusal> for JoinError {
+    fn from(refusal: Refusal) -> Self {
+        let kind = match refusal.kind() {
+            SubmitErrorKind::Full => JoinErrorKind::Full,
+            SubmitErrorKind::Shutdown => JoinErrorKind::Shutdown,
+            SubmitErrorKind::Spawn => JoinErrorKind::Spawn,
+        };
+        Self { kind, cause: Some(Cause::Refused(refusal)) }
     }
 }
 
@@ -127,6 +142,7 @@ impl fmt::Debug for JoinError {
         match &self.cause {
             Some(Cause::Panic(panic)) => tuple.field(&panic.message).finish(),
             Some(Cause::Spawn(cause)) => tuple.field(cause).finish(),
+            Some(Cause::Refused(refusal)) => tuple.field(refusal).finish(),
             Some(Cause::PoolDropped) | None => tuple.finish(),
         }
     }
@@ -134,7 +150,11 @@ impl fmt::Debug for JoinError {
 
 impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Cause::Refused(refusal)) = &self.cause {
+            return refusal.fmt(f);
+        }
         f.write_str(match self.kind {
+            JoinErrorKind::Full => "the pool is full",
             JoinErrorKind::Panicked => "the task panicked",
             JoinErrorKind::Cancelled => "the task was cancelled",
             JoinErrorKind::Discarded => "the task was discarded",
@@ -153,7 +173,9 @@ impl fmt::Display for JoinError {
 impl Error for JoinError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match &self.cause {
-            Some(Cause::Spawn(cause)) => Some(&**cause),
+            Some(Cause::Spawn(cause) | Cause::Refused(Refusal::Spawn(Some(cause)))) => {
+                Some(&**cause)
+            }
             _ => None,
         }
     }

@@ -5,7 +5,7 @@ use std::error::Error;
 use std::{fmt, io};
 
 use super::join::{JoinError, JoinErrorKind};
-use super::submit::{SubmitError, SubmitErrorKind};
+use super::submit::SubmitError;
 
 /// Why [`run`](crate::SharedPool::run) gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,60 +43,38 @@ pub enum RunErrorKind {
 /// assert_eq!(length(&pool).unwrap_err().kind(), RunErrorKind::Shutdown);
 /// ```
 #[derive(Debug)]
-pub struct RunError(Cause);
-
-#[derive(Debug)]
-enum Cause {
-    Refused(SubmitError<()>),
-    Failed(JoinError),
-}
+pub struct RunError(JoinError);
 
 impl RunError {
     /// Why there is no result.
     pub fn kind(&self) -> RunErrorKind {
-        match &self.0 {
-            Cause::Refused(error) => match error.kind() {
-                SubmitErrorKind::Full => RunErrorKind::Full,
-                SubmitErrorKind::Shutdown => RunErrorKind::Shutdown,
-                SubmitErrorKind::Spawn => RunErrorKind::Spawn,
-            },
-            Cause::Failed(error) => match error.kind() {
-                JoinErrorKind::Panicked => RunErrorKind::Panicked,
-                JoinErrorKind::Cancelled => RunErrorKind::Cancelled,
-                JoinErrorKind::Discarded => RunErrorKind::Discarded,
-                JoinErrorKind::Shutdown => RunErrorKind::Shutdown,
-                JoinErrorKind::Spawn => RunErrorKind::Spawn,
-                JoinErrorKind::Expired => RunErrorKind::Expired,
-            },
+        match self.0.kind() {
+            JoinErrorKind::Full => RunErrorKind::Full,
+            JoinErrorKind::Panicked => RunErrorKind::Panicked,
+            JoinErrorKind::Cancelled => RunErrorKind::Cancelled,
+            JoinErrorKind::Discarded => RunErrorKind::Discarded,
+            JoinErrorKind::Shutdown => RunErrorKind::Shutdown,
+            JoinErrorKind::Spawn => RunErrorKind::Spawn,
+            JoinErrorKind::Expired => RunErrorKind::Expired,
         }
     }
 
     /// As [`JoinError::into_panic`].
     pub fn into_panic(self) -> Option<Box<dyn Any + Send>> {
-        match self.0 {
-            Cause::Refused(_) => None,
-            Cause::Failed(error) => error.into_panic(),
-        }
-    }
-
-    fn inner(&self) -> &(dyn Error + 'static) {
-        match &self.0 {
-            Cause::Refused(error) => error,
-            Cause::Failed(error) => error,
-        }
+        self.0.into_panic()
     }
 }
 
 /// It drops the closure.
 impl<F> From<SubmitError<F>> for RunError {
     fn from(error: SubmitError<F>) -> Self {
-        Self(Cause::Refused(SubmitError::refused(error.into_refusal(), ())))
+        Self(error.into_refusal().into())
     }
 }
 
 impl From<JoinError> for RunError {
     fn from(error: JoinError) -> Self {
-        Self(Cause::Failed(error))
+        Self(error)
     }
 }
 
@@ -104,34 +82,41 @@ impl From<JoinError> for RunError {
 /// [`TimedOut`](io::ErrorKind::TimedOut), and the rest [`Other`](io::ErrorKind::Other).
 impl From<RunError> for io::Error {
     fn from(error: RunError) -> Self {
-        // Never `WouldBlock` or `Interrupted`, which callers take as a reason to try again at once.
-        let kind = match error.kind() {
-            RunErrorKind::Full => io::ErrorKind::ResourceBusy,
-            RunErrorKind::Expired => io::ErrorKind::TimedOut,
-            _ => io::ErrorKind::Other,
-        };
-        Self::new(kind, error)
+        Self::new(io_kind(&error.0), error)
     }
 }
 
-/// `Expired` becomes [`TimedOut`](io::ErrorKind::TimedOut), and the rest [`Other`](io::ErrorKind::Other).
+/// As for [`RunError`].
 impl From<JoinError> for io::Error {
     fn from(error: JoinError) -> Self {
-        match error.kind() {
-            JoinErrorKind::Expired => Self::new(io::ErrorKind::TimedOut, error),
-            _ => Self::other(error),
-        }
+        Self::new(io_kind(&error), error)
+    }
+}
+
+/// As for [`RunError`]. It drops the closure.
+impl<F> From<SubmitError<F>> for io::Error {
+    fn from(error: SubmitError<F>) -> Self {
+        RunError::from(error).into()
+    }
+}
+
+/// Never `WouldBlock` or `Interrupted`, which callers take as a reason to try again at once.
+fn io_kind(error: &JoinError) -> io::ErrorKind {
+    match error.kind() {
+        JoinErrorKind::Full => io::ErrorKind::ResourceBusy,
+        JoinErrorKind::Expired => io::ErrorKind::TimedOut,
+        _ => io::ErrorKind::Other,
     }
 }
 
 impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self.inner(), f)
+        fmt::Display::fmt(&self.0, f)
     }
 }
 
 impl Error for RunError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        self.inner().source()
+        self.0.source()
     }
 }

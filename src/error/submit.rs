@@ -35,7 +35,7 @@ impl fmt::Display for SubmitErrorKind {
 impl Error for SubmitErrorKind {}
 
 /// A refusal, before the closure is put back into it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Refusal {
     Full,
     TooManyDelayed,
@@ -114,7 +114,7 @@ impl<F> SubmitError<F> {
     }
 
     /// Drops the closure.
-    pub(super) fn into_refusal(self) -> Refusal {
+    pub(crate) fn into_refusal(self) -> Refusal {
         drop_guarded(self.task);
         self.refusal
     }
@@ -140,7 +140,13 @@ impl<F> fmt::Debug for SubmitError<F> {
 
 impl<F> fmt::Display for SubmitError<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.refusal {
+        self.refusal.fmt(f)
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
             Refusal::TooManyDelayed => {
                 f.write_str("the pool is full: it has max_delayed delayed tasks")
             }

@@ -47,6 +47,8 @@ pub struct Snapshot {
     pub max_delayed: usize,
     /// How many tasks of one key may wait, if that has a limit.
     pub max_queued_per_key: Option<usize>,
+    /// How many tasks of one key may run at once.
+    pub max_running_per_key: usize,
     /// Whether it [chooses its size](crate::Builder::auto_size).
     pub auto_size: bool,
     /// How many threads may run tasks now. Without `auto_size` it is `max_threads`.
@@ -120,6 +122,7 @@ impl Snapshot {
             on_full: settings.on_full,
             max_delayed: settings.max_delayed,
             max_queued_per_key: settings.max_queued_per_key,
+            max_running_per_key: settings.max_running_per_key,
             stats: overview.stats,
             threads: overview.workers.iter().map(|worker| ThreadSnapshot::of(worker)).collect(),
         }
@@ -180,6 +183,9 @@ impl fmt::Display for Snapshot {
         )?;
         if let Some(tasks) = self.max_queued_per_key {
             writeln!(f, "            max queued per key {tasks}")?;
+        }
+        if self.max_running_per_key > 1 {
+            writeln!(f, "            max running per key {}", self.max_running_per_key)?;
         }
         if let Some(reason) = self.sizing_reason {
             writeln!(f, "  auto size limit {}, last change: {reason}", self.thread_limit)?;

@@ -119,8 +119,8 @@ impl Builder {
     ///
     /// Beyond it the pool is full for that key alone, so one busy key cannot take every slot.
     /// [`OnFull::DiscardOldest`] then drops the oldest task of that key. With 0, a task is accepted only
-    /// if no earlier task of its key is queued or running. It holds back no delayed task, and
-    /// holds back [`run`](SharedPool::run) only under a policy that refuses or discards.
+    /// if it need not wait for its key. It holds back no delayed task, and holds back `run` and
+    /// [`spawn`](SharedPool::spawn) only under a policy that refuses or discards.
     ///
     /// ```
     /// let pool = ebbpool::Pool::builder().max_queued_per_key(2).build()?;
@@ -131,6 +131,22 @@ impl Builder {
     /// ```
     pub fn max_queued_per_key(mut self, tasks: usize) -> Self {
         self.settings.max_queued_per_key = (tasks != usize::MAX).then_some(tasks);
+        self
+    }
+
+    /// How many tasks of one [key](crate::TaskBuilder::key) may run at once. They still start in order. The
+    /// default is 1, and 0 is an error. With the tenant as the key, it is each tenant's share of the threads.
+    ///
+    /// It applies to every key of the pool. Above 1, a key no longer keeps its tasks apart. If it is lowered
+    /// while the pool runs, the tasks that had their turn already still run.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::fixed(16).max_running_per_key(4).build()?;
+    /// pool.task().key("acme").execute(|| println!("one of four at most"))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn max_running_per_key(mut self, tasks: usize) -> Self {
+        self.settings.max_running_per_key = tasks;
         self
     }
 

@@ -158,6 +158,8 @@ pub(super) struct Closes {
     deadline: Option<Time>,
     in_progress: usize,
     waiters: WaitList,
+    /// Dropping the `Pool` does not wait at all.
+    pub(super) is_detached: bool,
 }
 
 /// A call of `close` that has begun.

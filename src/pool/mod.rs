@@ -4,20 +4,21 @@ mod builder;
 mod close;
 mod control;
 mod future;
+mod global;
 mod new_task;
 mod observe;
-mod run;
 mod sizing;
+mod spawn;
 mod submit;
 mod task_builder;
 mod timing;
 
 use std::fmt;
 use std::ops::Deref;
-use std::panic::{RefUnwindSafe, UnwindSafe};
 
 pub use builder::Builder;
 pub use close::Unfinished;
+pub use global::spawn;
 pub(crate) use new_task::{NewTask, without_handle};
 pub use task_builder::TaskBuilder;
 
@@ -37,7 +38,8 @@ use crate::timer::Timer;
 /// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
 /// tasks that those submit, and joins the threads. That includes tasks from `execute` that are
 /// [delayed](TaskBuilder::delay). It signals no task, so one that never ends makes it wait for ever.
-/// To set a limit on the wait, call [`close`](SharedPool::close) first. On one of the pool's own
+/// To set a limit on the wait, call [`close`](SharedPool::close) first. Not to wait at all, call
+/// [`detach`](Self::detach). On one of the pool's own
 /// threads, dropping it returns at once, and the pool ends in the background.
 ///
 /// A pool in a static is never dropped, and `fork` must come before any pool is in use. See
@@ -51,6 +53,7 @@ use crate::timer::Timer;
 /// assert_eq!(sent.try_recv(), Ok("mail"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[must_use = "dropping a pool ends it"]
 pub struct Pool(SharedPool);
 
 /// A handle to a [`Pool`] that can be cloned and sent anywhere. It does not keep the pool running.
@@ -76,7 +79,6 @@ struct PoolInner {
 
 impl Pool {
     /// A pool with every default: a thread for each CPU, a queue of 1,024, and blocking when full.
-    #[must_use]
     pub fn new() -> Pool {
         Self::builder().build().expect("the defaults are valid")
     }
@@ -103,6 +105,22 @@ impl Pool {
     pub fn cached(max: usize) -> Builder {
         let threads = Self::builder().core_threads(0).max_threads(max);
         threads.growth(Growth::ThreadsFirst).queue(Queue::HandOff)
+    }
+
+    /// Ends the pool as dropping it does, but does not wait. Its threads finish the accepted tasks, unless the
+    /// process exits first. It suits the `Drop` of a type that owns a pool.
+    ///
+    /// ```
+    /// let pool = ebbpool::Pool::new();
+    /// let (go, wait) = std::sync::mpsc::channel();
+    /// let answer = pool.spawn(move || wait.recv());
+    /// pool.detach();
+    /// go.send(42)?;
+    /// assert_eq!(answer.join()??, 42);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn detach(self) {
+        self.0.0.closes.lock().is_detached = true;
     }
 }
 
@@ -155,16 +173,14 @@ impl Deref for Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        if !self.wait_for_close() {
+        if self.0.0.closes.lock().is_detached {
+            self.0.0.timer.end_pool(Ending::Drop);
+        } else if !self.wait_for_close() {
             self.0.0.timer.end_pool(Ending::Drop);
             self.scheduler().wait(Condition::Terminated, None);
         }
     }
 }
-
-// No user code runs under the pool's locks, so no panic can leave it half changed.
-impl UnwindSafe for SharedPool {}
-impl RefUnwindSafe for SharedPool {}
 
 impl fmt::Debug for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

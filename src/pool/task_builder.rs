@@ -71,6 +71,7 @@ impl TaskBuilder<'_> {
     /// Tasks with equal keys run one at a time, in the order in which they were accepted, whatever
     /// their priorities. A key goes at the highest priority among its waiting tasks. A delayed task
     /// takes its place in that order when it falls due.
+    /// [`max_running_per_key`](crate::Builder::max_running_per_key) lets several run at once.
     ///
     /// Keys take turns: a task that has waited for its key goes behind the ready tasks of the other keys.
     ///

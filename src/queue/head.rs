@@ -89,6 +89,14 @@ impl JobQueue {
         lane.is_none_or(|lane| self.ordered.has_free_turn(lane))
     }
 
+    pub(crate) fn width(&self, lane: Lane) -> usize {
+        self.ordered.width(lane)
+    }
+
+    pub(crate) fn set_key_width(&mut self, width: usize) {
+        self.ordered.set_key_width(width);
+    }
+
     /// How many jobs of this lane are queued, and how many of those are ready.
     pub(crate) fn queued_in(&self, lane: Lane) -> (usize, usize) {
         self.ordered.queued_in(lane)

@@ -83,6 +83,8 @@ pub(super) struct OrderedQueue {
     /// For each priority, the jobs that take a slot, oldest first. `DiscardOldest` evicts from these.
     evictable: [List; 3],
     lanes: HashMap<Lane, LaneState>,
+    /// `max_running_per_key`.
+    key_width: usize,
 }
 
 impl OrderedQueue {
@@ -102,7 +104,20 @@ impl OrderedQueue {
 
     /// Whether a new job of this lane would be ready at once.
     pub(super) fn has_free_turn(&self, lane: Lane) -> bool {
-        self.lanes.get(&lane).is_none_or(|state| (state.turns_in_use as usize) < lane.width())
+        self.lanes.get(&lane).is_none_or(|state| (state.turns_in_use as usize) < self.width(lane))
+    }
+
+    pub(super) fn width(&self, lane: Lane) -> usize {
+        lane.own_width().unwrap_or(self.key_width)
+    }
+
+    /// A job that has a turn keeps it, even if the new width is lower.
+    pub(super) fn set_key_width(&mut self, width: usize) {
+        if width > mem::replace(&mut self.key_width, width) {
+            for lane in self.lanes.keys().copied().collect::<Vec<_>>() {
+                while self.give_turn(lane).is_some() {}
+            }
+        }
     }
 
     /// How many jobs of this lane are queued, and how many of those are ready.
@@ -139,15 +154,35 @@ impl OrderedQueue {
         let Some(lane) = lane else { return self.make_ready(key, priority) };
         let state = self.lanes.entry(lane).or_default();
         state.jobs.push(&mut self.nodes, in_lane, key);
-        state.priorities[priority as usize] += 1;
-        if (state.turns_in_use as usize) < lane.width() {
-            state.turns_in_use += 1;
-            state.ready += 1;
-            self.make_ready(key, priority);
-        } else {
-            state.first_waiting.get_or_insert(key);
-            let (oldest, priority) = (state.jobs.first(), state.priority());
-            self.set_ready_priority(oldest, priority);
+        state.first_waiting.get_or_insert(key);
+        self.count_priority(lane, priority, 1);
+        self.give_turn(lane);
+    }
+
+    /// Makes the lane's oldest waiting job ready, if there is one and a turn is free.
+    fn give_turn(&mut self, lane: Lane) -> Option<Key> {
+        let width = self.width(lane);
+        let state = self.lanes.get_mut(&lane)?;
+        let key = state.first_waiting.filter(|_| (state.turns_in_use as usize) < width)?;
+        state.first_waiting = self.nodes[key as usize].in_lane.next();
+        state.turns_in_use += 1;
+        state.ready += 1;
+        let priority = state.priority();
+        self.make_ready(key, priority);
+        Some(key)
+    }
+
+    /// Counts a job that enters or leaves a lane. The lane's ready jobs follow its priority, in their order.
+    fn count_priority(&mut self, lane: Lane, priority: Priority, change: i32) {
+        let Some(state) = self.lanes.get_mut(&lane) else { return };
+        let (before, count) = (state.priority(), &mut state.priorities[priority as usize]);
+        *count = count.wrapping_add_signed(change);
+        let (priority, mut key) = (state.priority(), state.jobs.first());
+        if priority != before {
+            for _ in 0..state.ready {
+                self.set_ready_priority(key, priority);
+                key = key.and_then(|key| self.nodes[key as usize].in_lane.next());
+            }
         }
     }
 
@@ -192,13 +227,14 @@ impl OrderedQueue {
         (self.nodes.get(key as usize)?.job.task() == Some(task)).then_some(key)
     }
 
-    /// This job if it is ready, or else a ready job that it waits behind in its lane.
+    /// The ready job that must start for this one to start: itself, or the oldest of its lane.
     pub(super) fn ready_for(&self, key: Key) -> Option<Key> {
         let is_ready = |key: &Key| self.nodes[*key as usize].ready_at.is_some();
-        if is_ready(&key) {
-            return Some(key);
+        match self.job(key).lane() {
+            None => Some(key),
+            Some(Lane::Limited { .. }) if is_ready(&key) => Some(key),
+            Some(lane) => self.lanes[&lane].jobs.first().filter(is_ready),
         }
-        self.lanes[&self.job(key).lane()?].jobs.first().filter(is_ready)
     }
 
     /// Gives the highest priority to [`Self::ready_for`] this job. It returns whether that is a change.
@@ -228,18 +264,15 @@ impl OrderedQueue {
                 node.in_priority,
             );
         }
-        if let Some(state) = node.job.lane().and_then(|lane| self.lanes.get_mut(&lane)) {
+        if let Some(lane) = node.job.lane()
+            && let Some(state) = self.lanes.get_mut(&lane)
+        {
             state.jobs.unlink(&mut self.nodes, in_lane, node.in_lane);
-            state.priorities[node.priority as usize] -= 1;
             if state.first_waiting == Some(key) {
                 state.first_waiting = node.in_lane.next();
             }
-            if node.ready_at.is_some() {
-                state.ready -= 1;
-            } else {
-                let (oldest, priority) = (state.jobs.first(), state.priority());
-                self.set_ready_priority(oldest, priority);
-            }
+            state.ready -= u32::from(node.ready_at.is_some());
+            self.count_priority(lane, node.priority, -1);
         }
         if self.nodes.capacity() > KEPT_CAPACITY + 8 * self.nodes.len() {
             self.shrink();
@@ -259,7 +292,7 @@ impl OrderedQueue {
 
     /// Takes out every job, in no particular order. The running jobs keep their turns.
     pub(super) fn drain(&mut self) -> Vec<Job> {
-        let mut all = mem::take(self);
+        let mut all = mem::replace(self, Self { key_width: self.key_width, ..Self::default() });
         for (lane, state) in all.lanes {
             let turns_in_use = state.turns_in_use - state.ready;
             if turns_in_use > 0 {
@@ -272,14 +305,10 @@ impl OrderedQueue {
     /// Gives a turn that has ended to the lane's oldest waiting job. It returns that job, if there is one.
     pub(super) fn end_turn(&mut self, lane: Lane) -> Option<&Job> {
         let state = self.lanes.get_mut(&lane)?;
-        if let Some(key) = state.first_waiting {
-            state.first_waiting = self.nodes[key as usize].in_lane.next();
-            state.ready += 1;
-            let priority = state.priority();
-            self.make_ready(key, priority);
-            return Some(self.job(key));
-        }
         state.turns_in_use -= 1;
+        if state.first_waiting.is_some() {
+            return self.give_turn(lane).map(|key| self.job(key));
+        }
         if state.turns_in_use == 0 {
             self.lanes.remove(&lane);
             if self.lanes.capacity() > KEPT_CAPACITY + 8 * self.lanes.len() {

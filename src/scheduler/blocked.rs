@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::room::KeptRoom;
-use crate::task::Lane;
+use crate::task::{Lane, Priority};
 use crate::wait::{Deferred, Waiter};
 
 /// Counts up from submitter to submitter, so it tells the order of arrival.
@@ -59,6 +59,7 @@ pub(super) struct Wants {
     pub(super) lane: Option<Lane>,
     /// `false` once a thread that it tried to start has failed.
     pub(super) may_start_thread: bool,
+    pub(super) priority: Priority,
     /// It will look again soon by itself, so it need not be woken for each free slot.
     pub(super) waits_for_batch: bool,
     pub(super) is_thread: bool,

@@ -64,6 +64,7 @@ impl Scheduler {
                 }
                 mem::swap(&mut pool.submit_side.settings, &mut settings);
                 pool.set_limits(pool.submit_side.limits);
+                pool.set_key_width();
                 pool.wake_everyone();
             }
             (result, settings)

@@ -12,7 +12,7 @@ use crate::error::JoinErrorKind;
 use crate::events::outside_spans;
 use crate::sync::{Arc, Mutex, drop_guarded, thread};
 use crate::task::current::{self, Frame, WorkerState};
-use crate::task::{CancelOutcome, Help, Job, Joiner, Lane, Owner, OwnerId, Task, WaitingFor};
+use crate::task::{CancelOutcome, Help, Job, Joiner, Owner, OwnerId, Task, WaitingFor};
 use crate::wait::Deferred;
 
 /// How much of a fresh stack nested tasks may use. It takes memory only as it is used.
@@ -62,12 +62,10 @@ impl Owner for Scheduler {
                 }
                 Help::Progress
             }
-            JoinStep::Later(lane) => {
-                let holds_every_turn =
-                    |lane: Lane| current::count(Frame::Lane(lane)) >= lane.width();
+            JoinStep::Later => Help::Later,
+            JoinStep::NoTurn => {
                 assert!(
-                    joiner.waiting_for == WaitingFor::AnotherPool
-                        || !lane.is_some_and(holds_every_turn),
+                    joiner.waiting_for == WaitingFor::AnotherPool,
                     "a task cannot wait for a later task that has its own key"
                 );
                 Help::Later
@@ -97,8 +95,10 @@ enum JoinStep {
     /// A new thread is reserved, and the joiner must start it.
     StartThread(Arc<WorkerInfo>),
     Run(Job),
-    /// The worker is woken when it should ask again. If the task waits for a lane, this is that lane.
-    Later(Option<Lane>),
+    /// The worker is woken when it should ask again.
+    Later,
+    /// As `Later`, but the task waits for a lane, and the joiner itself has all of its turns.
+    NoTurn,
     /// Another thread has the job.
     Elsewhere,
 }
@@ -116,13 +116,14 @@ fn has_start_failed(pool: &Locked<'_>, joiner: &Joiner) -> bool {
 fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, joiner: &Joiner) -> JoinStep {
     if task.owner() == OwnerId::timer_of(pool.scheduler.id()) {
         // The task wakes its waiters when it falls due.
-        return JoinStep::Later(None);
+        return JoinStep::Later;
     }
     let needs_this_task = joiner.waiting_for == WaitingFor::ThisTask;
     let side = &mut *pool.worker_side;
     if let Some(lane) = side.queue.waits_in(task) {
         side.joiners.wait_in(lane, needs_this_task.then_some(task), pool.deferred);
-        return JoinStep::Later(Some(lane));
+        let has_every_turn = current::count(Frame::Lane(lane)) >= side.queue.width(lane);
+        return if has_every_turn { JoinStep::NoTurn } else { JoinStep::Later };
     }
 
     // A joiner that could use another result prefers another thread, since this task may be the slowest.
@@ -152,7 +153,7 @@ fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, joiner: &Joiner) -> JoinS
         }
     }
     side.joiners.wait_for_change();
-    JoinStep::Later(None)
+    JoinStep::Later
 }
 
 fn run_nested(scheduler: &Scheduler, me: &WorkerState, job: Job) {

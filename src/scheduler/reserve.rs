@@ -54,7 +54,8 @@ impl Locked<'_> {
         let is_runnable = queue.has_free_turn(wants.lane);
         // With no thread at all it must try again, or nothing would ever wake it.
         let may_start_thread = wants.may_start_thread || self.threads() == 0;
-        let room = self.room().after(blocked.reserved()).for_task(is_runnable, may_start_thread);
+        let room = self.room_at(wants.priority).after(blocked.reserved());
+        let room = room.for_task(is_runnable, may_start_thread);
         if !room.is_full() {
             return Some(Reservation {
                 is_runnable,
@@ -133,6 +134,14 @@ impl Locked<'_> {
         let has_thread = self.room().free_threads > 0 || self.threads() < threads;
         let starts_at_once = has_thread && !self.worker_side.paused;
         !is_only_job && !starts_at_once
+    }
+
+    /// Follows `max_running_per_key`. Jobs that become ready may need threads.
+    pub(super) fn set_key_width(&mut self) {
+        let queue = &mut self.worker_side.queue;
+        let ready = queue.ready();
+        queue.set_key_width(self.submit_side.settings.max_running_per_key);
+        self.events.ready |= queue.ready() > ready;
     }
 
     /// A job of this lane has started, ended or been removed, so its first submitter may go on.

@@ -3,13 +3,13 @@
 //! # Words
 //!
 //! - A *task* is the user's work. A *job* is the value that holds it while it is in the pool.
-//! - A *lane* is how the scheduler sees a key or a limited group. It has a number of *turns*: one for a
-//!   key. Only a job that has a turn may run.
+//! - A *lane* is how the scheduler sees a key or a limited group. It has a number of *turns*: for a key,
+//!   `max_running_per_key`. Only a job that has a turn may run.
 //! - A queued job is *ready* if it needs only a thread. A new task is *runnable* if it would be ready.
 //!   A ready job is *startable* unless the pool is paused, or at the thread limit of `auto_size`.
 //! - A *slot* is one unit of the queue's capacity. *Room* is a slot, a free thread, or a thread that may
 //!   be started.
-//!   A delayed job that is due takes no slot, and nor does one from `run` in a full pool.
+//!   A delayed job that is due takes no slot, and nor does one from `spawn` in a full pool.
 //! - A thread is *busy* while it has a task, runs `on_idle`, or has waited for its pool in other user code.
 //!   A thread started for one task is busy too. Any other is *free*: it is idle, or it is starting.
 //! - A *flood* is a long run of tiny tasks. See `flood.rs`.
@@ -193,7 +193,8 @@ pub(super) struct Locked<'a> {
 impl Scheduler {
     /// The settings must be valid.
     pub(crate) fn new(name: String, settings: Settings, hooks: Hooks) -> Arc<Self> {
-        let (tail, queue) = queue::new();
+        let (tail, mut queue) = queue::new();
+        queue.set_key_width(settings.max_running_per_key);
         let id = PoolId::unique();
         Arc::new_cyclic(|me: &Weak<Self>| Self {
             tail: tail.reader(),

@@ -11,7 +11,7 @@
 //! 3. The pool is below its maximum: start a thread with the task.
 //! 4. The pool is full: wait, refuse, or do what its policy says. A submitter that the pool itself is
 //!    waiting for, such as one of its workers, must not wait without a time limit. Where it would, its
-//!    task is queued beyond the capacity. So is the task of `run`, whose caller waits for the result anyway.
+//!    task is queued beyond the capacity. So is the task of `spawn`, which must not block.
 //!
 //! `Ok` means that the pool has taken the closure. It was queued or given to a new thread, or else it had
 //! expired already, or a policy has run it, discarded it or given it to a handler.
@@ -516,6 +516,7 @@ impl<'a> PendingSubmit<'a> {
         self.waits_for_batch &= !pool.submit_side.blocked.has_other_than(self.id);
         let wants = Wants {
             lane: self.request.lane,
+            priority: self.request.priority,
             may_start_thread: self.failed_start.is_none(),
             // Half of a very short queue is no batch.
             waits_for_batch: self.waits_for_batch && pool.submit_side.settings.capacity() > 3,

@@ -298,6 +298,11 @@ fn with_task<R>(f: impl FnOnce(&mut TaskFrame, Option<&Arc<Signal>>) -> R) -> Op
     })
 }
 
+/// The innermost task, if it has a cell.
+pub(crate) fn task() -> Option<Task> {
+    with_task(|frame, _| frame.task.clone())?
+}
+
 /// Whether the innermost task has a parent.
 pub(crate) fn is_subtask() -> bool {
     with_task(|frame, _| frame.parent.is_some()).unwrap_or(false)

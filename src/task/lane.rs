@@ -1,34 +1,37 @@
 //! Tasks that take turns: those of one key, or of one limited group.
 
-use std::num::NonZeroU8;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The tasks of one lane start in order, and at most `width` of them run at once.
+/// The tasks of one lane start in order, and only a few of them run at once: its *width*.
 ///
 /// A lane is only an identifier. The queue keeps the state of each lane that has a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Lane {
-    number: u64,
-    /// Lanes of different kinds are different, even if their numbers are equal.
-    kind: NonZeroU8,
-    width: u32,
+pub(crate) enum Lane {
+    /// It has a width of its own. That of every other kind is `max_running_per_key`.
+    Limited { id: u64, width: u32 },
+    /// A key that is an integer. Each type of integer has its own `kind`.
+    Integer { kind: u8, number: u64 },
+    /// A key of any other type.
+    Key { id: u64 },
 }
 
 impl Lane {
-    /// A lane that differs from every other. Later ones compare greater.
-    pub(crate) fn unique(width: usize) -> Self {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let width = u32::try_from(width).unwrap_or(u32::MAX);
-        Self { number: NEXT.fetch_add(1, Ordering::Relaxed), kind: NonZeroU8::MAX, width }
+    pub(crate) fn new_limited(width: usize) -> Self {
+        Self::Limited { id: new_id(), width: u32::try_from(width).unwrap_or(u32::MAX) }
     }
 
-    /// The lane of width 1 that has this kind and this number. Kinds count from 0.
-    #[inline]
-    pub(crate) fn numbered(kind: u8, number: u64) -> Self {
-        Self { number, kind: NonZeroU8::MIN.saturating_add(kind), width: 1 }
+    /// Later ones compare greater.
+    pub(crate) fn new_key() -> Self {
+        Self::Key { id: new_id() }
     }
 
-    pub(crate) fn width(self) -> usize {
-        self.width as usize
+    /// `None` for a key.
+    pub(crate) fn own_width(self) -> Option<usize> {
+        if let Self::Limited { width, .. } = self { Some(width as usize) } else { None }
     }
+}
+
+fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }

@@ -40,7 +40,7 @@ impl CallbackPool {
         hooks.on_thread_start = Some(Box::new(move || current::set_home(home)));
         Self {
             pool: Scheduler::new(format!("{}-timer", served.name()), settings, hooks),
-            lanes: THREADS.map(|(stage, threads)| (stage, Lane::unique(threads))),
+            lanes: THREADS.map(|(stage, threads)| (stage, Lane::new_limited(threads))),
         }
     }
 

@@ -101,3 +101,19 @@ fn the_predicted_wait_is_at_least_the_time_stuck() {
         gate.open();
     });
 }
+
+#[test]
+fn a_blocked_high_task_does_not_wait_for_the_low_backlog() {
+    watched(|| {
+        let pool = Pool::fixed(4).max_wait(100 * MS).build().unwrap();
+        let submit = |priority| pool.task().priority(priority).execute(|| sleep(20 * MS)).unwrap();
+        // From inside, so that all are queued at once.
+        let shared = pool.share();
+        let low =
+            move |_| shared.task().priority(Priority::Low).execute(|| sleep(20 * MS)).unwrap();
+        pool.submit(move || (0..800).for_each(low)).unwrap().join().unwrap();
+        sleep(300 * MS);
+        (0..40).for_each(|_| submit(Priority::High));
+        assert!(pool.shutdown_now().len() > 200);
+    });
+}

@@ -93,3 +93,19 @@ fn tasks_that_always_end_by_their_timeout_get_threads() {
         assert!(polls.most() >= 30 && pool.stats().queued < 40, "{}", pool.snapshot());
     });
 }
+
+#[test]
+fn calls_that_hang_after_a_spell_of_failures_all_start() {
+    each_case([0, 200], |idle_ms| {
+        let (pool, gate) = (Pool::auto(128).build().unwrap(), Gate::new());
+        let calls: [fn(); 2] = [|| sleep(5 * MS), || (sleep(4 * MS), ebbpool::mark_failed()).1];
+        for call in calls.into_iter().flat_map(|call| [call; 200]) {
+            pool.execute(call).unwrap();
+            sleep(MS);
+        }
+        sleep(idle_ms * MS);
+        (0..40).for_each(|_| pool.execute(gate.hold()).unwrap());
+        gate.reached_by(40);
+        gate.open();
+    });
+}

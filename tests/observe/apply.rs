@@ -18,7 +18,7 @@ fn every_live_setting_changes_in_one_step() {
     let wanted = config(
         "name = 'ebbpool'\ncore_threads = 4\nmax_threads = 8\nkeep_alive = '5s'\ncore_timeout = true
         queue = 'unbounded'\ngrowth = 'threads-first'\non_full = 'discard-oldest'\nmax_delayed = 3
-        max_queued_per_key = 2\nauto_size = 'on'\nmax_wait = '1 min'",
+        max_queued_per_key = 2\nauto_size = 'on'\nmax_wait = '1 min'\nmax_running_per_key = 3",
     );
     pool.share().apply(&wanted).unwrap();
     assert_eq!(json!(pool.config()), json!(wanted));

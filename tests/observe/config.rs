@@ -31,6 +31,7 @@ fn every_key_reaches_the_pool() {
             "core_timeout": true, "queue": 500, "growth": "threads-first",
             "on_full": "caller-runs", "max_delayed": 9, "stack_size": 1_048_576,
             "max_queued_per_key": "no-limit", "auto_size": true, "max_wait": "250ms",
+            "max_running_per_key": 4,
         });
         let from_json: Config = serde_json::from_value(settings.clone()).unwrap();
         for config in [from_json, config(&toml::to_string(&settings).unwrap())] {

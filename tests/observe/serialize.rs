@@ -27,6 +27,7 @@ fn a_snapshot_reads_as_a_config_is_written() {
             "name": "db", "state": "running", "paused": false, "core_threads": 2, "max_threads": 2,
             "keep_alive": "1m", "core_timeout": false, "queue": 5, "growth": "queue-first",
             "on_full": "caller-runs", "max_delayed": 100_000, "max_queued_per_key": null,
+            "max_running_per_key": 1,
             "auto_size": false, "thread_limit": 2, "sizing_reason": null, "max_wait": null,
             "predicted_wait": null, "stats": stats,
             "threads": [{ "name": "db-1", "task": task }, { "name": "db-2", "task": null }],

@@ -79,12 +79,12 @@ impl Controller {
         self.now += tick.secs;
         self.demand.observe(tick, self.max, self.cpus);
         if tick.busy == 0 && tick.ended() == 0.0 {
-            (self.stall.secs, self.evidence.age) = (0.0, 0.0);
+            (self.stall.secs, self.evidence.age, self.outage.failed_rounds) = (0.0, 0.0, 0);
             return;
         }
         self.round += Sample::of(tick);
         self.stall.observe(tick, &self.round, self.tasks_end_in_waves());
-        self.outage.tick(self.now);
+        self.outage.tick(self.now, self.stall.secs);
         self.watch_search(tick);
         self.evidence.observe(tick);
 

@@ -17,9 +17,11 @@ const FREE_TASK_TIMES: (f64, f64) = (0.06, 20.0);
 pub(super) struct Outage {
     /// The load as it was when nearly all tasks last succeeded.
     pub(super) healthy: Option<Best>,
-    /// Rounds in a row with no success. The second begins the outage.
+    /// Rounds in a row with no success. The second begins the outage. A stall or an idle pool ends it.
     pub(super) failed_rounds: u32,
     began: f64,
+    /// The longest task time of those rounds.
+    task_time: f64,
     /// `None` in a dip.
     free_until: Option<f64>,
 }
@@ -31,6 +33,8 @@ impl Outage {
 
     /// Call it for a round with no success.
     pub(super) fn add_round(&mut self, now: f64, task_time: f64) {
+        self.task_time =
+            if self.failed_rounds == 0 { task_time } else { self.task_time.max(task_time) };
         self.failed_rounds += 1;
         if self.failed_rounds <= 2 {
             (self.began, self.free_until) = (now, None);
@@ -40,8 +44,12 @@ impl Outage {
         self.free_until.get_or_insert(now + free);
     }
 
-    pub(super) fn tick(&mut self, now: f64) {
+    pub(super) fn tick(&mut self, now: f64, no_task_ended_for: f64) {
         self.free_until.take_if(|until| *until <= now);
+        if no_task_ended_for > 3.0 * self.task_time {
+            // These tasks do not end as the failed ones did, so a dip might last for ever.
+            self.failed_rounds = 0;
+        }
     }
 
     /// In a dip, the load to size the pool for. Tasks that have never succeeded cause no dips.

@@ -337,3 +337,31 @@ fn the_destructor_of_the_only_threads_value_can_join_a_task() {
         still_works(&pool);
     });
 }
+
+#[test]
+fn reset_all_gives_every_thread_a_new_value_and_disturbs_no_call() {
+    watched(|| {
+        let (pool, made, gate) = (Pool::fixed(3).build().unwrap(), Counter::new(), Gate::new());
+        let count = made.clone();
+        let local = WorkerLocal::new(move || Ok::<_, ()>(count.bump()));
+        let on_each_thread = |gate: &Gate| {
+            let handles = [(); 3].map(|()| {
+                let (local, hold) = (local.clone(), gate.hold());
+                pool.submit(move || local.with(|value| Ok((hold(), *value).1)).unwrap()).unwrap()
+            });
+            gate.reached_by(3);
+            handles
+        };
+        let old = on_each_thread(&gate);
+        local.reset_all();
+        gate.open();
+        let old = old.map(|handle| handle.join().unwrap());
+        for _ in 0..2 {
+            let gate = Gate::new();
+            let new = on_each_thread(&gate);
+            gate.open();
+            assert!(new.into_iter().all(|handle| !old.contains(&handle.join().unwrap())));
+            assert_eq!(made.get(), 6);
+        }
+    });
+}

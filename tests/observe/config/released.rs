@@ -1,4 +1,4 @@
-//! Files of version 0.1. Every later version must read them to the same values, so never edit them.
+//! Files of versions 0.1 and 0.2. Every later version must read them to the same values, so never edit them.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ fn files_with_every_key_read_as_they_did() {
         assert_eq!(read.growth, Some(Growth::ThreadsFirst));
         assert!(matches!(read.on_full, Some(OnFull::CallerRuns)));
         assert_eq!((read.max_delayed, read.stack_size), (Some(1000), Some(1 << 20)));
-        read.build().unwrap();
+        assert_eq!(read.build().unwrap().name(), "mail");
     }
 }
 
@@ -51,4 +51,22 @@ fn toml_and_json_are_written_as_they_were() {
     assert!(toml.lines().eq(include_str!("v0.1/written.toml").lines()), "{toml}");
     let json = serde_json::to_string_pretty(&read).unwrap();
     assert!(json.lines().eq(include_str!("v0.1/written.json").lines()), "{json}");
+}
+
+#[test]
+fn files_of_version_0_2_read_as_they_did_in_each_format() {
+    let mut expected = config(include_str!("v0.1/typed.toml"));
+    expected.max_queued_per_key = Some(20);
+    expected.auto_size = Some(true);
+    expected.max_wait = Some(Duration::from_millis(100));
+    for read in [
+        config(include_str!("v0.2/written.toml")),
+        serde_json::from_str(include_str!("v0.2/written.json")).unwrap(),
+        ron::from_str(include_str!("v0.2/written.ron")).unwrap(),
+        rmp_serde::from_slice(include_bytes!("v0.2/positional.msgpack")).unwrap(),
+        rmp_serde::from_slice(include_bytes!("v0.2/named.msgpack")).unwrap(),
+    ] {
+        assert_eq!(format!("{read:?}"), format!("{expected:?}"));
+        assert_eq!(read.build().unwrap().snapshot().max_running_per_key, 1);
+    }
 }
