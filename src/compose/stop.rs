@@ -1,73 +1,82 @@
-//! What the tasks of a `TryMap` share, so that one that fails can stop those of later items at once.
+//! What the tasks of a `TryMap` share under `stop_on_error`, so that one that fails stops the later ones at once.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::OnceLock;
 
 use crate::sync::{Arc, Mutex};
 use crate::task::{Task, current};
 use crate::wait::Deferred;
 
-#[derive(Default)]
-pub(super) struct Stop {
-    pub(super) is_on: AtomicBool,
-    items: Mutex<Items>,
-}
+/// It is set by `stop_on_error`.
+pub(super) type Stop = Arc<OnceLock<Mutex<Items>>>;
 
 /// Items are numbered in the order of the input.
 #[derive(Default)]
-struct Items {
-    first_failed: Option<usize>,
+pub(super) struct Items {
+    pub(super) first_failed: Option<usize>,
     running: BTreeMap<usize, Task>,
 }
 
-impl Stop {
-    pub(super) fn new_shared() -> (Arc<Self>, Arc<Self>) {
-        let stop = Arc::default();
-        (Arc::clone(&stop), stop)
+/// An input that gives each item its [`Outcome`].
+pub(super) struct Watched<I> {
+    pub(super) items: I,
+    pub(super) stop: Stop,
+    pub(super) read: usize,
+}
+
+impl<I: Iterator> Iterator for Watched<I> {
+    type Item = (Option<Outcome>, I::Item);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let item = self.items.next()?;
+        self.read += 1;
+        let outcome = |_| Outcome { stop: Arc::clone(&self.stop), number: self.read, is_ok: false };
+        Some((self.stop.get().map(outcome), item))
     }
 
-    pub(super) fn has_failed(&self) -> bool {
-        self.items.lock().first_failed.is_some()
-    }
-
-    /// Call it as an item's task. It gives `None` if an earlier item has failed, and this one has no success.
-    pub(super) fn run<T, E>(
-        &self,
-        number: usize,
-        f: impl FnOnce() -> Result<T, E>,
-    ) -> Option<Result<T, E>> {
-        if !self.is_on.load(Relaxed) {
-            return Some(f());
-        }
-        let mut running = self.begin(number)?;
-        let result = f();
-        running.has_failed = result.is_err();
-        drop(running);
-        (result.is_ok() || self.items.lock().first_failed == Some(number)).then_some(result)
-    }
-
-    fn begin(&self, number: usize) -> Option<Running<'_>> {
-        let (task, mut items) = (current::task(), self.items.lock());
-        if items.first_failed.is_some_and(|first| first < number) {
-            return None;
-        }
-        items.running.extend(task.map(|task| (number, task)));
-        Some(Running { stop: self, number, has_failed: true })
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.items.size_hint()
     }
 }
 
-/// It ends the item when it is dropped, so that a panic is a failure too.
-struct Running<'a> {
-    stop: &'a Stop,
+/// Dropping it ends an item. So an item that panics, or never runs, has failed too.
+pub(super) struct Outcome {
+    stop: Stop,
     number: usize,
-    has_failed: bool,
+    is_ok: bool,
 }
 
-impl Drop for Running<'_> {
+/// Call it as an item's task. It gives `None` if an earlier item has failed, and this one has no success.
+pub(super) fn run<T, E>(
+    outcome: Option<Outcome>,
+    f: impl FnOnce() -> Result<T, E>,
+) -> Option<Result<T, E>> {
+    let Some(mut outcome) = outcome else { return Some(f()) };
+    // It is listed before it looks, so an item that fails meanwhile signals it.
+    outcome.items().lock().running.extend(current::task().map(|task| (outcome.number, task)));
+    if outcome.is_stopped() {
+        return None;
+    }
+    let result = f();
+    outcome.is_ok = result.is_ok();
+    (outcome.is_ok || !outcome.is_stopped()).then_some(result)
+}
+
+impl Outcome {
+    fn items(&self) -> &Mutex<Items> {
+        self.stop.get().expect("it was set before the item was read")
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.items().lock().first_failed.is_some_and(|first| first < self.number)
+    }
+}
+
+impl Drop for Outcome {
     fn drop(&mut self) {
-        let mut items = self.stop.items.lock();
+        let mut items = self.items().lock();
         items.running.remove(&self.number);
-        if self.has_failed && items.first_failed.is_none_or(|first| self.number < first) {
+        if !self.is_ok && items.first_failed.is_none_or(|first| self.number < first) {
             items.first_failed = Some(self.number);
             let later = items.running.split_off(&self.number);
             // A cancel runs the user's callbacks.

@@ -1,15 +1,14 @@
 //! A parallel map whose function can fail.
 
 use std::fmt;
-use std::iter::{Enumerate, FusedIterator};
-use std::sync::atomic::Ordering::Relaxed;
+use std::iter::FusedIterator;
 
 use super::map::Map;
 use super::scope::Scope;
-use super::stop::Stop;
+use super::stop::{self, Stop, Watched};
 use crate::error::JoinError;
 use crate::pool::SharedPool;
-use crate::sync::Arc;
+use crate::sync::Mutex;
 
 /// A [`Map`] whose function returns a `Result`, with one error type for the function and the pool.
 ///
@@ -22,8 +21,8 @@ use crate::sync::Arc;
 #[must_use = "a map is lazy, and does nothing until it is iterated"]
 pub struct TryMap<'a, I, T, E> {
     /// An item that was stopped gives `None`.
-    map: Map<'a, Enumerate<I>, Option<Result<T, E>>>,
-    stop: Arc<Stop>,
+    map: Map<'a, Watched<I>, Option<Result<T, E>>>,
+    stop: Stop,
     /// With `stop_on_error`, it waits here until the other tasks have ended.
     error: Option<E>,
 }
@@ -38,9 +37,9 @@ impl SharedPool {
         T: Send + 'static,
         E: From<JoinError> + Send + 'static,
     {
-        let (stop, shared) = Stop::new_shared();
-        let f = move |(number, item)| shared.run(number, || f(item));
-        TryMap { map: self.map(items.into_iter().enumerate(), f), stop, error: None }
+        let items = Watched { items: items.into_iter(), stop: Stop::default(), read: 0 };
+        let f = move |(outcome, item)| stop::run(outcome, || f(item));
+        TryMap { stop: items.stop.clone(), map: self.map(items, f), error: None }
     }
 }
 
@@ -53,9 +52,9 @@ impl<'scope> Scope<'scope, '_> {
         T: Send + 'scope,
         E: From<JoinError> + Send + 'scope,
     {
-        let (stop, shared) = Stop::new_shared();
-        let f = move |(number, item)| shared.run(number, || f(item));
-        TryMap { map: self.map(items.into_iter().enumerate(), f), stop, error: None }
+        let items = Watched { items: items.into_iter(), stop: Stop::default(), read: 0 };
+        let f = move |(outcome, item)| stop::run(outcome, || f(item));
+        TryMap { stop: items.stop.clone(), map: self.map(items, f), error: None }
     }
 }
 
@@ -75,7 +74,7 @@ impl<I: Iterator, T, E> TryMap<'_, I, T, E> {
     /// Once an item has failed, no later one starts, and the later ones that are running get the
     /// [cancel signal](crate::is_cancelled). Earlier items finish. The error is the last thing yielded, and comes
     /// only when no task of the map still runs. If the map is unordered, the later items that succeeded anyway
-    /// are yielded before it.
+    /// are yielded before it. While the input waits, as a channel does, so does the error.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();
@@ -84,7 +83,7 @@ impl<I: Iterator, T, E> TryMap<'_, I, T, E> {
     /// assert!(matches!(read[..], [Ok(_), Err(_)]));
     /// ```
     pub fn stop_on_error(self) -> Self {
-        self.stop.is_on.store(true, Relaxed);
+        self.stop.get_or_init(Mutex::default);
         self
     }
 }
@@ -93,10 +92,12 @@ impl<I: Iterator, T, E: From<JoinError>> Iterator for TryMap<'_, I, T, E> {
     type Item = Result<T, E>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let stops = self.stop.is_on.load(Relaxed);
         loop {
-            self.map.is_stopped |= stops && self.stop.has_failed();
+            let stop = self.stop.get();
+            self.map.is_stopped |= stop.is_some_and(|items| items.lock().first_failed.is_some());
             let Some(result) = self.map.next() else { return self.error.take().map(Err) };
+            // Out of order, a later item that panics at its signal may come before the error that stopped it.
+            let replaces_error = result.is_ok() && !self.map.is_ordered();
             match result.unwrap_or_else(|error| Some(Err(error.into()))) {
                 Some(Ok(value)) if self.error.is_none() || !self.map.is_ordered() => {
                     return Some(Ok(value));
@@ -104,11 +105,11 @@ impl<I: Iterator, T, E: From<JoinError>> Iterator for TryMap<'_, I, T, E> {
                 Some(Ok(_)) | None => {}
                 Some(Err(error)) => {
                     self.map.record_failure();
-                    if !stops {
+                    if stop.is_none() {
                         return Some(Err(error));
+                    } else if self.error.is_none() || replaces_error {
+                        (self.error, self.map.is_stopped) = (Some(error), true);
                     }
-                    self.map.is_stopped = true;
-                    self.error.get_or_insert(error);
                 }
             }
         }
@@ -116,7 +117,7 @@ impl<I: Iterator, T, E: From<JoinError>> Iterator for TryMap<'_, I, T, E> {
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         let (least, most) = self.map.size_hint();
-        if self.stop.is_on.load(Relaxed) {
+        if self.stop.get().is_some() {
             (0, most.and_then(|most| most.checked_add(1)))
         } else {
             (least, most)

@@ -51,6 +51,7 @@ impl Builder {
     ///
     /// - Tasks of a lower priority do not count, nor do those that wait for a key. Bound a key with
     ///   [`max_queued_per_key`](Self::max_queued_per_key).
+    /// - Submitters that block still get room in order of arrival, whatever their priorities.
     /// - With `auto_size`, the threads that the pool is about to add count as free.
     /// - A queue that has not moved for `limit`, as in a paused pool, is full.
     /// - A queue that has not been empty for five times `limit` is held to a quarter of `limit`, since a

@@ -11,7 +11,8 @@ impl SharedPool {
     /// Submits `f` at once, and gives a handle to join or await. It never blocks, and never runs `f` on the
     /// caller, so it suits `poll` and `Drop`. Dropping the handle cancels nothing.
     ///
-    /// A refusal comes through the handle, and `f` is then dropped here. In a full pool:
+    /// A refusal comes through the handle. `f` is then dropped here with all that it owns, so a slow destructor
+    /// does block. In a full pool:
     ///
     /// - Under [`Block`](crate::OnFull::Block) and `CallerRuns` the task is queued beyond the capacity. **Only
     ///   the callers then bound such tasks.** To set a bound, use `Reject`.

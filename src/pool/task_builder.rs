@@ -81,8 +81,8 @@ impl TaskBuilder<'_> {
     /// must not itself submit a task with that key.
     ///
     /// A worker that joins such a task first runs those of the same key that are queued before it.
-    /// A task must not wait for a later one with its own key. A direct join panics, and a wait through
-    /// another thread, such as a task of another pool, hangs.
+    /// A task must not wait for a later one with its own key. A wait through another thread, such as a task of
+    /// another pool, can hang. A direct join panics, unless `max_running_per_key` is above 1.
     ///
     /// ```
     /// let pool = ebbpool::Pool::fixed(4).build()?;

@@ -93,6 +93,11 @@ impl JobQueue {
         self.ordered.width(lane)
     }
 
+    /// Makes the lane's next job ready beyond its width, for a thread that has a turn and waits for that lane.
+    pub(crate) fn lend_turn(&mut self, lane: Lane) {
+        self.ordered.give_turn(lane, usize::MAX);
+    }
+
     pub(crate) fn set_key_width(&mut self, width: usize) {
         self.ordered.set_key_width(width);
     }

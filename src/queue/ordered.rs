@@ -115,7 +115,7 @@ impl OrderedQueue {
     pub(super) fn set_key_width(&mut self, width: usize) {
         if width > mem::replace(&mut self.key_width, width) {
             for lane in self.lanes.keys().copied().collect::<Vec<_>>() {
-                while self.give_turn(lane).is_some() {}
+                while self.give_turn(lane, 0).is_some() {}
             }
         }
     }
@@ -156,12 +156,13 @@ impl OrderedQueue {
         state.jobs.push(&mut self.nodes, in_lane, key);
         state.first_waiting.get_or_insert(key);
         self.count_priority(lane, priority, 1);
-        self.give_turn(lane);
+        self.give_turn(lane, 0);
     }
 
-    /// Makes the lane's oldest waiting job ready, if there is one and a turn is free.
-    fn give_turn(&mut self, lane: Lane) -> Option<Key> {
-        let width = self.width(lane);
+    /// Makes the lane's oldest waiting job ready, if there is one and a turn is free. `lent` turns are
+    /// counted as free.
+    pub(super) fn give_turn(&mut self, lane: Lane, lent: usize) -> Option<Key> {
+        let width = self.width(lane).saturating_add(lent);
         let state = self.lanes.get_mut(&lane)?;
         let key = state.first_waiting.filter(|_| (state.turns_in_use as usize) < width)?;
         state.first_waiting = self.nodes[key as usize].in_lane.next();
@@ -307,7 +308,7 @@ impl OrderedQueue {
         let state = self.lanes.get_mut(&lane)?;
         state.turns_in_use -= 1;
         if state.first_waiting.is_some() {
-            return self.give_turn(lane).map(|key| self.job(key));
+            return self.give_turn(lane, 0).map(|key| self.job(key));
         }
         if state.turns_in_use == 0 {
             self.lanes.remove(&lane);

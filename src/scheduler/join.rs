@@ -121,9 +121,14 @@ fn take_for_joiner(pool: &mut Locked<'_>, task: &Task, joiner: &Joiner) -> JoinS
     let needs_this_task = joiner.waiting_for == WaitingFor::ThisTask;
     let side = &mut *pool.worker_side;
     if let Some(lane) = side.queue.waits_in(task) {
-        side.joiners.wait_in(lane, needs_this_task.then_some(task), pool.deferred);
-        let has_every_turn = current::count(Frame::Lane(lane)) >= side.queue.width(lane);
-        return if has_every_turn { JoinStep::NoTurn } else { JoinStep::Later };
+        let (held, width) = (current::count(Frame::Lane(lane)), side.queue.width(lane));
+        // Every task of a key that has a turn might be in such a join. With one turn, they must not overlap.
+        if needs_this_task && held > 0 && width > 1 && lane.own_width().is_none() {
+            side.queue.lend_turn(lane);
+        } else {
+            side.joiners.wait_in(lane, needs_this_task.then_some(task), pool.deferred);
+            return if held >= width { JoinStep::NoTurn } else { JoinStep::Later };
+        }
     }
 
     // A joiner that could use another result prefers another thread, since this task may be the slowest.

@@ -16,7 +16,7 @@ const MAX_QUEUE_BYTES: i64 = 1 << 30;
 /// The broker's default of 60 leaves a dead node unnoticed for a minute or more.
 const HEARTBEAT_SECONDS: u16 = 10;
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-const CLOSE_LIMIT: Duration = Duration::from_secs(5);
+const CLOSE_LIMIT: Duration = Duration::from_secs(1);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 
 /// A queue, and the nodes through which it can be reached.
@@ -88,6 +88,11 @@ impl Broker {
 }
 
 impl Link {
+    /// Whether the broker is short of memory or disk, and reads nothing from this link until that is over.
+    pub fn is_blocked(&self) -> bool {
+        self.connection.status().blocked()
+    }
+
     /// The broker takes back every message that is not acknowledged, also if this fails.
     pub async fn close(&self) {
         let _ = time::timeout(CLOSE_LIMIT, self.connection.close(200, "done".into())).await;

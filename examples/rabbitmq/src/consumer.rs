@@ -15,6 +15,9 @@ use tokio::time;
 
 use crate::broker::{Broker, Link};
 
+/// How long the running messages may take after a stop. Docker allows 10 s in all.
+const STOP_LIMIT: Duration = Duration::from_secs(8);
+
 /// What is to become of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -35,7 +38,7 @@ pub struct Consumer<F> {
 }
 
 impl<F: Fn(&[u8]) -> Outcome + Send + Sync + 'static> Consumer<F> {
-    /// Consumes until `stop` is ready. Then it finishes what is running, and hands the rest back.
+    /// Consumes until `stop` is ready. Then it finishes what it can within a limit, and hands the rest back.
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let (consumer, mut stop) = (Arc::new(self), pin!(stop));
         loop {
@@ -50,9 +53,17 @@ impl<F: Fn(&[u8]) -> Outcome + Send + Sync + 'static> Consumer<F> {
                 Err(error) = consumer.take_messages(&link, &mut running) => Some(error),
             };
             // Also when the link is lost: the pool has no room for new messages until these end.
-            running.join_all().await;
+            let mut is_stopped = lost.is_none();
+            let limit = async {
+                if !is_stopped {
+                    stop.as_mut().await;
+                    is_stopped = true;
+                }
+                time::sleep(STOP_LIMIT).await;
+            };
+            tokio::select! { _ = running.join_all() => {}, () = limit => {} }
             link.close().await;
-            let Some(error) = lost else { return };
+            let Some(error) = lost.filter(|_| !is_stopped) else { return };
             eprintln!("warning: lost the broker: {error}");
             Broker::pause().await;
         }

@@ -8,19 +8,3 @@ pub mod consumer;
 pub mod front;
 pub mod publisher;
 pub mod worker;
-
-// These are the mailer's own files.
-#[path = "../../mailer/dialogue.rs"]
-mod dialogue;
-#[path = "../../mailer/local_smtp.rs"]
-pub mod local_smtp;
-#[path = "../../mailer/mail.rs"]
-pub mod mail;
-#[path = "../../mailer/request.rs"]
-pub mod request;
-#[path = "../../mailer/server.rs"]
-mod server;
-#[path = "../../mailer/signals.rs"]
-mod signals;
-#[path = "../../mailer/smtp.rs"]
-pub mod smtp;

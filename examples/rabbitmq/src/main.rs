@@ -5,23 +5,30 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::{Parser, Subcommand, value_parser};
 use ebbpool_rabbitmq::broker::Broker;
-use ebbpool_rabbitmq::smtp::{Endpoint, Relay};
 use ebbpool_rabbitmq::{front, worker};
-use lapin::uri::AMQPUri;
+use lettre::message::Mailbox;
+use mailer::mail::DEFAULT_SENDER;
+use mailer::relay::Relay;
 use tokio::time;
 
 /// A mailer whose mail waits in RabbitMQ.
 #[derive(Parser)]
 struct Options {
-    /// The nodes of the cluster, with commas between them
+    /// The nodes of the cluster, with commas between them. amqps:// uses TLS
     #[arg(
         long,
         global = true,
         value_name = "URI",
         value_delimiter = ',',
+        env = "MAILER_BROKER",
+        hide_env_values = true,
         default_value = "amqp://127.0.0.1:5672"
     )]
-    broker: Vec<AMQPUri>,
+    broker: Vec<String>,
+
+    /// The sender of every mail. Give the front and the workers the same
+    #[arg(long, global = true, value_name = "ADDRESS", env = "MAILER_FROM", default_value = DEFAULT_SENDER)]
+    from: Mailbox,
 
     #[command(subcommand)]
     role: Role,
@@ -36,14 +43,14 @@ enum Role {
     },
     /// Take mail from the queue, and send it
     Worker {
-        /// The mail server, in plain SMTP
-        #[arg(long, value_name = "HOST:PORT")]
-        smtp: Endpoint,
+        /// The mail server, as for the mailer
+        #[arg(long, value_name = "SERVER", env = "MAILER_SMTP", hide_env_values = true)]
+        smtp: String,
         /// How many mails to send at a time
         #[arg(long, default_value_t = 16, value_parser = value_parser!(u16).range(1..))]
         threads: u16,
-        /// How long one try to send a mail may take in all
-        #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
+        /// How long the mail server may take over one reply
+        #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u32).range(1..))]
         timeout: u32,
         /// The pause before the second try. It doubles with each try, up to 64 times this
         #[arg(long, value_name = "MILLISECONDS", default_value_t = 500)]
@@ -56,12 +63,23 @@ enum Role {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let options = Options::parse();
-    let broker = Broker { nodes: options.broker, queue: "mail".to_owned() };
+    // The parser's own error would show the password.
+    let nodes: Option<_> = options.broker.iter().map(|node| node.parse().ok()).collect();
+    let nodes = nodes.context("--broker takes URIs such as amqps://user:password@host")?;
+    let broker = Broker { nodes, queue: "mail".to_owned() };
     match options.role {
-        Role::Front { listen } => front::run(broker, &listen).await,
+        Role::Front { listen } => front::run(broker, &listen, options.from).await,
         Role::Worker { smtp, threads, timeout, pause } => {
-            let relay = Relay::new(smtp, Duration::from_secs(timeout.into()));
-            worker::run(broker, relay, threads.into(), Duration::from_millis(pause.into())).await
+            let relay = Relay::new(&smtp, Duration::from_secs(timeout.into()))?;
+            relay.check()?;
+            worker::run(
+                broker,
+                relay,
+                options.from,
+                threads.into(),
+                Duration::from_millis(pause.into()),
+            )
+            .await
         }
         Role::DeadLetters => print_dead_letters(&broker).await,
     }

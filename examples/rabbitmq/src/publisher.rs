@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use lapin::options::BasicPublishOptions;
 use lapin::{BasicProperties, Confirmation};
 use tokio::sync::Mutex;
@@ -31,6 +31,8 @@ impl Publisher {
     pub async fn publish(&self, body: &[u8]) -> anyhow::Result<()> {
         let deadline = time::Instant::now() + LIMIT;
         let link = time::timeout_at(deadline, self.link()).await.context("no node answers")??;
+        // A message that is published now would be queued when the alarm ends, long after its 503.
+        ensure!(!link.is_blocked(), "the broker has a memory or disk alarm");
         let error = match time::timeout_at(deadline, self.publish_on(&link, body)).await {
             Ok(Ok(Confirmation::Ack(None))) => return Ok(()),
             Ok(Ok(Confirmation::Nack(_))) => bail!("the queue is full or unavailable"),
@@ -40,8 +42,11 @@ impl Publisher {
             Err(_) => anyhow::anyhow!("no confirmation came within {LIMIT:?}"),
         };
         // The node may be cut off from the others. If the lock is held, a new link is on its way.
-        if let Ok(mut current) = self.link.try_lock() {
-            current.take_if(|current| Arc::ptr_eq(current, &link));
+        if !link.is_blocked()
+            && let Ok(mut current) = self.link.try_lock()
+            && current.take_if(|current| Arc::ptr_eq(current, &link)).is_some()
+        {
+            tokio::spawn(async move { link.close().await });
         }
         Err(error)
     }

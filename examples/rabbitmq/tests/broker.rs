@@ -9,9 +9,11 @@ use ebbpool::Pool;
 use ebbpool_rabbitmq::broker::{Broker, DELIVERY_LIMIT};
 use ebbpool_rabbitmq::consumer::{Consumer, Outcome};
 use ebbpool_rabbitmq::publisher::Publisher;
-use ebbpool_rabbitmq::smtp::Relay;
-use ebbpool_rabbitmq::{local_smtp, worker};
+use ebbpool_rabbitmq::worker;
 use futures_lite::StreamExt;
+use mailer::local_smtp;
+use mailer::mail::DEFAULT_SENDER;
+use mailer::relay::Relay;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time;
 
@@ -48,7 +50,9 @@ async fn take(broker: &Broker, queue: &str, count: usize) -> Vec<String> {
 #[ignore = "needs a broker"]
 async fn what_keeps_failing_panics_or_cannot_be_parsed_is_dead_lettered() {
     let broker = queue_of(&["fails", "fine", "not json", "panics"]).await;
-    let relay = Relay::new(local_smtp::start(|_| mailin::response::OK).unwrap().into(), PATIENT);
+    let relay =
+        Relay::new(&local_smtp::start(|_| mailin::response::OK).unwrap().to_string(), PATIENT)
+            .unwrap();
     let calls = Arc::new(AtomicI64::new(0));
     let counted = Arc::clone(&calls);
     let handler = move |body: &[u8]| {
@@ -57,7 +61,7 @@ async fn what_keeps_failing_panics_or_cannot_be_parsed_is_dead_lettered() {
             b"fails" => Outcome::Retry,
             b"fine" => Outcome::Done,
             b"panics" => panic!("this panic is part of the test"),
-            _ => worker::send(&relay, body),
+            _ => worker::send(&relay, &DEFAULT_SENDER.parse().unwrap(), body),
         }
     };
     let pool = Pool::single().build().unwrap();

@@ -37,7 +37,7 @@ struct Options {
     #[arg(long, default_value_t = 256)]
     queue: usize,
     /// How long a request may take, its wait in the queue included
-    #[arg(long, default_value_t = 2000)]
+    #[arg(long, default_value_t = 2000, value_parser = clap::value_parser!(u64).range(..=i32::MAX as u64))]
     deadline_ms: u64,
     /// How long the shutdown may take
     #[arg(long, default_value_t = 5000)]

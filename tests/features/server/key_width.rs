@@ -106,3 +106,20 @@ fn a_task_may_join_a_later_one_of_its_key_while_a_turn_is_free() {
         assert_eq!(log.items(), [1, 2]);
     });
 }
+
+#[test]
+fn tasks_that_have_every_turn_may_all_join_later_ones_of_their_key() {
+    watched(|| {
+        let (pool, gate) = (Pool::fixed(16).max_running_per_key(4).build().unwrap(), Gate::new());
+        let request = |_| {
+            let shared = pool.share();
+            pool.task()
+                .key(0)
+                .spawn(gate.then(move || shared.task().key(0).spawn(returning(1)).join().unwrap()))
+        };
+        let requests: Vec<_> = (0..40).map(request).collect();
+        gate.reached_by(4);
+        gate.open();
+        assert_eq!(requests.into_iter().map(|request| request.join().unwrap()).sum::<u32>(), 40);
+    });
+}

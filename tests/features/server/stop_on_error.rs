@@ -112,3 +112,37 @@ fn try_scope_gives_an_error_for_a_task_and_goes_on_with_a_panic_of_its_body() {
         assert_eq!(failure(stopped), JoinErrorKind::Shutdown);
     });
 }
+
+#[test]
+fn an_item_that_is_discarded_stops_the_later_ones() {
+    watched(|| {
+        let builder = Pool::single().queue(ebbpool::Queue::Bounded(4));
+        let pool = builder.on_full(ebbpool::OnFull::DiscardOldest).build().unwrap();
+        let (gate, started) = (occupy(&pool, 1), Counter::new());
+        let count = started.clone();
+        let map = pool.try_map(0..4, move |_| anyhow::Ok(count.bump())).window(4).stop_on_error();
+        let reader = spawn_thread(move || map.map(|result| result.is_ok()).collect::<Vec<_>>());
+        until("the queue is full", || pool.stats().queued == 4);
+        pool.execute(do_nothing).unwrap();
+        gate.open();
+        assert_eq!((reader.join().unwrap(), started.get()), (vec![false], 0));
+    });
+}
+
+#[test]
+fn a_later_item_that_panics_at_its_signal_does_not_hide_the_error() {
+    each_case(0..50, |_| {
+        let (pool, started) = (Pool::fixed(4).build().unwrap(), Counter::new());
+        let map = pool.try_map(0..4, move |item| {
+            started.bump();
+            if item > 0 && gets_signal() {
+                return Ok(planned_panic::<u8>("stopped"));
+            }
+            until("all have started", || started.get() == 4);
+            bail!("the cause")
+        });
+        let errors: Vec<_> =
+            map.unordered().stop_on_error().map(|result| result.unwrap_err().to_string()).collect();
+        assert_eq!(errors, ["the cause"]);
+    });
+}

@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::Context;
-use ebbpool_rabbitmq::local_smtp;
+use mailer::local_smtp;
 use mailin::response::{INTERNAL_ERROR, NO_MAILBOX, OK};
 
 fn main() -> anyhow::Result<()> {

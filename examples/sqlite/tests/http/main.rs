@@ -231,3 +231,13 @@ fn a_stuck_query_does_not_keep_the_process_after_sigterm() {
         assert!(errors.contains("did not end within 100ms: 1 running"), "{errors}");
     }
 }
+
+#[test]
+fn a_deadline_that_sqlite_cannot_take_is_an_error_that_names_the_flag() {
+    for service in SERVICES {
+        let arguments = ["--listen", "127.0.0.1:0", "--deadline-ms", "2147483648"];
+        let output = std::process::Command::new(service).args(arguments).output().unwrap();
+        assert!(!output.status.success());
+        assert!(String::from_utf8_lossy(&output.stderr).contains("--deadline-ms"));
+    }
+}

@@ -7,7 +7,7 @@ use lettre::message::header::ContentType;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-const SENDER: &str = "Mailer <mailer@example.com>";
+pub const DEFAULT_SENDER: &str = "Mailer <mailer@example.com>";
 /// A header is folded only at its spaces, and SMTP allows a line 998 bytes.
 const MAX_HEADER_BYTES: usize = 900;
 
@@ -28,12 +28,12 @@ pub struct Mail {
 }
 
 impl Mail {
-    pub fn new(draft: Draft) -> Self {
-        Self { id: format!("<{}@example.com>", Uuid::new_v4()), draft }
+    pub fn new(draft: Draft, from: &Mailbox) -> Self {
+        Self { id: format!("<{}@{}>", Uuid::new_v4(), from.email.domain()), draft }
     }
 
     /// Done before the pool sees the mail, while there is still a client to tell what is wrong.
-    pub fn to_message(&self) -> anyhow::Result<Message> {
+    pub fn to_message(&self, from: &Mailbox) -> anyhow::Result<Message> {
         let Draft { to, subject, body } = &self.draft;
         check_header("id", &self.id)?;
         check_header("to", to)?;
@@ -45,11 +45,12 @@ impl Mail {
         };
         Ok(Message::builder()
             .message_id(Some(self.id.clone()))
-            .from(SENDER.parse()?)
+            .from(from.clone())
             .to(mailbox)
             .subject(subject)
             .header(ContentType::TEXT_PLAIN)
-            .body(body.clone())?)
+            // Some servers take a lone CR for the end of a line, and a dot after it for the end of the mail.
+            .body(body.replace("\r\n", "\n").replace('\r', "\n"))?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Prints the SHA-256 of every file under a directory, as `sha256sum` does, on all cores.
 //!
 //! ```text
-//! cargo run --release --example checksum -- photos > SHA256SUMS
+//! cargo run --release -p checksum -- photos > SHA256SUMS
 //! sha256sum --check SHA256SUMS
 //! ```
 

@@ -1,0 +1,40 @@
+//! `--config`: the pool's settings from a file, at the start and again on each SIGHUP.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+use ebbpool::{Config, SharedPool};
+use mailer::outbox::pool_builder;
+
+/// The mailer's own settings fill in for the keys that the file lacks, so a reload ends just as a restart would.
+pub fn read(path: &Path) -> anyhow::Result<Config> {
+    let read = || {
+        let config: Config = toml::from_str(&fs::read_to_string(path)?)?;
+        anyhow::Ok(config.or(&pool_builder().build()?.config()))
+    };
+    read().with_context(|| format!("cannot use {}", path.display()))
+}
+
+#[cfg(unix)]
+pub fn reload_on_hangup(path: &Path, pool: SharedPool) -> anyhow::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let (mut hangups, path) = (signal(SignalKind::hangup())?, path.to_owned());
+    println!("to reload {}: kill -HUP {}", path.display(), std::process::id());
+    tokio::spawn(async move {
+        while hangups.recv().await.is_some() {
+            match read(&path).and_then(|config| Ok(pool.apply(&config)?)) {
+                Ok(()) => println!("reloaded {}", path.display()),
+                Err(error) => eprintln!("error: {error:#}\nthe old settings stay in force"),
+            }
+        }
+    });
+    Ok(())
+}
+
+#[cfg(not(unix))]
+pub fn reload_on_hangup(path: &Path, _: SharedPool) -> anyhow::Result<()> {
+    println!("this system has no SIGHUP, so {} is read only once", path.display());
+    Ok(())
+}
