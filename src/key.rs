@@ -39,17 +39,21 @@ impl Keys {
         key: K,
         options: &mut Options,
     ) {
-        if let Some(lane) = integer_lane(&key) {
+        if let Some(lane) = integer_lane(&key).or_else(|| self.text_lane(&key)) {
             options.lane = Some(lane);
             return;
         }
-        // A literal and a `String` that read the same must not run side by side.
-        let key = match (&key as &dyn Any).downcast_ref::<&str>() {
-            Some(text) => self.find_or_add((*text).to_owned()),
-            None => self.find_or_add(key),
-        };
+        let key = self.find_or_add(key);
         options.lane = Some(key.lane);
         options.contexts.push(KeyInUse(key));
+    }
+
+    /// Text needs no table either. A literal and a `String` that read the same must not run side by side.
+    fn text_lane(&self, key: &dyn Any) -> Option<Lane> {
+        let text =
+            key.downcast_ref::<String>().map(String::as_str).or(key.downcast_ref().copied())?;
+        let hash = |part: u8| self.hasher.hash_one((part, text));
+        Some(Lane::Text { low: hash(0), high: hash(1) as u32 })
     }
 
     fn find_or_add<K: Hash + Eq + Send + 'static>(self: &Arc<Self>, value: K) -> Arc<Key> {

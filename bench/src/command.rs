@@ -10,9 +10,9 @@ use crate::report::pages::Pages;
 use crate::report::row::Row;
 use crate::report::tables;
 use crate::runner::Runner;
+use crate::sample;
 use crate::selection::Selection;
 use crate::workload::Workload;
-use crate::{busy, sample};
 
 /// Measures ebbpool against other thread pools.
 #[derive(Parser)]
@@ -31,17 +31,11 @@ struct Args {
     /// Take one sample in this process, as each round does; for a profiler
     #[arg(long, exclusive = true, num_args = 2, value_names = ["WORKLOAD", "CONTENDER"])]
     sample: Option<Vec<String>>,
-    /// Keep a core busy until standard input closes
-    #[arg(long, exclusive = true, hide = true)]
-    spin: bool,
 }
 
 /// Does what the arguments of this process ask for.
 pub fn run() -> Result<()> {
     let args = Args::parse();
-    if args.spin {
-        return Ok(busy::spin()?);
-    }
     if let Some([workload, contender]) = args.sample.as_deref() {
         return sample::take(workload, contender);
     }

@@ -12,10 +12,6 @@ use anyhow::{Context, Result, ensure};
 pub const ARRAY: &str = "jdk-array";
 pub const LINKED: &str = "jdk-linked";
 pub const FORK_JOIN: &str = "jdk-forkjoin";
-pub const SCHEDULED: &str = "jdk-scheduled";
-pub const PRIORITY: &str = "jdk-priority";
-pub const SYNCHRONOUS: &str = "jdk-synchronous";
-/// The pools that can do most workloads.
 pub const GENERAL: [&str; 3] = [ARRAY, LINKED, FORK_JOIN];
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/java/Bench.java");

@@ -1,9 +1,8 @@
 //! Measures ebbpool against other thread pools. `bench/README.md` gives the method.
 
 mod binary;
-mod busy;
 mod command;
-mod heap;
+mod jobs;
 mod jvm;
 mod machine;
 mod pools;

@@ -3,15 +3,12 @@
 //! Each Rust sample has a process of its own, so that no pool inherits another's heap or runs
 //! beside its leftover threads: `blocking` is one global pool, which never stops.
 
-use std::thread;
-
 use anyhow::{Context, Result, bail};
 
 use crate::binary::Binary;
-use crate::busy::BusyProcesses;
 use crate::jvm::Jvms;
 use crate::report::row::Row;
-use crate::workload::{Background, EBBPOOL, Entry, Run, Sample, Workload};
+use crate::workload::{EBBPOOL, Entry, Run, Sample, Workload};
 
 pub struct Runner {
     rounds: usize,
@@ -38,10 +35,8 @@ impl Runner {
         let mut rows = Vec::new();
         for round in 0..self.rounds {
             for (index, (workload, so_far)) in workloads.iter().zip(&mut samples).enumerate() {
-                if round < workload.max_rounds {
-                    eprintln!("round {} of {}: {}", round + 1, self.rounds, workload.name);
-                    so_far.push(self.round(workload, round)?);
-                }
+                eprintln!("round {} of {}: {}", round + 1, self.rounds, workload.name);
+                so_far.push(self.round(workload, round)?);
                 self.keep_jvms_for(&workloads[index + 1..]);
                 if round + 1 == self.rounds {
                     let complete = Row::from_rounds(workload, so_far);
@@ -66,17 +61,6 @@ impl Runner {
             if let Run::Jdk(request) = &entry.run {
                 self.jvms.warm_up(entry.contender, request)?;
             }
-        }
-        let _busy = match workload.background {
-            Background::BusyProcesses => Some(BusyProcesses::start()?),
-            Background::Nothing | Background::OtherContenders => None,
-        };
-        if workload.background == Background::OtherContenders {
-            return thread::scope(|scope| {
-                let start = |entry| scope.spawn(move || self.sample(workload, entry));
-                let running: Vec<_> = entries.iter().map(start).collect();
-                running.into_iter().map(|t| t.join().unwrap()).collect()
-            });
         }
         // Another contender goes first in each round.
         let mut samples = vec![Sample::new(); entries.len()];

@@ -13,9 +13,6 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use crossbeam_utils::CachePadded;
 
-/// What a task with no id records. It adds nothing to the checksum.
-pub const ANONYMOUS: u64 = 0;
-
 /// Written only by its own thread.
 #[derive(Default)]
 struct Tally {
@@ -37,14 +34,9 @@ thread_local! {
 
 /// Ids for that many tasks, each of which must now run.
 pub fn new_ids(tasks: u64) -> Range<u64> {
-    expect_anonymous(tasks);
+    EXPECTED.fetch_add(tasks, Relaxed);
     let first = NEXT_ID.fetch_add(tasks, Relaxed);
     first..first + tasks
-}
-
-/// That many tasks must now run and record [`ANONYMOUS`].
-pub fn expect_anonymous(tasks: u64) {
-    EXPECTED.fetch_add(tasks, Relaxed);
 }
 
 /// Notes that a task ran, and returns its id.
@@ -72,8 +64,12 @@ pub fn counts() -> Vec<u64> {
 
 /// Waits for every expected task. It sleeps between checks, to leave the cores to the workers.
 pub fn wait() {
+    wait_in_steps(Duration::from_micros(20));
+}
+
+pub fn wait_in_steps(step: Duration) {
     while counts().iter().sum::<u64>() < EXPECTED.load(Relaxed) {
-        thread::sleep(Duration::from_micros(20));
+        thread::sleep(step);
     }
 }
 
@@ -102,9 +98,9 @@ mod tests {
         let record_elsewhere = |id| thread::spawn(move || record(id)).join().unwrap();
 
         new_ids(3).map(record_elsewhere).for_each(drop);
-        expect_anonymous(1);
+        let last = new_ids(1).start;
         assert_eq!(failure(), "3 tasks ran, not 4");
-        record(ANONYMOUS);
+        record(last);
         check().unwrap();
 
         let first = new_ids(4).start;

@@ -4,6 +4,8 @@
 pub const EBBPOOL: &str = "ebbpool";
 /// ebbpool in a flood of tasks with no option. It shows what an option costs, and is not a peer.
 pub const PLAIN: &str = "plain";
+/// The same work with no pool, which shows how little time a pool could take. It is not a peer.
+pub const NO_POOL: &str = "no pool";
 /// ebbpool in the binary that `--against` names.
 pub const OTHER_BUILD: &str = "other build";
 
@@ -17,8 +19,8 @@ pub struct Workload {
     /// One for each value in a sample, and so for each row of the tables.
     pub units: Vec<String>,
     pub entries: Vec<Entry>,
-    pub background: Background,
-    pub max_rounds: usize,
+    /// Whether it is a real job, with a wall time and a CPU time.
+    pub is_job: bool,
     /// Whether ebbpool must be built with its cargo features.
     pub needs_features: bool,
 }
@@ -36,15 +38,6 @@ pub enum Run {
     OtherBuild,
 }
 
-/// What else runs while a contender is measured.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Background {
-    Nothing,
-    BusyProcesses,
-    /// For a workload that counts something, and times nothing.
-    OtherContenders,
-}
-
 impl Entry {
     pub fn is_jdk(&self) -> bool {
         matches!(self.run, Run::Jdk(_))
@@ -58,8 +51,7 @@ impl Workload {
             about: about.into(),
             units: units.iter().map(|&unit| unit.into()).collect(),
             entries: Vec::new(),
-            background: Background::Nothing,
-            max_rounds: usize::MAX,
+            is_job: false,
             needs_features: false,
         }
     }
@@ -67,16 +59,6 @@ impl Workload {
     /// A workload that reports the mean time for a task.
     pub fn per_task(name: &'static str, about: impl Into<String>) -> Self {
         Self::new(name, about, &["ns a task"])
-    }
-
-    pub fn beside_busy_processes(self) -> Self {
-        Self { background: Background::BusyProcesses, ..self }
-    }
-
-    /// For a workload that counts, and times nothing. Its result hardly varies, so one round is
-    /// enough, and its contenders can run at the same time.
-    pub fn untimed(self) -> Self {
-        Self { background: Background::OtherContenders, max_rounds: 1, ..self }
     }
 
     pub fn with_features(self) -> Self {

@@ -251,7 +251,7 @@ impl JobQueue {
         let mut jobs: Vec<_> =
             iter::from_fn(|| Some((self.plain.with_first(arrival)?, self.plain.pop()?))).collect();
         jobs.extend(self.ordered.drain().into_iter().map(|job| (arrival(&job, 0), job)));
-        jobs.sort_by_key(|(arrival, _)| *arrival);
+        jobs.sort_unstable_by_key(|(arrival, _)| *arrival);
         jobs.into_iter().map(|(_, job)| job).collect()
     }
 }

@@ -245,13 +245,7 @@ impl Scheduler {
     pub(super) fn lock<R>(&self, decide: impl FnOnce(&mut Locked<'_>) -> R) -> R {
         let mut deferred = Deferred::default();
         let result = self.lock_deferring(&mut deferred, decide);
-        let has_calls = deferred.has_calls();
-        deferred.run();
-        if has_calls {
-            // The caller may have listed itself as a waiter. If user code has waited too, it may have
-            // used up the wake-up. So the caller's next sleep ends at once, and it looks again.
-            current_parker().unpark();
-        }
+        run_after_unlock(deferred);
         result
     }
 
@@ -262,14 +256,29 @@ impl Scheduler {
         deferred: &mut Deferred,
         decide: impl FnOnce(&mut Locked<'_>) -> R,
     ) -> R {
+        let mut pool = self.lock_both(deferred);
+        let result = decide(&mut pool);
+        pool.restore_invariants();
+        result
+    }
+
+    fn lock_both<'a>(&'a self, deferred: &'a mut Deferred) -> Locked<'a> {
         let (submit_side, worker_side) = (self.submit_side.lock(), self.worker_side.lock());
         let events = Events::default();
         let mut pool = Locked { scheduler: self, submit_side, worker_side, events, deferred };
         pool.worker_side.queue.refresh();
         debug_assert!(pool.are_permits_safe(), "invariant 2");
-        let result = decide(&mut pool);
-        pool.restore_invariants();
-        result
+        pool
+    }
+}
+
+fn run_after_unlock(mut deferred: Deferred) {
+    let has_calls = deferred.has_calls();
+    deferred.run();
+    if has_calls {
+        // The caller may have listed itself as a waiter. If user code has waited too, it may have
+        // used up the wake-up. So the caller's next sleep ends at once, and it looks again.
+        current_parker().unpark();
     }
 }
 
@@ -495,7 +504,7 @@ impl Locked<'_> {
 
 /// # Restoring the invariants
 impl Locked<'_> {
-    fn restore_invariants(&mut self) {
+    fn restore_invariants(mut self) {
         if self.events != Events::default() {
             self.report_events();
         }

@@ -11,6 +11,8 @@ pub(crate) enum Lane {
     Limited { id: u64, width: u32 },
     /// A key that is an integer. Each type of integer has its own `kind`.
     Integer { kind: u8, number: u64 },
+    /// A key that is text, by 96 bits of a keyed hash. Two texts that had the same would only take turns.
+    Text { low: u64, high: u32 },
     /// A key of any other type.
     Key { id: u64 },
 }

@@ -1,10 +1,8 @@
 //! ebbpool, with its defaults but for the threads and the queue.
 
-use std::time::Duration;
+use ebbpool::{Builder, Queue, TaskHandle};
 
-use ebbpool::{Builder, CancelOutcome, Queue, TaskHandle};
-
-use super::traits::{BoundedPool, KeyedPool, Pool, Scheduler, Task};
+use super::traits::{BoundedPool, Pool, Task};
 use crate::workload::EBBPOOL;
 
 pub struct Ebbpool(pub ebbpool::Pool);
@@ -44,23 +42,5 @@ impl Pool for Ebbpool {
 impl BoundedPool for Ebbpool {
     fn bounded(threads: usize, capacity: usize) -> Self {
         Self::with(threads, |pool| pool.queue(Queue::Bounded(capacity)))
-    }
-}
-
-impl KeyedPool for Ebbpool {
-    fn execute_with_key(&self, key: u64, task: impl Task) {
-        self.0.task().key(key).execute(task).expect("the pool is running");
-    }
-}
-
-impl Scheduler for Ebbpool {
-    type Timer = TaskHandle<()>;
-
-    fn schedule(&self, delay: Duration, task: impl Task) -> Self::Timer {
-        self.0.task().delay(delay).submit(task).expect("there is room for the timer")
-    }
-
-    fn cancel(timer: Self::Timer) {
-        assert_eq!(timer.cancel(), CancelOutcome::Removed);
     }
 }

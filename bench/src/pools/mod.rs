@@ -4,13 +4,12 @@ mod channel;
 mod classic;
 mod ebb;
 mod runtimes;
-mod scheduled;
 mod stealing;
 mod traits;
 
-pub use channel::{Channel, ChannelByHash};
+pub use channel::Channel;
 pub use classic::{RustyPool, Threadpool};
 pub use ebb::Ebbpool;
 pub use runtimes::{Blocking, Tokio};
 pub use stealing::Rayon;
-pub use traits::{BoundedPool, KeyedPool, Pool, Scheduler, Task};
+pub use traits::{BoundedPool, Pool, Task};

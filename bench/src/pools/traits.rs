@@ -1,7 +1,5 @@
 //! What a workload can ask of a pool. Workloads are generic over these, so they cost no dispatch.
 
-use std::time::Duration;
-
 /// A closure that a pool accepts.
 pub trait Task<T = ()>: FnOnce() -> T + Send + 'static {}
 
@@ -26,20 +24,6 @@ pub trait Pool: Sync + Sized {
 /// A pool that can make a submitter wait for room.
 pub trait BoundedPool: Pool {
     fn bounded(threads: usize, capacity: usize) -> Self;
-}
-
-/// A pool that runs tasks with equal keys one at a time, in order.
-pub trait KeyedPool: Pool {
-    fn execute_with_key(&self, key: u64, task: impl Task);
-}
-
-/// A pool that can run a task after a delay.
-pub trait Scheduler: Pool {
-    type Timer;
-
-    fn schedule(&self, delay: Duration, task: impl Task) -> Self::Timer;
-    /// Cancels a timer that is not yet due.
-    fn cancel(timer: Self::Timer);
 }
 
 /// A pool that only runs closures, so that its results must come by a channel.

@@ -9,18 +9,17 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::numbers::figure;
 use super::row::Row;
-use crate::workload::{EBBPOOL, PLAIN};
+use crate::workload::{EBBPOOL, NO_POOL};
 
 const FONT: &str = "sans-serif";
 const OURS: RGBColor = RGBColor(0, 114, 178);
-const RUST: RGBColor = RGBColor(170, 176, 184);
-const JDK: RGBColor = RGBColor(230, 180, 110);
+const PEER: RGBColor = RGBColor(170, 176, 184);
 
 pub fn draw(rows: &[&Row], path: &Path) -> Result<()> {
-    let page = SVGBackend::new(path, (960, 810)).into_drawing_area();
+    let page = SVGBackend::new(path, (1040, 720)).into_drawing_area();
     page.fill(&WHITE)?;
     let panels = page.split_evenly((rows.len().div_ceil(2), 2));
-    let most_bars = rows.iter().map(|row| row.scores.len()).max().unwrap_or(1);
+    let most_bars = rows.iter().map(|row| row.peers().len() + 1).max().unwrap_or(1);
     for (row, area) in rows.iter().zip(&panels) {
         panel(row, most_bars, area)?;
     }
@@ -29,12 +28,12 @@ pub fn draw(rows: &[&Row], path: &Path) -> Result<()> {
 
 /// Bars for the medians, best first, with a line from quartile to quartile.
 fn panel(row: &Row, most_bars: usize, area: &DrawingArea<SVGBackend, Shift>) -> Result<()> {
-    let mut scores: Vec<_> = row.scores.iter().filter(|s| s.contender != PLAIN).collect();
+    let mut scores: Vec<_> = row.scores.iter().filter(|s| s.contender != NO_POOL).collect();
     scores.sort_by(|a, b| a.median.total_cmp(&b.median));
     let widest = scores.iter().map(|s| s.quartiles[1]).fold(0.0, f64::max);
 
     let text = |size: u32| TextStyle::from((FONT, size));
-    area.draw_text(&row.about, &text(18), (14, 14))?;
+    area.draw_text(&row.about.replace('`', ""), &text(18), (14, 14))?;
     let subtitle = format!("{}; less is better", row.unit);
     area.draw_text(&subtitle, &text(15), (14, 36))?;
     let chart = ChartBuilder::on(area)
@@ -48,8 +47,7 @@ fn panel(row: &Row, most_bars: usize, area: &DrawingArea<SVGBackend, Shift>) -> 
         let (y, [low, high]) = (place as f64 + 0.5, score.quartiles);
         let colour = match score.contender {
             EBBPOOL => OURS,
-            _ if score.is_jdk => JDK,
-            _ => RUST,
+            _ => PEER,
         };
         let bar = [(0.0, y - 0.38), (score.median, y + 0.38)];
         plot.draw(&Rectangle::new(bar, colour.filled()))?;

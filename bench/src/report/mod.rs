@@ -4,5 +4,4 @@ mod chart;
 pub mod numbers;
 pub mod pages;
 pub mod row;
-mod shortlists;
 pub mod tables;

@@ -6,8 +6,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::row::Row;
-use super::shortlists::{CHART, HEADLINE};
 use super::{chart, tables};
+use crate::jobs::{SEED_VARIABLE, WARM_VARIABLE};
 use crate::{jvm, machine};
 
 /// A part of a page that the benchmark writes.
@@ -16,29 +16,23 @@ struct Section {
     marker: &'static str,
     /// Whether a line about the rounds and the machine follows the table.
     has_conditions: bool,
-    table: fn(&[Row]) -> Result<comfy_table::Table>,
+    table: fn(&[Row]) -> comfy_table::Table,
 }
 
-/// The full page has the scores, and the page for users has the ratios between them.
-const SECTIONS: [Section; 5] = [
-    Section::new("README.md", "headline", |rows| {
-        Ok(tables::for_users(&Row::pick(rows, HEADLINE)?))
-    }),
-    Section::new(USER_PAGE, "overview", |rows| Ok(tables::leads(rows, |row| !row.peer_wins())))
-        .with_conditions(),
-    Section::new(USER_PAGE, "peer-wins", |rows| Ok(tables::leads(rows, Row::peer_wins))),
-    Section::new(USER_PAGE, "options", |rows| Ok(tables::option_costs(rows))),
-    Section::new(FULL_PAGE, "results", |rows| Ok(tables::all_scores(rows))).with_conditions(),
+const SECTIONS: [Section; 4] = [
+    Section::new("README.md", "headline", tables::headline),
+    Section::new(PAGE, "jobs", tables::jobs).with_conditions(),
+    Section::new(PAGE, "empty-tasks", tables::empty_tasks),
+    Section::new(PAGE, "options", tables::option_costs),
 ];
-const USER_PAGE: &str = "docs/performance.md";
-const FULL_PAGE: &str = "bench/README.md";
+const PAGE: &str = "docs/performance.md";
 const CHART_FILE: &str = "docs/performance.svg";
 
 impl Section {
     const fn new(
         page: &'static str,
         marker: &'static str,
-        table: fn(&[Row]) -> Result<comfy_table::Table>,
+        table: fn(&[Row]) -> comfy_table::Table,
     ) -> Self {
         Self { page, marker, has_conditions: false, table }
     }
@@ -64,6 +58,9 @@ impl Pages {
     /// Fails unless every table can be written in full, so that no run is wasted.
     pub fn find() -> Result<Self> {
         ensure!(!cfg!(feature = "ebbpool-features"), "--write needs the default build");
+        let is_varied =
+            [SEED_VARIABLE, WARM_VARIABLE].iter().any(|name| env::var_os(name).is_some());
+        ensure!(!is_varied, "--write needs the usual sizes and cold pools");
         let java = jvm::version().context("--write needs `java` on the PATH")?;
         let bench = env::var_os("CARGO_MANIFEST_DIR").context("--write needs `cargo run`")?;
         let root = Path::new(&bench).join("..");
@@ -76,14 +73,15 @@ impl Pages {
     pub fn write(&self, rows: &[Row], rounds: usize) -> Result<()> {
         let (machine, java) = (machine::describe()?, &self.java);
         for section in &SECTIONS {
-            let mut content = (section.table)(rows)?.to_string();
+            let mut content = (section.table)(rows).to_string();
             if section.has_conditions {
                 content += &format!("\n\nMedians of {rounds} rounds on {machine}, with {java}.");
             }
             fs::write(self.root.join(section.page), section.page_with(&self.root, &content)?)?;
             eprintln!("wrote `{}` in {}", section.marker, section.page);
         }
-        chart::draw(&Row::pick(rows, CHART)?, &self.root.join(CHART_FILE))?;
+        let jobs: Vec<_> = Row::firsts(rows).filter(|row| row.is_job).collect();
+        chart::draw(&jobs, &self.root.join(CHART_FILE))?;
         eprintln!("wrote {CHART_FILE}");
         Ok(())
     }

@@ -1,15 +1,14 @@
 //! The results of a run. In every row, less is better.
 
-use anyhow::{Context, Result};
-
 use crate::quantile::quantile;
-use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
+use crate::workload::{EBBPOOL, NO_POOL, PLAIN, Sample, Workload};
 
 /// One of the values that a workload reports, for each contender.
 pub struct Row {
     pub workload: &'static str,
     pub about: String,
     pub unit: String,
+    pub is_job: bool,
     pub scores: Vec<Score>,
 }
 
@@ -34,6 +33,7 @@ impl Row {
             workload: workload.name,
             about: workload.about.clone(),
             unit: unit.clone(),
+            is_job: workload.is_job,
             scores: scores(index).collect(),
         });
         rows.collect()
@@ -42,15 +42,6 @@ impl Row {
     /// The first row of each workload.
     pub fn firsts(rows: &[Self]) -> impl Iterator<Item = &Self> {
         rows.chunk_by(|a, b| a.workload == b.workload).map(|rows| &rows[0])
-    }
-
-    /// The first row of each of the named workloads.
-    pub fn pick<'a>(rows: &'a [Self], names: &[&str]) -> Result<Vec<&'a Self>> {
-        let find = |name: &&str| {
-            let row = rows.iter().find(|row| row.workload == *name);
-            row.with_context(|| format!("the docs need the workload `{name}`"))
-        };
-        names.iter().map(find).collect()
     }
 
     pub fn of(&self, contender: &str) -> Option<&Score> {
@@ -67,7 +58,7 @@ impl Row {
 
     /// The contenders other than ebbpool, best first.
     pub fn peers(&self) -> Vec<&Score> {
-        let is_peer = |score: &&Score| ![EBBPOOL, PLAIN].contains(&score.contender);
+        let is_peer = |score: &&Score| ![EBBPOOL, PLAIN, NO_POOL].contains(&score.contender);
         let mut peers: Vec<_> = self.scores.iter().filter(is_peer).collect();
         peers.sort_by(|a, b| a.median.total_cmp(&b.median));
         peers
@@ -76,12 +67,6 @@ impl Row {
     /// The best Rust peer and the best JDK peer.
     pub fn best_peers(&self) -> [Option<&Score>; 2] {
         [false, true].map(|is_jdk| self.peers().into_iter().find(|peer| peer.is_jdk == is_jdk))
-    }
-
-    /// Whether a peer's figure is under nine tenths of ebbpool's.
-    pub fn peer_wins(&self) -> bool {
-        let beats = |ours: &Score| self.peers().iter().any(|peer| peer.median < 0.9 * ours.median);
-        self.ours().is_some_and(beats)
     }
 }
 
@@ -103,7 +88,7 @@ mod tests {
     fn row(medians: &[(&'static str, f64)]) -> Row {
         let score = |&(name, median)| Score::new(name, str::starts_with(name, "jdk"), vec![median]);
         let scores = medians.iter().map(score).collect();
-        Row { workload: "flood", about: String::new(), unit: "ns".into(), scores }
+        Row { workload: "flood", about: String::new(), unit: "ns".into(), is_job: false, scores }
     }
 
     #[test]
@@ -128,11 +113,5 @@ mod tests {
         let row =
             row(&[(EBBPOOL, 2.0), (PLAIN, 1.0), ("tokio", 9.0), ("rayon", 6.0), ("jdk", 4.0)]);
         assert_eq!(row.best_peers().map(|peer| peer.unwrap().contender), ["rayon", "jdk"]);
-    }
-
-    #[test]
-    fn a_peer_wins_only_by_more_than_a_tenth() {
-        assert!(!row(&[(EBBPOOL, 10.0), ("rayon", 9.5)]).peer_wins());
-        assert!(row(&[(EBBPOOL, 10.0), ("rayon", 8.5)]).peer_wins());
     }
 }

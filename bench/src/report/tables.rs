@@ -6,6 +6,7 @@ use comfy_table::presets::ASCII_MARKDOWN;
 use super::numbers::{ABSENT, median, ratio, with_spread};
 use super::row::{Row, Score};
 use crate::workload::{EBBPOOL, OTHER_BUILD};
+use crate::workloads::FLOOD;
 
 /// Writes a score: [`median`] or [`with_spread`].
 type Style = fn(&Score) -> String;
@@ -34,54 +35,56 @@ pub fn best_peers(rows: &[Row]) -> Table {
     table
 }
 
-/// Every score of a run.
-pub fn all_scores(rows: &[Row]) -> Table {
-    let mut table = markdown(["workload", "unit", EBBPOOL, "the others, best first"]);
-    for row in rows {
-        let mut others: Vec<_> = row.scores.iter().filter(|s| s.contender != EBBPOOL).collect();
-        others.sort_by(|a, b| a.median.total_cmp(&b.median));
-        let others: Vec<_> = others.into_iter().map(|s| named(Some(s), with_spread)).collect();
+/// Each real job: every contender's wall time and CPU time.
+pub fn jobs(rows: &[Row]) -> Table {
+    let mut table = markdown(["job", "lead", "ms, best first", "ms of CPU"]);
+    for pair in rows.chunk_by(|a, b| a.workload == b.workload).filter(|pair| pair[0].is_job) {
+        let (wall, cpu) = (&pair[0], &pair[1]);
+        let mut scores: Vec<_> = wall.scores.iter().collect();
+        scores.sort_by(|a, b| a.median.total_cmp(&b.median));
+        let walls: Vec<_> = scores.iter().map(|score| named(Some(score), with_spread)).collect();
+        let cpus: Vec<_> =
+            scores.iter().map(|score| cell(cpu.of(score.contender), median)).collect();
         table.add_row([
-            row.workload,
-            &row.unit,
-            &cell(row.ours(), with_spread),
-            &others.join(", "),
+            &wall.about,
+            &ratio(wall.best_peers()[0], wall.ours()),
+            &walls.join(", "),
+            &cpus.join(", "),
         ]);
     }
     table
 }
 
-/// As [`best_peers`], with descriptions in place of names, and only the medians.
-pub fn for_users(rows: &[&Row]) -> Table {
-    let mut table = markdown(["workload", "unit", EBBPOOL, "best Rust peer", "best JDK peer"]);
-    for row in rows {
-        let [rust, jdk] = row.best_peers().map(|peer| named(peer, median));
-        table.add_row([&row.about, &row.unit, &cell(row.ours(), median), &rust, &jdk]);
+/// ebbpool's lead over the best peer in each job, and in the plain flood.
+pub fn headline(rows: &[Row]) -> Table {
+    let mut table = markdown(["job", "best peer", "lead"]);
+    for row in Row::firsts(rows).filter(|row| row.is_job || row.workload == FLOOD) {
+        let peer = row.peers().into_iter().next();
+        table.add_row([
+            &row.about,
+            &peer.map_or(ABSENT, |peer| peer.contender).to_owned(),
+            &ratio(peer, row.ours()),
+        ]);
     }
     table
 }
 
-/// ebbpool's lead over the best peers, in the first row of each workload that `include` accepts.
-/// A row with no peer has no lead, nor has one in which ebbpool's figure is zero.
-pub fn leads(rows: &[Row], include: fn(&Row) -> bool) -> Table {
-    let mut table = markdown(["workload", "unit", "lead over Rust", "lead over the JDK"]);
-    let has_lead =
-        |row: &&Row| !row.peers().is_empty() && row.ours().is_some_and(|s| s.median > 0.0);
-    for row in Row::firsts(rows).filter(has_lead).filter(|row| include(row)) {
-        let lead = |peer: &Score| format!("{} {}", ratio(Some(peer), row.ours()), peer.contender);
-        let [rust, jdk] = row.best_peers().map(|peer| peer.map_or(ABSENT.into(), lead));
-        table.add_row([&row.about, &row.unit, &rust, &jdk]);
+/// The workloads of empty tasks that have peers.
+pub fn empty_tasks(rows: &[Row]) -> Table {
+    let mut table = markdown(["workload", "unit", EBBPOOL, "best Rust peer", "best JDK peer"]);
+    for row in Row::firsts(rows).filter(|row| !row.is_job && row.plain().is_none()) {
+        let [rust, jdk] = row.best_peers().map(|peer| named(peer, with_spread));
+        table.add_row([&row.about, &row.unit, &cell(row.ours(), with_spread), &rust, &jdk]);
     }
     table
 }
 
 /// ebbpool against a plain flood, in each row that has one.
 pub fn option_costs(rows: &[Row]) -> Table {
-    let mut table = markdown(["option", "ns added to a task", "times a plain flood"]);
+    let mut table = markdown(["option", "ns added to a task"]);
     for row in rows {
         if let Some((ours, plain)) = row.ours().zip(row.plain()) {
-            let added = format!("{:+.1}", ours.median - plain.median);
-            table.add_row([&row.about, &added, &ratio(Some(ours), Some(plain))]);
+            table.add_row([&row.about, &format!("{:+.0}", ours.median - plain.median)]);
         }
     }
     table
@@ -116,7 +119,7 @@ fn named(score: Option<&Score>, style: Style) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workload::{PLAIN, Workload};
+    use crate::workload::{NO_POOL, PLAIN, Workload};
 
     fn rows(name: &'static str, scores: &[(&'static str, f64)]) -> Vec<Row> {
         let enter = |workload: Workload, &(contender, _)| workload.entry(contender, Vec::new);
@@ -133,15 +136,11 @@ mod tests {
 
     #[test]
     fn the_tables_of_the_docs_divide_the_right_figures() {
-        let mut all = rows("won", &[(EBBPOOL, 10.0), ("slow", 50.0), ("fast", 20.0)]);
-        all.extend(rows("lost", &[(EBBPOOL, 8.0), (PLAIN, 2.0), ("fast", 4.0)]));
-        all.extend(rows("alone", &[(EBBPOOL, 1.0)]));
-        assert_eq!(lines(leads(&all, |row| !row.peer_wins())), ["won; ns; 2.00x fast; –"]);
-        assert_eq!(lines(leads(&all, Row::peer_wins)), ["lost; ns; 0.50x fast; –"]);
-        assert_eq!(lines(option_costs(&all)), ["lost; +6.0; 4.00x"]);
-        assert_eq!(
-            lines(all_scores(&all)),
-            ["won; ns; 10; 20 fast, 50 slow", "lost; ns; 8; 2 plain, 4 fast", "alone; ns; 1; "]
-        );
+        let mut all =
+            rows(FLOOD, &[(EBBPOOL, 10.0), ("slow", 50.0), ("fast", 20.0), (NO_POOL, 1.0)]);
+        all.extend(rows("option", &[(EBBPOOL, 8.0), (PLAIN, 2.0)]));
+        assert_eq!(lines(headline(&all)), ["flood; fast; 2.00x"]);
+        assert_eq!(lines(empty_tasks(&all)), ["flood; ns; 10; 20 fast; –"]);
+        assert_eq!(lines(option_costs(&all)), ["option; +6"]);
     }
 }

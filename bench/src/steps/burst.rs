@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use super::setup::usual_pool;
 use super::tasks::tiny;
 use super::timing::{SAMPLE_TIME, nanos_per_item, repeat_for};
-use crate::pools::{Ebbpool, Pool};
+use crate::pools::Pool;
 use crate::tally;
 use crate::workload::{EBBPOOL, PLAIN, Sample, Workload};
 
-/// The tasks in each burst of most floods.
+/// The tasks in each burst.
 pub const BURST: u64 = 200_000;
 
 /// The time from the first submit until the last task has run. The caller is one of the producers.
-pub fn burst(producers: u64, ids: Range<u64>, execute: impl Fn(u64) + Sync) -> Duration {
+fn burst(producers: u64, ids: Range<u64>, execute: impl Fn(u64) + Sync) -> Duration {
     let ready = Barrier::new(producers as usize);
     let boundary = |producer| ids.start + (ids.end - ids.start) * producer / producers;
     let produce = |producer| {
@@ -36,15 +36,16 @@ pub fn burst(producers: u64, ids: Range<u64>, execute: impl Fn(u64) + Sync) -> D
     start.elapsed()
 }
 
-/// The mean time for a task, over bursts of that many. A small burst comes first, as a warm-up.
-pub fn repeat_bursts(tasks: u64, total: Duration, burst: impl Fn(u64) -> Duration) -> Sample {
-    burst(tasks / 10);
-    vec![nanos_per_item(&repeat_for(total, || burst(tasks)), tasks)]
+/// The mean time for a task, over some bursts. A small burst comes first, as a warm-up.
+pub fn flood_from(producers: u64, execute: impl Fn(u64) + Sync) -> Sample {
+    let burst = |tasks| burst(producers, tally::new_ids(tasks), &execute);
+    burst(BURST / 10);
+    vec![nanos_per_item(&repeat_for(SAMPLE_TIME, || burst(BURST)), BURST)]
 }
 
 /// A flood from one producer, which calls `execute` with the id of each task.
 pub fn flood(execute: impl Fn(u64) + Sync) -> Sample {
-    repeat_bursts(BURST, SAMPLE_TIME, |tasks| burst(1, tally::new_ids(tasks), &execute))
+    flood_from(1, execute)
 }
 
 /// A flood of the usual task.
@@ -52,12 +53,9 @@ pub fn flood_into(pool: &impl Pool) -> Sample {
     flood(|id| pool.execute(tiny(id)))
 }
 
-/// A flood of the usual task into the usual pool.
-pub fn plain_flood<P: Pool>() -> Sample {
-    flood_into(&usual_pool::<P>())
-}
-
 /// A workload that compares ebbpool's flood with an option to its plain flood.
 pub fn option(name: &'static str, about: &str, measure: fn() -> Sample) -> Workload {
-    Workload::per_task(name, about).entry(EBBPOOL, measure).entry(PLAIN, plain_flood::<Ebbpool>)
+    Workload::per_task(name, about)
+        .entry(EBBPOOL, measure)
+        .entry(PLAIN, || flood_into(&usual_pool()))
 }

@@ -1,7 +1,6 @@
 //! Steps that several workloads take. `Bench.java` has those that the JDK's pools need.
 
 pub mod burst;
-pub mod runtime;
 pub mod scenario;
 pub mod setup;
 pub mod tasks;

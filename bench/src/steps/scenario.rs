@@ -38,11 +38,9 @@ impl Workload {
 
     /// Enters the pools that can make a submitter wait for room.
     pub fn bounded_pools(self, scenario: impl Scenario, capacity: usize) -> Self {
-        let jdk_pools: &[_] =
-            if capacity == 0 { &[jvm::SYNCHRONOUS] } else { &[jvm::ARRAY, jvm::LINKED] };
         self.pool(scenario, move |threads| Ebbpool::bounded(threads, capacity))
             .pool(scenario, move |threads| Channel::bounded(threads, capacity))
-            .jdk(scenario, jdk_pools, capacity)
+            .jdk(scenario, &[jvm::ARRAY, jvm::LINKED], capacity)
     }
 
     fn pool<P: Pool>(

@@ -41,17 +41,13 @@ pub fn nanos_per_item(passes: &[Duration], items: u64) -> f64 {
     passes.iter().sum::<Duration>().as_nanos() as f64 / (passes.len() as u64 * items) as f64
 }
 
-/// The mean time for an item, where each pass handles that many and times itself.
-pub fn cost_per_item(items: u64, pass: impl FnMut() -> Duration) -> Sample {
-    vec![nanos_per_item(&warm_and_repeat(SAMPLE_TIME, pass), items)]
-}
-
 /// The mean time for a task, where `run` runs a task for each id and waits for them all.
 pub fn cost_per_task(tasks: u64, mut run: impl FnMut(Range<u64>)) -> Sample {
-    cost_per_item(tasks, || {
+    let pass = || {
         let ids = tally::new_ids(tasks);
         timed(|| run(ids))
-    })
+    };
+    vec![nanos_per_item(&warm_and_repeat(SAMPLE_TIME, pass), tasks)]
 }
 
 pub fn p50_and_p99(times: impl IntoIterator<Item = Duration>) -> Sample {

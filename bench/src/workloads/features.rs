@@ -2,12 +2,10 @@
 
 use metrics_exporter_prometheus::PrometheusBuilder;
 use tracing::Span;
-use tracing::span::EnteredSpan;
 
-use crate::pools::{Channel, Ebbpool, Pool};
-use crate::steps::burst::{flood, flood_into};
+use crate::pools::Pool;
+use crate::steps::burst::flood_into;
 use crate::steps::setup::{usual_pool, usual_pool_with};
-use crate::steps::tasks::tiny;
 use crate::steps::timing::SAMPLE_TIME;
 use crate::tally;
 use crate::workload::Sample;
@@ -35,21 +33,9 @@ pub fn metrics() -> Sample {
 }
 
 pub fn span() -> Sample {
-    let (pool, _request) = pool_and_span::<Ebbpool>();
+    tracing::subscriber::set_global_default(tracing_subscriber::registry())
+        .expect("it is the only subscriber");
+    let (pool, _request) = (usual_pool(), tracing::info_span!("request").entered());
     assert_eq!(pool.call(|| Span::current().id().is_some().into()), 1);
     flood_into(&pool)
-}
-
-pub fn span_by_hand() -> Sample {
-    let (pool, _request) = pool_and_span::<Channel>();
-    flood(|id| {
-        let (span, task) = (Span::current(), tiny(id));
-        pool.execute(move || span.in_scope(task));
-    })
-}
-
-fn pool_and_span<P: Pool>() -> (P, EnteredSpan) {
-    let subscriber = tracing_subscriber::registry();
-    tracing::subscriber::set_global_default(subscriber).expect("it is the only subscriber");
-    (usual_pool(), tracing::info_span!("request").entered())
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::pools::Pool;
 use crate::steps::scenario::Scenario;
 use crate::steps::tasks::tiny_with_result;
-use crate::steps::timing::{PERCENTILES, p50_and_p99, timed, warm_and_repeat};
+use crate::steps::timing::{PERCENTILES, SAMPLE_TIME, p50_and_p99, timed, warm_and_repeat};
 use crate::tally;
 use crate::workload::{Sample, Workload};
 
@@ -18,11 +18,8 @@ pub fn workloads() -> Vec<Workload> {
     let round_trip =
         |name, when| Workload::new(name, format!("submit and join, {when}"), &PERCENTILES);
     vec![
-        round_trip("round-trip-hot", "with no pause").unbounded_pools(NoPause::QuietMachine),
+        round_trip("round-trip-hot", "with no pause").unbounded_pools(NoPause),
         round_trip("round-trip-asleep", "after a pause").unbounded_pools(Asleep),
-        round_trip("busy-round-trip", "while other processes use every core")
-            .beside_busy_processes()
-            .unbounded_pools(NoPause::BusyMachine),
     ]
 }
 
@@ -33,38 +30,23 @@ fn round_trip(call: impl Fn(u64) -> u64) -> Duration {
 
 /// Round trips with no gap between them.
 #[derive(Clone, Copy)]
-enum NoPause {
-    QuietMachine,
-    BusyMachine,
-}
-
-impl NoPause {
-    fn time(self) -> Duration {
-        match self {
-            Self::QuietMachine => Duration::from_millis(40),
-            Self::BusyMachine => Duration::from_millis(100),
-        }
-    }
-}
+struct NoPause;
 
 impl Scenario for NoPause {
     fn measure<P: Pool>(self, pool: &P) -> Sample {
-        let call = |id| match self {
-            Self::QuietMachine => pool.call(tiny_with_result(id)),
-            // The channel behind some peers' `call` yields, which gives a busy process a time slice.
-            Self::BusyMachine => P::join(pool.submit(tiny_with_result(id))),
-        };
-        p50_and_p99(warm_and_repeat(self.time(), || round_trip(call)))
+        p50_and_p99(warm_and_repeat(SAMPLE_TIME, || {
+            round_trip(|id| pool.call(tiny_with_result(id)))
+        }))
     }
 
     fn jdk_request(self) -> String {
-        format!("hot {}", self.time().as_nanos())
+        format!("hot {}", SAMPLE_TIME.as_nanos())
     }
 }
 
 /// Round trips with a gap before each.
 #[derive(Clone, Copy)]
-pub struct Asleep;
+struct Asleep;
 
 impl Scenario for Asleep {
     fn measure<P: Pool>(self, pool: &P) -> Sample {

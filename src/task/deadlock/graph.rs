@@ -1,8 +1,11 @@
 //! The graph itself: which pool waits for which, and what follows from that.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashSet;
+use slab::Slab;
 
 use crate::sync::{self, Arc};
 use crate::task::{Owner, OwnerId, PoolId, Task};
@@ -12,7 +15,7 @@ use crate::wait::Waiter;
 type Edge = (PoolId, PoolId);
 
 /// For each edge, its waits by number.
-type Graph = BTreeMap<Edge, BTreeMap<u64, Arc<Wait>>>;
+type Graph = BTreeMap<Edge, Slab<Arc<Wait>>>;
 
 pub(super) struct Wait {
     pub(super) edge: Edge,
@@ -35,17 +38,14 @@ pub(super) struct Wait {
 
 impl Wait {
     /// Adds it to the graph, and gives the number by which to remove it.
-    pub(super) fn insert(self: &Arc<Self>) -> u64 {
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let number = NEXT.fetch_add(1, SeqCst);
-        graph().entry(self.edge).or_default().insert(number, Arc::clone(self));
-        number
+    pub(super) fn insert(self: &Arc<Self>) -> usize {
+        graph().entry(self.edge).or_default().insert(Arc::clone(self))
     }
 
-    pub(super) fn remove(&self, number: u64) {
+    pub(super) fn remove(&self, number: usize) {
         let mut graph = graph();
         let Some(waits) = graph.get_mut(&self.edge) else { return };
-        waits.remove(&number);
+        waits.remove(number);
         if waits.is_empty() {
             graph.remove(&self.edge);
         }
@@ -65,7 +65,10 @@ impl Wait {
         if !edges.contains(&self.edge) {
             return Vec::new();
         }
-        edges.into_iter().flat_map(|edge| graph[&edge].values().cloned()).collect()
+        edges
+            .into_iter()
+            .flat_map(|edge| graph[&edge].iter().map(|(_, wait)| Arc::clone(wait)))
+            .collect()
     }
 
     /// Whether only a worker can end this wait.
@@ -83,12 +86,12 @@ fn graph() -> MutexGuard<'static, Graph> {
 }
 
 /// Every edge that can be reached from `start`.
-fn edges_from(graph: &Graph, start: PoolId) -> BTreeSet<Edge> {
-    let mut found = BTreeSet::new();
-    let mut pools = vec![start];
+fn edges_from(graph: &Graph, start: PoolId) -> Vec<Edge> {
+    let (mut found, mut pools, mut seen) = (Vec::new(), vec![start], HashSet::default());
     while let Some(pool) = pools.pop() {
-        for (&edge, _) in graph.range((pool, PoolId(0))..=(pool, PoolId(u64::MAX))) {
-            if found.insert(edge) {
+        if seen.insert(pool.0) {
+            for (&edge, _) in graph.range((pool, PoolId(0))..=(pool, PoolId(u64::MAX))) {
+                found.push(edge);
                 pools.push(edge.1);
             }
         }
@@ -98,16 +101,15 @@ fn edges_from(graph: &Graph, start: PoolId) -> BTreeSet<Edge> {
 
 /// Whether none of the pools that these waits are for can go on.
 fn is_deadlock(waits: &[Arc<Wait>]) -> bool {
-    let pools: BTreeSet<PoolId> = waits.iter().map(|wait| wait.edge.1).collect();
-    pools.into_iter().all(|pool| {
+    let mut seen = HashSet::default();
+    waits.iter().map(|wait| wait.edge.1).filter(|pool| seen.insert(pool.0)).all(|pool| {
         let of_pool = || waits.iter().filter(|wait| wait.edge.0 == pool);
         // The count is read first. A wait that is stuck after that was stuck then too.
         let Some(busy) = of_pool().next().and_then(|wait| wait.owner.workers_to_wait_for()) else {
             return false;
         };
-        let stuck: BTreeSet<usize> =
-            of_pool().filter(|wait| wait.is_stuck()).map(|wait| wait.worker).collect();
-        stuck.len() >= busy
+        let mut stuck = HashSet::default();
+        of_pool().filter(|wait| wait.is_stuck() && stuck.insert(wait.worker as u64)).count() >= busy
     })
 }
 

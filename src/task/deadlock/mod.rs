@@ -82,7 +82,7 @@ pub(crate) fn block_on_pool<R>(
 /// One wait of a worker, on its own pool or on another. Dropping it removes it from the graph.
 struct WorkerWait {
     wait: Arc<Wait>,
-    number: u64,
+    number: usize,
     began: Time,
 }
 
