@@ -59,8 +59,11 @@ impl Window {
         self.size = self.size.max(size);
     }
 
+    /// The reader of short items is quick, so their results do not wait long.
     pub(super) fn narrow(&mut self) {
-        self.size = self.narrowest.max(self.size - 1);
+        if !self.has_short_items() {
+            self.size = self.narrowest.max(self.size - 1);
+        }
     }
 
     /// Whether the items have proved so short that the limit has risen.

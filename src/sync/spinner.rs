@@ -46,7 +46,10 @@ impl Spinner {
 
     /// Calls `ready` once every `gap`, and returns whether it became true in time.
     pub(crate) fn spin(&mut self, gap: Duration, ready: impl FnMut() -> bool) -> bool {
-        let succeeded = spin_until(Self::LIMIT, gap, ready);
+        self.record_spin(spin_until(Self::LIMIT, gap, ready))
+    }
+
+    pub(crate) fn record_spin(&mut self, succeeded: bool) -> bool {
         if succeeded {
             *self = Self::new();
         } else {

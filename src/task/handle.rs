@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::cell::{Receiver, Task};
 use super::header::WhenDone;
+use super::join::spin_before_await;
 use super::owner::CancelOutcome;
 use crate::error::JoinError;
 use crate::storage::Closure;
@@ -156,6 +157,7 @@ impl<T> Future for TaskHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        spin_before_await(self.task());
         ready!(self.task().poll_done(|| Waiter::Future(context.waker().clone())));
         Poll::Ready(self.0.take().expect(TAKEN).take())
     }

@@ -10,11 +10,14 @@ use super::current;
 use super::deadlock::{Goal, block_on_pool};
 use super::header::{DONE, Header, RELEASED};
 use super::owner::{Help, Joiner, WaitingFor};
-use crate::sync::{Arc, Parker, Spinner, Time, local};
+use crate::sync::{Arc, Parker, Spinner, Time, local, spin_until};
 use crate::wait::{Deferred, Waiter, current_parker};
 
 local! {
     static SPINNER: Cell<Spinner> = Cell::new(Spinner::new());
+}
+local! {
+    static AWAITS: Cell<u8> = Cell::new(0);
 }
 
 impl Task {
@@ -101,14 +104,27 @@ pub(crate) fn help_with_all<'a>(tasks: impl IntoIterator<Item = &'a Task>) {
 }
 
 /// Spins for a result that may be only microseconds away, and returns whether it came.
-///
-/// A worker does not spin, since it may be the one that has to run the task.
 pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
-    if current::worker().is_some() {
-        return false;
+    with_spinner(|spinner| spinner.spin(Duration::ZERO, ready))
+}
+
+/// Waking a runtime's thread costs more than a short call takes. So a future spins too, for a task that starts
+/// at once. Now and then it does not, or a loop of such calls would never let the runtime's other tasks run.
+pub(super) fn spin_before_await(task: &Task) {
+    const TO_START: Duration = Duration::from_micros(3);
+    const TO_END: Duration = Duration::from_micros(20);
+    if !task.is_done() && AWAITS.with(|count| count.replace((count.get() + 1) % 32)) > 0 {
+        with_spinner(|spinner| {
+            let has_started = spin_until(TO_START, Duration::ZERO, || !task.is_pending());
+            spinner.record_spin(has_started && spin_until(TO_END, Duration::ZERO, || task.is_done()))
+        });
     }
+}
+
+/// A worker does not spin, since it may be the one that has to run the task.
+fn with_spinner(spin: impl FnOnce(&mut Spinner) -> bool) -> bool {
     let mut spinner = SPINNER.with(Cell::get);
-    let came = spinner.should_spin() && spinner.spin(Duration::ZERO, ready);
+    let came = spinner.should_spin() && current::worker().is_none() && spin(&mut spinner);
     SPINNER.with(|kept| kept.set(spinner));
     came
 }
