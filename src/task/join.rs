@@ -116,7 +116,8 @@ pub(super) fn spin_before_await(task: &Task) {
     if !task.is_done() && AWAITS.with(|count| count.replace((count.get() + 1) % 32)) > 0 {
         with_spinner(|spinner| {
             let has_started = spin_until(TO_START, Duration::ZERO, || !task.is_pending());
-            spinner.record_spin(has_started && spin_until(TO_END, Duration::ZERO, || task.is_done()))
+            spinner
+                .record_spin(has_started && spin_until(TO_END, Duration::ZERO, || task.is_done()))
         });
     }
 }

@@ -31,6 +31,10 @@ pub fn workloads() -> Vec<Workload> {
             let pool = usual_pool();
             flood(|id| drop(pool.0.submit(tiny(id))))
         }),
+        option("option-spawn", "`spawn`, which never waits for room", || {
+            let pool = usual_pool();
+            flood(|id| drop(pool.0.spawn(tiny(id))))
+        }),
         option("option-name", "a name", || each_task(|task, _| task.name("tiny"))),
         option("option-priority", "one of three priorities", three_priorities),
         option("option-expires-in", "`expires_in`", || each_task(|task, _| task.expires_in(LIMIT))),

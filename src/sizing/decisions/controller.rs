@@ -95,11 +95,12 @@ impl Controller {
             }
         } else if self.is_stalled(tick) {
             return self.end_stall(tick.busy);
-        } else if self.search.is_none() && tick.has_backlog {
-            self.follow_demand();
         }
         if let Some(round) = self.end_round(tick) {
             self.judge(round);
+        }
+        if self.search.is_none() && self.outage.dip().is_none() && tick.has_backlog {
+            self.follow_demand();
         }
     }
 
@@ -206,13 +207,15 @@ impl Controller {
             self.round = Sample::default();
         }
         let (round, is_following) = (self.round, self.search.is_none());
-        let is_long_enough =
-            round.secs >= ROUND_SECS || (is_following && self.evidence.is_gaining());
+        // On the way up, half of the threads are too new to have ended a task.
+        let is_rising = is_following && self.evidence.is_gaining();
+        let is_long_enough = round.secs >= ROUND_SECS || is_rising;
         // In an overload, tasks that hang must not keep the round open.
         let is_overdue = is_following
             && self.demand.is_overload()
             && self.evidence.best.is_none_or(|best| round.secs >= 2.0 * best.cost);
-        let is_whole = round.ended >= round.threads() || is_overdue;
+        let is_whole =
+            round.ended >= round.threads() / if is_rising { 2.0 } else { 1.0 } || is_overdue;
         if !is_long_enough || !is_whole || round.ended < ROUND_TASKS {
             return None;
         }
