@@ -4,7 +4,7 @@
 //! // It finds the right number of threads by itself, up to 256.
 //! let pool = ebbpool::Pool::auto(256).name("mail").build()?;
 //!
-//! pool.execute(|| println!("sent"))?; // fire and forget
+//! pool.execute(|| println!("sent"))?; // with no result
 //! let size = pool.submit(|| "a report".len())?; // with a result
 //! assert_eq!(size.join()?, 8);
 //! // Dropping the pool finishes every accepted task, then joins the threads.
@@ -16,6 +16,7 @@
 //! | To | Use |
 //! |---|---|
 //! | call blocking code from async code | [`run`](SharedPool::run) |
+//! | submit from a library, `poll` or `Drop` | [`spawn`] |
 //! | choose the size yourself | [`Pool::fixed`], [`Builder::max_threads`] |
 //! | refuse work that would start too late | [`Builder::max_wait`] |
 //! | give each worker a connection | [`WorkerLocal`] |
@@ -30,13 +31,13 @@
 //!
 //! # Promises
 //!
-//! 1. **No task is lost.** It runs once, or comes back to you, or is dropped because you asked for
-//!    that, and is counted.
+//! 1. **No task is lost.** An accepted task runs once, or comes back to you, or is dropped because you asked for
+//!    that, or its handle says why it could not run.
 //! 2. **Every [`TaskHandle`] resolves**, whatever becomes of its task.
-//! 3. **Limits hold.** There are never more workers or queued tasks than you set, except just after
-//!    you lower a limit, and for the tasks listed under [`Builder::queue`].
-//! 4. **Your code cannot break the pool.** Tasks, hooks, wakers and destructors may panic, block or
-//!    call the pool. None runs under one of its locks.
+//! 3. **Limits hold.** There are never more workers or queued tasks than you set, except after you lower a
+//!    limit, and for the tasks listed under [`Builder::queue`].
+//! 4. **A panic cannot break the pool**, whether it is in a task, a hook, a waker or a destructor. None of these
+//!    runs under one of its locks, so each may call the pool. `docs/limits.md` has the waits to avoid.
 //! 5. **No setting panics.** A bad one is a [`ConfigError`], and any `Duration` works.
 //!
 //! # Cargo features

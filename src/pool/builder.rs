@@ -81,7 +81,8 @@ impl Builder {
     ///   timeout, under every policy.
     /// - The other tasks that cannot wait for room, as described under [`OnFull::Block`].
     /// - [Delayed](crate::TaskBuilder::delay) and periodic tasks that fall due.
-    /// - The task of [`run`](SharedPool::run), where it would otherwise wait for room.
+    /// - The task of [`spawn`](SharedPool::spawn) or `run`, where it would otherwise wait for room.
+    /// - A few rare ones, which `docs/limits.md` lists.
     pub fn queue(mut self, queue: Queue) -> Self {
         self.settings.queue = Some(queue);
         self

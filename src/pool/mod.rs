@@ -33,7 +33,15 @@ use crate::timer::Timer;
 
 /// A thread pool, and the one owner of its threads.
 ///
-/// Its methods are those of [`SharedPool`], to which it dereferences.
+/// Its methods are those of [`SharedPool`], to which it dereferences. Most programs need five:
+///
+/// | Call | To |
+/// |---|---|
+/// | [`execute`](SharedPool::execute) | run a task that has no result |
+/// | [`submit`](SharedPool::submit) | get a handle to the result |
+/// | [`run`](SharedPool::run) | await the result in async code |
+/// | [`map`](SharedPool::map) | process many items |
+/// | [`close`](SharedPool::close) | end the pool within a time limit |
 ///
 /// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
 /// tasks that those submit, and joins the threads. That includes tasks from `execute` that are

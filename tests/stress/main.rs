@@ -27,6 +27,7 @@ mod schedule;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
+mod tenants;
 mod ticket;
 mod watchdog;
 
@@ -112,6 +113,7 @@ impl Totals {
             0 => self.flooded += flood::play(),
             1..=4 => self.fates.add(round::play(veteran, Ending::Rest)),
             5..=7 => progress::play(),
+            8..=9 => tenants::play(),
             _ => {
                 let rig = Rig::build(footprint::PASSING, Plan::random());
                 self.fates.add(round::play(&rig, Ending::random()));

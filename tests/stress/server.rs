@@ -129,8 +129,10 @@ impl Locals {
         let done = local.with(|value| {
             assert_eq!(value.0, thread::current().id(), "a value went to another thread");
             work();
-            if one_in(20) {
-                local.reset();
+            match fastrand::u8(..40) {
+                0 => local.reset(),
+                1 => local.reset_all(),
+                _ => {}
             }
             Ok(())
         });

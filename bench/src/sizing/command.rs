@@ -70,7 +70,7 @@ pub fn run_sizing() -> Result<()> {
     if !args.saved {
         measure_all(&scenarios, &args)?;
     }
-    println!("{}", report(&scenarios)?);
+    println!("{}", report(&scenarios, true)?);
     Ok(())
 }
 
@@ -144,7 +144,7 @@ fn run_here(trial: &Trial) -> Result<()> {
 }
 
 /// The tables of the saved outcomes. It names the scenarios that have none.
-fn report(scenarios: &[Scenario]) -> Result<String> {
+fn report(scenarios: &[Scenario], with_details: bool) -> Result<String> {
     let (mut outcomes, mut missing) = (Vec::new(), Vec::new());
     for scenario in scenarios {
         match store::load(&scenario.name)? {
@@ -152,7 +152,7 @@ fn report(scenarios: &[Scenario]) -> Result<String> {
             None => missing.push(format!("`{}`", scenario.name)),
         }
     }
-    let mut parts = tables::all(&outcomes);
+    let mut parts = tables::all(&outcomes, with_details);
     if !missing.is_empty() {
         parts.push(format!("Not measured: {}.", missing.join(", ")));
     }
@@ -163,7 +163,7 @@ fn write(scenarios: &[Scenario]) -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let phases = store::load("phases")?.context("the chart needs a run of `phases`")?;
     let page = fs::read_to_string(root.join(PAGE))?;
-    let page = replace_between_markers(&page, "results", &report(scenarios)?);
+    let page = replace_between_markers(&page, "results", &report(scenarios, false)?);
     fs::write(root.join(PAGE), page.with_context(|| format!("cannot update {PAGE}"))?)?;
     chart::draw(&phases, &root.join(CHART))?;
     eprintln!("wrote {PAGE} and {CHART}");

@@ -11,16 +11,18 @@ use crate::report::numbers::{ABSENT, figure};
 use crate::report::tables::markdown;
 
 /// Each table that has rows, under its heading, and then the machine.
-pub fn all(outcomes: &[Outcome]) -> Vec<String> {
+pub fn all(outcomes: &[Outcome], with_details: bool) -> Vec<String> {
     let tables = [
         ("Throughput", throughput(outcomes, Purpose::Standard)),
         ("Seeded parameters, and a real server", throughput(outcomes, Purpose::Unseen)),
         ("After the load changes", changes(outcomes)),
-        ("Waits and refusals", waits(outcomes)),
         ("Calls at an idle pool, and tiny tasks", extremes(outcomes)),
-        ("Every fixed size", sweeps(outcomes)),
     ];
-    let tables = tables.iter().filter(|(_, table)| !table.is_empty());
+    let details = [("Waits and refusals", waits(outcomes)), ("Every fixed size", sweeps(outcomes))];
+    let tables = tables
+        .iter()
+        .chain(details.iter().filter(|_| with_details))
+        .filter(|(_, table)| !table.is_empty());
     let mut parts: Vec<_> =
         tables.map(|(title, table)| format!("### {title}\n\n{table}")).collect();
     let mut machines: Vec<_> = outcomes.iter().map(|outcome| &outcome.machine).collect();

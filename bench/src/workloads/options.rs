@@ -31,7 +31,7 @@ pub fn workloads() -> Vec<Workload> {
             let pool = usual_pool();
             flood(|id| drop(pool.0.submit(tiny(id))))
         }),
-        option("option-spawn", "`spawn`, which never waits for room", || {
+        option("option-spawn", "`spawn`, beyond a full queue", || {
             let pool = usual_pool();
             flood(|id| drop(pool.0.spawn(tiny(id))))
         }),
