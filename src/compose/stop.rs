@@ -1,6 +1,7 @@
 //! What the tasks of a `TryMap` share under `stop_on_error`, so that one that fails stops the later ones at once.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::OnceLock;
 
 use crate::sync::{Arc, Mutex};
@@ -57,9 +58,11 @@ pub(super) fn run<T, E>(
     if outcome.is_stopped() {
         return None;
     }
-    let result = f();
-    outcome.is_ok = result.is_ok();
-    (outcome.is_ok || !outcome.is_stopped()).then_some(result)
+    let result = catch_unwind(AssertUnwindSafe(f));
+    outcome.is_ok = matches!(result, Ok(Ok(_)));
+    // The signal may be why it failed, so it must not hide the error that stopped it.
+    let counts = outcome.is_ok || !outcome.is_stopped();
+    counts.then(|| result.unwrap_or_else(|payload| resume_unwind(payload)))
 }
 
 impl Outcome {

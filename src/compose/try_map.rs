@@ -72,7 +72,8 @@ impl<I: Iterator, T, E> TryMap<'_, I, T, E> {
     /// Ends the map at its first error or panic. Call it before the first result is read.
     ///
     /// Once an item has failed, no later one starts, and the later ones that are running get the
-    /// [cancel signal](crate::is_cancelled). Earlier items finish. The error is the last thing yielded, and comes
+    /// [cancel signal](crate::is_cancelled). Their errors and panics are dropped. Earlier items finish.
+    /// The error is the last thing yielded, and comes
     /// only when no task of the map still runs. If the map is unordered, the later items that succeeded anyway
     /// are yielded before it. While the input waits, as a channel does, so does the error.
     ///
@@ -96,8 +97,6 @@ impl<I: Iterator, T, E: From<JoinError>> Iterator for TryMap<'_, I, T, E> {
             let stop = self.stop.get();
             self.map.is_stopped |= stop.is_some_and(|items| items.lock().first_failed.is_some());
             let Some(result) = self.map.next() else { return self.error.take().map(Err) };
-            // Out of order, a later item that panics at its signal may come before the error that stopped it.
-            let replaces_error = result.is_ok() && !self.map.is_ordered();
             match result.unwrap_or_else(|error| Some(Err(error.into()))) {
                 Some(Ok(value)) if self.error.is_none() || !self.map.is_ordered() => {
                     return Some(Ok(value));
@@ -107,9 +106,9 @@ impl<I: Iterator, T, E: From<JoinError>> Iterator for TryMap<'_, I, T, E> {
                     self.map.record_failure();
                     if stop.is_none() {
                         return Some(Err(error));
-                    } else if self.error.is_none() || replaces_error {
-                        (self.error, self.map.is_stopped) = (Some(error), true);
                     }
+                    self.map.is_stopped = true;
+                    self.error.get_or_insert(error);
                 }
             }
         }

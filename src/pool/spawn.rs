@@ -41,7 +41,8 @@ impl SharedPool {
     /// Runs `f` on the pool, and gives its result. It is all that a request handler needs.
     ///
     /// At its first poll it calls [`spawn`](Self::spawn), so it never waits for room. Use
-    /// [`Reject`](crate::OnFull::Reject) to bound how many tasks wait.
+    /// [`Reject`](crate::OnFull::Reject) to bound how many tasks wait. A refusal is ready at once, so sleep before
+    /// you try again.
     ///
     /// Dropping the future [cancels](crate::TaskHandle::cancel) the task, whether that is queued or
     /// running. A server drops it when the client leaves. For a deadline, put your runtime's timeout

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use super::cell::{Receiver, Task};
 use super::header::WhenDone;
-use super::join::spin_before_await;
+use super::join::poll_after_spin;
 use super::owner::CancelOutcome;
 use crate::error::JoinError;
 use crate::storage::Closure;
-use crate::wait::{Deferred, Waiter};
+use crate::wait::Deferred;
 
 const TAKEN: &str = "the result of this task was already taken by awaiting its handle";
 
@@ -157,8 +157,7 @@ impl<T> Future for TaskHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        spin_before_await(self.task());
-        ready!(self.task().poll_done(|| Waiter::Future(context.waker().clone())));
+        ready!(poll_after_spin(self.task(), context.waker()));
         Poll::Ready(self.0.take().expect(TAKEN).take())
     }
 }

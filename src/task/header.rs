@@ -62,7 +62,7 @@ impl PoolId {
 /// Says who holds a pending task's job: a pool's queue, a pool's timer, or nobody that is known.
 ///
 /// It is a number and not an `Arc`, so that a task does not write to a counter that all share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct OwnerId(u64);
 
 impl OwnerId {

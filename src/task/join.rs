@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ptr;
-use std::task::Poll;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::cell::Task;
@@ -17,7 +17,8 @@ local! {
     static SPINNER: Cell<Spinner> = Cell::new(Spinner::new());
 }
 local! {
-    static AWAITS: Cell<u8> = Cell::new(0);
+    /// When this thread first spun in an await, since it last had to wait for one.
+    static FIRST_SPIN: Cell<Option<Time>> = Cell::new(None);
 }
 
 impl Task {
@@ -108,18 +109,29 @@ pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
     with_spinner(|spinner| spinner.spin(Duration::ZERO, ready))
 }
 
-/// Waking a runtime's thread costs more than a short call takes. So a future spins too, for a task that starts
-/// at once. Now and then it does not, or a loop of such calls would never let the runtime's other tasks run.
-pub(super) fn spin_before_await(task: &Task) {
+/// As [`Task::poll_done`], for a future.
+///
+/// Waking a runtime's thread costs more than a short call takes. So it first spins, if the task starts at once.
+pub(super) fn poll_after_spin(task: &Task, waker: &Waker) -> Poll<()> {
     const TO_START: Duration = Duration::from_micros(3);
     const TO_END: Duration = Duration::from_micros(20);
-    if !task.is_done() && AWAITS.with(|count| count.replace((count.get() + 1) % 32)) > 0 {
+    /// A loop of such calls must let the runtime's other tasks run this often.
+    const LONGEST_ROW: Duration = Duration::from_micros(200);
+    if task.is_done() {
+        return Poll::Ready(());
+    }
+    let now = Time::now();
+    let first_spin = FIRST_SPIN.with(Cell::get).unwrap_or(now);
+    if now.since(first_spin) < LONGEST_ROW {
         with_spinner(|spinner| {
             let has_started = spin_until(TO_START, Duration::ZERO, || !task.is_pending());
             spinner
                 .record_spin(has_started && spin_until(TO_END, Duration::ZERO, || task.is_done()))
         });
     }
+    let state = task.poll_done(|| Waiter::Future(waker.clone()));
+    FIRST_SPIN.with(|kept| kept.set(state.is_ready().then_some(first_spin)));
+    state
 }
 
 /// A worker does not spin, since it may be the one that has to run the task.

@@ -1,9 +1,8 @@
 //! How a handle reaches whoever holds its task's job, to cancel the task or to run it early.
 
 use std::cell::OnceCell;
-use std::sync::{LazyLock, PoisonError, RwLock};
-
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+use std::sync::{PoisonError, RwLock};
 
 use super::cell::Task;
 use super::header::OwnerId;
@@ -86,7 +85,7 @@ pub(crate) enum Help {
     NotThisThread,
 }
 
-static OWNERS: LazyLock<RwLock<HashMap<OwnerId, Weak<dyn Owner>>>> = LazyLock::new(RwLock::default);
+static OWNERS: RwLock<BTreeMap<OwnerId, Weak<dyn Owner>>> = RwLock::new(BTreeMap::new());
 
 /// Lets tasks find an owner by its id, until this is dropped.
 pub(crate) struct Registration(OwnerId);

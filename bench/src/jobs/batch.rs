@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use ebbpool::WorkerLocal;
-use rayon::iter::{ParallelBridge, ParallelIterator};
+use rayon::iter::{IntoParallelRefIterator, ParallelBridge, ParallelIterator};
 
 use super::fixtures::{Files, echo_server};
 use super::{job, measure, varied};
@@ -34,7 +34,7 @@ pub fn workloads() -> Vec<Workload> {
             .entry(Threadpool::NAME, move || sleeps(|| Threadpool::unbounded(threads), 1, tasks)),
         job(
             "blocked-submitters",
-            format!("the same from {submitters} blocked submitters, on {sleepers} threads"),
+            format!("sleeps from {submitters} blocked submitters, on {sleepers} threads"),
         )
         .entry(EBBPOOL, move || sleeps(|| Ebbpool::bounded(sleepers, capacity), submitters, tasks))
         .entry(Channel::NAME, move || {
@@ -59,9 +59,14 @@ fn map(name: &'static str, call: &str, size: fn(&PathBuf) -> u64) -> Workload {
                 pool.0.map(&files.paths, size).map(Result::unwrap).sum()
             })
         })
-        .entry(Rayon::NAME, move || {
+        .entry("par_bridge", move || {
             add_sizes(Rayon::unbounded, |pool, files| {
                 pool.0.install(|| files.paths.iter().par_bridge().map(size).sum())
+            })
+        })
+        .entry("par_iter", move || {
+            add_sizes(Rayon::unbounded, |pool, files| {
+                pool.0.install(|| files.paths.par_iter().map(size).sum())
             })
         })
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Context;
 use ebbpool::{Config, SharedPool};
 use mailer::outbox::pool_builder;
+use mailer::{log, say};
 
 /// The mailer's own settings fill in for the keys that the file lacks, so a reload ends just as a restart would.
 pub fn read(path: &Path) -> anyhow::Result<Config> {
@@ -21,12 +22,12 @@ pub fn reload_on_hangup(path: &Path, pool: SharedPool) -> anyhow::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let (mut hangups, path) = (signal(SignalKind::hangup())?, path.to_owned());
-    println!("to reload {}: kill -HUP {}", path.display(), std::process::id());
+    say!("to reload {}: kill -HUP {}", path.display(), std::process::id());
     tokio::spawn(async move {
         while hangups.recv().await.is_some() {
             match read(&path).and_then(|config| Ok(pool.apply(&config)?)) {
-                Ok(()) => println!("reloaded {}", path.display()),
-                Err(error) => eprintln!("error: {error:#}\nthe old settings stay in force"),
+                Ok(()) => say!("reloaded {}", path.display()),
+                Err(error) => log!("error: {error:#}\nthe old settings stay in force"),
             }
         }
     });
@@ -35,6 +36,6 @@ pub fn reload_on_hangup(path: &Path, pool: SharedPool) -> anyhow::Result<()> {
 
 #[cfg(not(unix))]
 pub fn reload_on_hangup(path: &Path, _: SharedPool) -> anyhow::Result<()> {
-    println!("this system has no SIGHUP, so {} is read only once", path.display());
+    say!("this system has no SIGHUP, so {} is read only once", path.display());
     Ok(())
 }

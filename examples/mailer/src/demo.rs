@@ -8,6 +8,7 @@ use axum::http::{Request, header::CONTENT_TYPE};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 use mailer::outbox::Outbox;
+use mailer::say;
 use serde_json::json;
 use tokio::time;
 
@@ -17,14 +18,12 @@ const GAP: Duration = Duration::from_millis(30);
 const LONGEST: Duration = Duration::from_secs(30);
 
 pub async fn run(address: SocketAddr, outbox: &Outbox) -> anyhow::Result<()> {
-    println!(
-        "\nsending 1 mail while the request waits, and then {MAILS} that are answered at once\n"
-    );
+    say!("\nsending 1 mail while the request waits, and then {MAILS} that are answered at once\n");
     let inline = post(address, "inline", 1).await?;
     let has_ebbed = |threads| threads == 0 && outbox.tally().accepted == MAILS;
     let watching = async { Ok(time::timeout(LONGEST, watch_until(outbox, has_ebbed)).await) };
     let (pooled, _) = tokio::try_join!(post(address, "mail", MAILS), watching)?;
-    println!("\nthe slowest answer took {inline:.1?} with the wait, and {pooled:.1?} without");
+    say!("\nthe slowest answer took {inline:.1?} with the wait, and {pooled:.1?} without");
     Ok(())
 }
 
@@ -54,7 +53,7 @@ async fn post(address: SocketAddr, route: &str, mails: u64) -> anyhow::Result<Du
 
 /// Prints a row whenever something has changed, until `done` says so of the number of threads.
 pub async fn watch_until(outbox: &Outbox, done: impl Fn(usize) -> bool) {
-    println!(
+    say!(
         "  time  threads (# busy, . idle)  queue                                delivered  refused"
     );
     let (start, mut shown) = (Instant::now(), String::new());
@@ -67,7 +66,7 @@ pub async fn watch_until(outbox: &Outbox, done: impl Fn(usize) -> bool) {
             stats.threads, stats.queued, tally.delivered, tally.refused
         );
         if row != shown {
-            println!("{:5.1}s  {row}", start.elapsed().as_secs_f64());
+            say!("{:5.1}s  {row}", start.elapsed().as_secs_f64());
             shown = row;
         }
         if done(stats.threads) {

@@ -7,3 +7,15 @@ pub mod mail;
 pub mod outbox;
 pub mod relay;
 pub mod server;
+
+/// As `println!`, but a closed pipe is no panic, which would keep the mail from being saved.
+#[macro_export]
+macro_rules! say {
+    ($($text:tt)*) => { _ = std::io::Write::write_all(&mut std::io::stdout(), (format!($($text)*) + "\n").as_bytes()) };
+}
+
+/// The same for `eprintln!`.
+#[macro_export]
+macro_rules! log {
+    ($($text:tt)*) => { _ = std::io::Write::write_all(&mut std::io::stderr(), (format!($($text)*) + "\n").as_bytes()) };
+}

@@ -30,7 +30,8 @@ fn converse(mut stream: &TcpStream, inbox: impl Handler) -> io::Result<()> {
     while reader.read_until(b'\n', &mut line)? > 0 {
         let reply = session.process(&line);
         stream.write_all(&reply.buffer()?)?;
-        if reply.action == Action::Close {
+        // After it has refused a mail, mailin would not answer the QUIT that follows.
+        if reply.action == Action::Close || reply.is_error {
             break;
         }
         line.clear();

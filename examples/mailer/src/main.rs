@@ -15,6 +15,7 @@ use lettre::message::Mailbox;
 use mailer::outbox::{Outbox, Tally, pool_builder};
 use mailer::relay::Relay;
 use mailer::{local_smtp, mail, server};
+use mailer::{log, say};
 
 use crate::routes::App;
 
@@ -23,10 +24,11 @@ const STOP_LIMIT: Duration = Duration::from_secs(8);
 
 /// A web service that answers at once, and sends its mail from a thread pool.
 ///
-/// With no options it starts a slow mail server, sends itself some mail, and shows the pool growing and ebbing.
+/// Without --serve it posts 49 mails to itself, and shows the pool growing and ebbing. They go to a built-in
+/// mail server, unless --smtp or MAILER_SMTP names another.
 #[derive(Parser)]
 struct Options {
-    /// The mail server: HOST:PORT, smtps://USER:PASSWORD@HOST or smtp://USER:PASSWORD@HOST?tls=required
+    /// The mail server: HOST:PORT, smtp://USER:PASSWORD@HOST for STARTTLS, or smtps://USER:PASSWORD@HOST
     #[arg(long, value_name = "SERVER", env = "MAILER_SMTP", hide_env_values = true)]
     smtp: Option<String>,
     /// The sender of every mail
@@ -47,20 +49,24 @@ struct Options {
     /// Where to save the mail that cannot be sent
     #[arg(long, value_name = "FOLDER", default_value = "unsent-mail")]
     unsent: PathBuf,
+    /// The parser's own error for these would show a password.
+    #[arg(hide = true)]
+    others: Vec<String>,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     run(Options::parse())
         .await
-        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .inspect_err(|error| log!("error: {error:#}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 async fn run(options: Options) -> anyhow::Result<()> {
+    ensure!(options.others.is_empty(), "an argument has no option before it, such as --smtp");
     let relay = Relay::new(&mail_server(&options)?, Duration::from_secs(options.timeout.into()))?;
     relay.check()?;
-    println!("mail server: {}", relay.name);
+    say!("mail server: {}", relay.name);
 
     let metrics = routes::install_metrics()?;
     let config = options.config.as_deref().map(config::read).transpose()?.unwrap_or_default();
@@ -75,7 +81,7 @@ async fn run(options: Options) -> anyhow::Result<()> {
             .with_context(|| format!("cannot make --unsent {folder}"))?;
     }
 
-    let signal = server::catch_stop()?;
+    let signal = server::catch_stop(options.config.is_none())?;
     let listener = server::listen(if options.serve { &options.listen } else { "127.0.0.1:0" })?;
     let address = listener.local_addr()?;
     let routes =
@@ -86,7 +92,7 @@ async fn run(options: Options) -> anyhow::Result<()> {
             () = demo::watch_until(&outbox, |_| false), if options.serve => Ok(()),
             outcome = demo::run(address, &outbox), if !options.serve => outcome,
         };
-        println!("\nshutting down");
+        say!("\nshutting down");
         // The server goes on meanwhile, and answers 503.
         outbox.close(STOP_LIMIT).await;
         outcome
@@ -94,7 +100,7 @@ async fn run(options: Options) -> anyhow::Result<()> {
     .await;
 
     let Tally { accepted, delivered, refused } = outbox.tally();
-    println!("accepted {accepted}, delivered {delivered}, refused {refused}");
+    say!("accepted {accepted}, delivered {delivered}, refused {refused}");
     ensure!(
         accepted == delivered,
         "{} of the accepted mails did not go out: see {folder}",
@@ -108,7 +114,7 @@ fn mail_server(options: &Options) -> anyhow::Result<String> {
     if let Some(address) = &options.smtp {
         return Ok(address.clone());
     }
-    println!("the built-in mail server takes a second over each mail, and passes none on");
+    say!("the built-in mail server takes a second over each mail, and passes none on");
     let accept_slowly = |_mail| {
         thread::sleep(Duration::from_secs(1));
         mailin::response::OK

@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use ebbpool::{Builder, OnFull, Pool, Queue, RunError, SharedPool, SubmitErrorKind};
+use ebbpool::{Builder, OnFull, Pool, Queue, SharedPool, SubmitErrorKind};
 use lettre::Message;
 use uuid::Uuid;
 
+use crate::log;
 use crate::relay::{Failure, Relay};
 
-/// The pause before the second try. It doubles with each try, up to the longest.
+/// The longest pause before the second try. It doubles with each try, up to a limit.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3600);
@@ -32,7 +33,7 @@ pub fn pool_builder() -> Builder {
 
 pub struct Outbox {
     pub pool: SharedPool,
-    relay: Relay,
+    pub relay: Relay,
     /// Where mail goes that cannot be sent.
     pub folder: PathBuf,
     ledger: Mutex<Ledger>,
@@ -57,7 +58,7 @@ struct Try {
     id: Uuid,
     message: Arc<Message>,
     accepted_at: Instant,
-    next_pause: Duration,
+    pause: Duration,
 }
 
 impl Outbox {
@@ -73,7 +74,7 @@ impl Outbox {
             id,
             message: Arc::clone(&message),
             accepted_at: Instant::now(),
-            next_pause: FIRST_PAUSE,
+            pause: FIRST_PAUSE,
         };
 
         // The lock is held until the mail is in the ledger, where its task will look for it.
@@ -91,15 +92,6 @@ impl Outbox {
         posted
     }
 
-    /// Tries `message` once, for a client that waits for the outcome.
-    pub async fn send_now(
-        self: Arc<Self>,
-        message: Message,
-    ) -> Result<Result<(), Failure>, RunError> {
-        let outbox = Arc::clone(&self);
-        self.pool.run(move || outbox.relay.send(&message)).await
-    }
-
     fn try_to_send(self: Arc<Self>, this: Try) {
         match self.relay.send(&this.message) {
             Ok(()) => {
@@ -115,9 +107,11 @@ impl Outbox {
 
     /// A delayed task holds no thread. A pool that is closing still takes it from one of its own tasks.
     fn try_later(self: Arc<Self>, this: Try, failure: &Failure) {
-        let (id, pause, name) = (this.id, this.next_pause, name_of(&this.message));
-        eprintln!("warning: {name} is tried again in {pause:?}: {failure}");
-        let next = Try { next_pause: LONGEST_PAUSE.min(2 * pause), ..this };
+        // The random factor keeps mails that failed together from trying again together.
+        let (id, pause, name) =
+            (this.id, this.pause.mul_f64(0.25 + 0.75 * fastrand::f64()), name_of(&this.message));
+        log!("warning: {name} is tried again in {pause:.1?}: {failure}");
+        let next = Try { pause: LONGEST_PAUSE.min(2 * this.pause), ..this };
         let (task, outbox) = (self.pool.task().name(name).delay(pause), Arc::clone(&self));
         if let Err(refused) = task.execute(move || outbox.try_to_send(next)) {
             self.save(id, &format!("it cannot be tried again, since {refused}"));
@@ -144,10 +138,10 @@ impl Outbox {
             File::create_new(&path)?.write_all(&text)
         };
         match write() {
-            Ok(()) => eprintln!("error: {name} is saved as {}: {reason}", path.display()),
+            Ok(()) => log!("error: {name} is saved as {}: {reason}", path.display()),
             Err(error) => {
                 let text = String::from_utf8_lossy(&text);
-                eprintln!(
+                log!(
                     "error: {name} is not delivered: {reason}\nit cannot be saved ({error}), so here it is:\n{text}"
                 );
             }

@@ -38,11 +38,16 @@ impl Relay {
         const FORM: &str = "--smtp must be HOST:PORT, or a URL such as smtps://user:password@host. \
             In a password, write / as %2F, ? as %3F and # as %23";
         let scheme = if address.contains("://") { "" } else { "smtp://" };
-        let url = Url::parse(&format!("{scheme}{}", address.trim())).context(FORM)?;
+        let mut url = Url::parse(&format!("{scheme}{}", address.trim())).context(FORM)?;
         // Otherwise a part of the password has been taken for the port or the path, and might be printed.
         ensure!(url.password().is_some() || !address.contains('@'), FORM);
         let name = url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
 
+        if url.password().is_some() && url.query().is_none() {
+            // lettre would send the password in clear. It must not leave this machine so.
+            let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1"));
+            url.set_query(Some(if is_local { "tls=opportunistic" } else { "tls=required" }));
+        }
         let settings = SmtpTransport::from_url(url.as_str()).context(FORM)?;
         let settings = settings.timeout(Some(timeout)).pool_config(PoolConfig::new().max_size(1));
         let for_workers = settings.clone();

@@ -63,7 +63,8 @@ async fn post_mail(State(app): State<App>, request: Request) -> Result<Response>
 /// For the demo to compare: the request waits for the mail server.
 async fn send_inline(State(app): State<App>, request: Request) -> Result<&'static str> {
     let (_, message) = read_mail(request, &app.from).await?;
-    match app.outbox.send_now(message).await {
+    let pool = app.outbox.pool.share();
+    match pool.run(move || app.outbox.relay.send(&message)).await {
         Ok(Ok(())) => Ok("sent\n"),
         Ok(Err(failure)) => Err((StatusCode::BAD_GATEWAY, format!("{failure}\n")).into()),
         Err(refusal) => Err(answer(Err(&refusal.to_string())).into()),

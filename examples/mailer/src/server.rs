@@ -14,6 +14,7 @@ use hyper_util::rt::TokioTimer;
 use lettre::{Message, message::Mailbox};
 
 use crate::mail::Mail;
+use crate::say;
 
 /// How long a client may take over its headers, and again over its body. axum limits a body to 2 MiB.
 const READ_LIMIT: Duration = Duration::from_secs(10);
@@ -25,7 +26,7 @@ pub fn listen(address: &str) -> anyhow::Result<TcpListener> {
         format!("cannot listen on {address} (--listen takes another HOST:PORT)")
     })?;
     listener.set_nonblocking(true)?;
-    println!("listening on http://{}", listener.local_addr()?);
+    say!("listening on http://{}", listener.local_addr()?);
     Ok(listener)
 }
 
@@ -76,24 +77,26 @@ pub fn answer(accepted: Result<(), &str>) -> Response {
     }
 }
 
-/// Catches Ctrl-C and SIGTERM from this call on. The future is ready once either has come.
+/// Catches Ctrl-C, SIGTERM and SIGHUP from this call on. The future is ready once one that means "stop" has come.
 #[cfg(unix)]
-pub fn catch_stop() -> io::Result<impl Future<Output = ()>> {
+pub fn catch_stop(hangup_stops: bool) -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
+            _ = hangup.recv(), if hangup_stops => {}
         }
     })
 }
 
 /// Catches Ctrl-C from this call on. The future is ready once it has come.
 #[cfg(windows)]
-pub fn catch_stop() -> io::Result<impl Future<Output = ()>> {
+pub fn catch_stop(_hangup_stops: bool) -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { _ = interrupt.recv().await })
 }

@@ -131,7 +131,7 @@ fn an_item_that_is_discarded_stops_the_later_ones() {
 
 #[test]
 fn a_later_item_that_panics_at_its_signal_does_not_hide_the_error() {
-    each_case(0..50, |_| {
+    each_case(0..50, |round| {
         let (pool, started) = (Pool::fixed(4).build().unwrap(), Counter::new());
         let map = pool.try_map(0..4, move |item| {
             started.bump();
@@ -139,10 +139,10 @@ fn a_later_item_that_panics_at_its_signal_does_not_hide_the_error() {
                 return Ok(planned_panic::<u8>("stopped"));
             }
             until("all have started", || started.get() == 4);
-            bail!("the cause")
+            if round % 2 == 0 { bail!("the cause") } else { planned_panic("the cause") }
         });
         let errors: Vec<_> =
             map.unordered().stop_on_error().map(|result| result.unwrap_err().to_string()).collect();
-        assert_eq!(errors, ["the cause"]);
+        assert!(matches!(&errors[..], [error] if error.contains("the cause")), "{errors:?}");
     });
 }

@@ -1,5 +1,6 @@
 //! Accepted mail is delivered or saved, whatever the mail server does.
 
+use std::io::{BufRead, BufReader};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 use std::thread;
@@ -35,7 +36,7 @@ fn mail_is_kept_while_the_connection_fails_and_is_delivered_afterwards() {
         mailer.connect();
         is_down.store(true, SeqCst);
         assert!(mailer.accepts("ada@example.com"));
-        mailer.until_it_says("tried again in 1s");
+        until("it has failed twice", || mailer.log().matches("tried again").count() >= 2);
         assert!(mailer.ask("GET /pool", "", "").contains(" failed"));
         is_down.store(false, SeqCst);
         assert!(mailer.stops_with_success());
@@ -107,7 +108,26 @@ fn a_bad_server_stops_the_start_and_no_password_is_printed() {
         let mut mailer = Mailer::start(|command| command.env("MAILER_SMTP", &server));
         assert!(!mailer.succeeds());
         assert!(mailer.log().contains(says) && !mailer.log().contains("s3cret"));
+        let mut stray = Mailer::start(|command| command.arg(&server));
+        assert!(!stray.succeeds() && !stray.log().contains("s3cret"));
         let mut help = Mailer::start(|command| command.env("MAILER_SMTP", &server).arg("--help"));
         assert!(help.succeeds() && !help.log().contains("s3cret"));
     }
+}
+
+#[test]
+fn a_hangup_with_the_output_closed_still_saves_the_mail() {
+    let (smtp, _) = mail_server(|said| said.starts_with("RCPT").then_some("451 later"));
+    let pipe = std::process::Stdio::piped;
+    let mut mailer = Mailer::start(|command| {
+        command.args(SERVE).args(["--smtp", &smtp]).stdout(pipe()).stderr(pipe())
+    });
+    let lines = BufReader::new(mailer.process.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let address = { lines }.find(|line| line.starts_with("listening")).unwrap();
+    drop(mailer.process.stderr.take());
+    std::fs::write(mailer.folder.child("log"), address + "\nthreads (#").unwrap();
+    assert!(mailer.accepts("ada@example.com"));
+    signal(&mailer.process, "-HUP");
+    assert!(!mailer.succeeds());
+    assert_eq!(mailer.saved().len(), 1);
 }

@@ -25,8 +25,7 @@ fn it_delivers_through_starttls_and_a_login() {
 
     let start = |password: &str, roots: &str| {
         Mailer::start(|command| {
-            command
-                .env("MAILER_SMTP", format!("smtp://ada:{password}@127.0.0.1:{port}?tls=required"));
+            command.env("MAILER_SMTP", format!("smtp://ada:{password}@127.0.0.1:{port}"));
             command
                 .env("SSL_CERT_FILE", folder.child(roots))
                 .args(SERVE)
