@@ -71,11 +71,12 @@ impl<I: Iterator, T, E> TryMap<'_, I, T, E> {
 
     /// Ends the map at its first error or panic. Call it before the first result is read.
     ///
-    /// Once an item has failed, no later one starts, and the later ones that are running get the
-    /// [cancel signal](crate::is_cancelled). Their errors and panics are dropped. Earlier items finish.
-    /// The error is the last thing yielded, and comes
-    /// only when no task of the map still runs. If the map is unordered, the later items that succeeded anyway
-    /// are yielded before it. While the input waits, as a channel does, so does the error.
+    /// Once an item has failed, no later one starts. The later ones that are running get the
+    /// [cancel signal](crate::is_cancelled), and their errors and panics are dropped. Earlier items finish.
+    ///
+    /// The error is the last thing yielded, and comes only when no task of the map still runs. If the map is
+    /// unordered, the later items that succeeded anyway come before it. While the input waits, as a channel
+    /// does, so does the error.
     ///
     /// ```
     /// let pool = ebbpool::Pool::new();

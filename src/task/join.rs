@@ -115,7 +115,7 @@ pub(crate) fn spin_briefly(ready: impl FnMut() -> bool) -> bool {
 pub(super) fn poll_after_spin(task: &Task, waker: &Waker) -> Poll<()> {
     const TO_START: Duration = Duration::from_micros(3);
     const TO_END: Duration = Duration::from_micros(20);
-    /// A loop of such calls must let the runtime's other tasks run this often.
+    /// A loop of such calls stops spinning after this, until one is pending, so that other async tasks run.
     const LONGEST_ROW: Duration = Duration::from_micros(200);
     if task.is_done() {
         return Poll::Ready(());

@@ -1,7 +1,7 @@
 //! `--config`: the pool's settings from a file, at the start and again on each SIGHUP.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use ebbpool::{Config, SharedPool};
@@ -17,11 +17,13 @@ pub fn read(path: &Path) -> anyhow::Result<Config> {
     read().with_context(|| format!("cannot use {}", path.display()))
 }
 
+/// With no file it still catches the signal, which would otherwise end the process and lose its mail.
 #[cfg(unix)]
-pub fn reload_on_hangup(path: &Path, pool: SharedPool) -> anyhow::Result<()> {
+pub fn reload_on_hangup(path: Option<PathBuf>, pool: SharedPool) -> anyhow::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
 
-    let (mut hangups, path) = (signal(SignalKind::hangup())?, path.to_owned());
+    let mut hangups = signal(SignalKind::hangup())?;
+    let Some(path) = path else { return Ok(()) };
     say!("to reload {}: kill -HUP {}", path.display(), std::process::id());
     tokio::spawn(async move {
         while hangups.recv().await.is_some() {
@@ -35,7 +37,7 @@ pub fn reload_on_hangup(path: &Path, pool: SharedPool) -> anyhow::Result<()> {
 }
 
 #[cfg(not(unix))]
-pub fn reload_on_hangup(path: &Path, _: SharedPool) -> anyhow::Result<()> {
-    say!("this system has no SIGHUP, so {} is read only once", path.display());
+pub fn reload_on_hangup(path: Option<PathBuf>, _: SharedPool) -> anyhow::Result<()> {
+    path.inspect(|path| say!("this system has no SIGHUP, so {} is read only once", path.display()));
     Ok(())
 }

@@ -71,9 +71,7 @@ async fn run(options: Options) -> anyhow::Result<()> {
     let metrics = routes::install_metrics()?;
     let config = options.config.as_deref().map(config::read).transpose()?.unwrap_or_default();
     let pool = pool_builder().config(&config).metrics(Duration::from_millis(250)).build()?;
-    if let Some(path) = &options.config {
-        config::reload_on_hangup(path, pool.share())?;
-    }
+    config::reload_on_hangup(options.config, pool.share())?;
     let outbox = Outbox::new(pool.share(), relay, options.unsent);
     let folder = outbox.folder.display();
     if options.serve {
@@ -81,7 +79,7 @@ async fn run(options: Options) -> anyhow::Result<()> {
             .with_context(|| format!("cannot make --unsent {folder}"))?;
     }
 
-    let signal = server::catch_stop(options.config.is_none())?;
+    let signal = server::catch_stop()?;
     let listener = server::listen(if options.serve { &options.listen } else { "127.0.0.1:0" })?;
     let address = listener.local_addr()?;
     let routes =

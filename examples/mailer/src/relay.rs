@@ -43,7 +43,7 @@ impl Relay {
         ensure!(url.password().is_some() || !address.contains('@'), FORM);
         let name = url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
 
-        if url.password().is_some() && url.query().is_none() {
+        if url.password().is_some() && url.query_pairs().count() == 0 {
             // lettre would send the password in clear. It must not leave this machine so.
             let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1"));
             url.set_query(Some(if is_local { "tls=opportunistic" } else { "tls=required" }));

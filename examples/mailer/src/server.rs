@@ -77,26 +77,24 @@ pub fn answer(accepted: Result<(), &str>) -> Response {
     }
 }
 
-/// Catches Ctrl-C, SIGTERM and SIGHUP from this call on. The future is ready once one that means "stop" has come.
+/// Catches Ctrl-C and SIGTERM from this call on. The future is ready once either has come.
 #[cfg(unix)]
-pub fn catch_stop(hangup_stops: bool) -> io::Result<impl Future<Output = ()>> {
+pub fn catch_stop() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
-            _ = hangup.recv(), if hangup_stops => {}
         }
     })
 }
 
 /// Catches Ctrl-C from this call on. The future is ready once it has come.
 #[cfg(windows)]
-pub fn catch_stop(_hangup_stops: bool) -> io::Result<impl Future<Output = ()>> {
+pub fn catch_stop() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { _ = interrupt.recv().await })
 }

@@ -14,7 +14,7 @@ use crate::publisher::Publisher;
 
 /// Serves `POST /mail` until Ctrl-C or SIGTERM.
 pub async fn run(broker: Broker, listen: &str, from: Mailbox) -> anyhow::Result<()> {
-    let stop = server::catch_stop(true)?;
+    let stop = server::catch_stop()?;
     let state = Arc::new((Publisher::new(broker), from));
     let routes = Router::new().route("/mail", post(post_mail)).with_state(state);
     Ok(server::serve(server::listen(listen)?, routes, stop).await?)

@@ -18,7 +18,7 @@ pub async fn run(
     threads: usize,
     first_pause: Duration,
 ) -> anyhow::Result<()> {
-    let stop = mailer::server::catch_stop(true)?;
+    let stop = mailer::server::catch_stop()?;
     let pool = Pool::fixed(threads).name("mail").build()?;
     let handler = move |body: &[u8]| send(&relay, &from, body);
     Consumer { broker, pool: pool.share(), first_pause, handler }.run(stop).await;

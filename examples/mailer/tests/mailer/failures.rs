@@ -116,7 +116,7 @@ fn a_bad_server_stops_the_start_and_no_password_is_printed() {
 }
 
 #[test]
-fn a_hangup_with_the_output_closed_still_saves_the_mail() {
+fn a_hangup_and_a_closed_output_lose_no_mail() {
     let (smtp, _) = mail_server(|said| said.starts_with("RCPT").then_some("451 later"));
     let pipe = std::process::Stdio::piped;
     let mut mailer = Mailer::start(|command| {
@@ -128,6 +128,6 @@ fn a_hangup_with_the_output_closed_still_saves_the_mail() {
     std::fs::write(mailer.folder.child("log"), address + "\nthreads (#").unwrap();
     assert!(mailer.accepts("ada@example.com"));
     signal(&mailer.process, "-HUP");
-    assert!(!mailer.succeeds());
-    assert_eq!(mailer.saved().len(), 1);
+    assert!(mailer.accepts("bob@example.com") && !mailer.stops_with_success());
+    assert_eq!(mailer.saved().len(), 2);
 }
