@@ -90,3 +90,13 @@ fn quick_check_that_a_late_tick_counts_little_towards_a_stall() {
     (0..7).for_each(|_| controller.tick(&late));
     assert!(controller.limit() > 4);
 }
+
+#[test]
+fn quick_check_that_the_limit_does_not_rise_while_its_threads_are_starting() {
+    let mut controller = Controller::new(1, 64, 4);
+    let tick = Tick { secs: 0.005, busy: 1, queued: 20, has_backlog: true, ..Tick::default() };
+    controller.tick(&tick);
+    assert_eq!(controller.limit(), 4);
+    controller.tick(&Tick { busy: 4, ..tick });
+    assert_eq!(controller.limit(), 8);
+}
