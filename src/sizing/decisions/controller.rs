@@ -85,6 +85,14 @@ impl Controller {
         self.round += Sample::of(tick);
         self.stall.observe(tick, &self.round, self.tasks_end_in_waves());
         self.outage.tick(self.now, self.stall.secs);
+        if tick.succeeded > 0
+            && let Some(before) = self.outage.end()
+        {
+            self.start_over(before.need().ceil() as usize, SizingReason::AfterStall);
+            self.evidence.best = Some(before);
+            // The queue of the outage is no burst. Starting it all at once would bring the server down again.
+            self.demand.forget_arrivals(before.cost);
+        }
         self.watch_search(tick);
         self.evidence.observe(tick);
 
@@ -99,7 +107,9 @@ impl Controller {
         if let Some(round) = self.end_round(tick) {
             self.judge(round);
         }
-        if self.search.is_none() && self.outage.dip().is_none() && tick.has_backlog {
+        let is_held = self.search.is_some() || self.outage.dip().is_some();
+        // Tasks from a higher limit must end before this one can be judged.
+        if tick.has_backlog && !is_held && tick.busy <= self.limit {
             self.follow_demand();
         }
     }
@@ -230,9 +240,6 @@ impl Controller {
             if self.outage.failed_rounds == 2 {
                 self.start_over(self.limit, self.reason());
             }
-        } else if let Some(before) = self.outage.end() {
-            self.start_over(before.need().ceil() as usize, SizingReason::AfterStall);
-            (self.evidence.best, self.demand.task_time) = (Some(before), before.cost);
         } else if let Some(search) = &mut self.search {
             let verdict = search.end_round(round, self.now, self.min..=self.max);
             if let Verdict::LoadHasChanged = verdict {

@@ -56,6 +56,10 @@ impl Demand {
         (self.arrivals, self.task_time) = (self.tasks as f64, f64::INFINITY);
     }
 
+    pub(super) fn forget_arrivals(&mut self, task_time: f64) {
+        (self.arrivals, self.task_time) = (0.0, task_time);
+    }
+
     /// The tasks that would be running if each had got a thread at once. It is zero once the backlog is too
     /// old to be a burst.
     pub(super) fn burst(&self) -> f64 {

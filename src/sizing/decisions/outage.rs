@@ -57,7 +57,7 @@ impl Outage {
         self.healthy.filter(|_| self.is_on() && self.free_until.is_none())
     }
 
-    /// Call it for a round with a success. If that ends an outage, it returns the load before.
+    /// Call it at each success. If that ends an outage, it returns the load before.
     pub(super) fn end(&mut self) -> Option<Best> {
         let before = self.healthy.filter(|_| self.is_on());
         self.failed_rounds = 0;
