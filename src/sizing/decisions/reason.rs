@@ -33,7 +33,7 @@ pub enum SizingReason {
 
 impl SizingReason {
     /// Every reason.
-    #[cfg(any(test, feature = "metrics"))]
+    #[cfg(feature = "metrics")]
     pub(crate) const ALL: [Self; 10] = [
         Self::Start,
         Self::Demand,
