@@ -108,8 +108,7 @@ impl Controller {
             self.judge(round);
         }
         let is_held = self.search.is_some() || self.outage.dip().is_some();
-        // Tasks from a higher limit must end before this one can be judged.
-        if tick.has_backlog && !is_held && tick.busy <= self.limit {
+        if tick.has_backlog && !is_held {
             self.follow_demand();
         }
     }

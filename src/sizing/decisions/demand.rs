@@ -56,6 +56,7 @@ impl Demand {
         (self.arrivals, self.task_time) = (self.tasks as f64, f64::INFINITY);
     }
 
+    /// From now on, no task in the pool counts as just arrived, and tasks take this long.
     pub(super) fn forget_arrivals(&mut self, task_time: f64) {
         (self.arrivals, self.task_time) = (0.0, task_time);
     }

@@ -17,7 +17,7 @@ const FREE_TASK_TIMES: (f64, f64) = (0.06, 20.0);
 pub(super) struct Outage {
     /// The load as it was when nearly all tasks last succeeded.
     pub(super) healthy: Option<Best>,
-    /// Rounds in a row with no success. The second begins the outage. A stall or an idle pool ends it.
+    /// Rounds in a row with no success. The second begins the outage. A success, a stall or an idle pool ends it.
     pub(super) failed_rounds: u32,
     began: f64,
     /// The longest task time of those rounds.
