@@ -1,6 +1,6 @@
 //! The pool that a library can use without owning one.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use super::{Builder, Pool, SharedPool};
@@ -30,11 +30,12 @@ where
 }
 
 fn global() -> &'static SharedPool {
-    GLOBAL.get_or_init(|| {
+    static DEFAULT: LazyLock<Pool> = LazyLock::new(|| {
         // Not `auto_size`: the tasks of unrelated libraries say nothing about each other.
         let builder = Pool::cached(512).queue(Queue::Unbounded).keep_alive(Duration::from_secs(10));
-        Box::leak(Box::new(builder.build().expect("the settings are valid"))).share()
-    })
+        builder.build().expect("the settings are valid")
+    });
+    GLOBAL.get_or_init(|| DEFAULT.share())
 }
 
 /// # The global pool
