@@ -127,7 +127,13 @@ fn a_thread_is_free_again_when_its_hook_has_stopped_waiting() {
         });
         drop(occupy(&pool, 2));
         until("the hook has its result", || hook_ends.get() == 1);
-        on_other_thread(&pool, assert_subtasks_go_to_the_free_thread).join().unwrap();
+        let parent = |pool: &SharedPool| {
+            // A thread is busy until its hook has returned. One that has run a task since has left the hook.
+            let other = on_other_thread(pool, |_| ());
+            until("the other thread is free", || other.is_finished());
+            assert_subtasks_go_to_the_free_thread(pool);
+        };
+        on_other_thread(&pool, parent).join().unwrap();
     });
 }
 
