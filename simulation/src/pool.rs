@@ -13,10 +13,6 @@ pub trait Policy {
     fn threads(&self) -> usize;
     /// How many tasks may be ahead of a new one.
     fn queue(&self) -> usize;
-    /// For a trace.
-    fn reason(&self) -> &str {
-        ""
-    }
 }
 
 /// `Pool::auto`.
@@ -28,6 +24,11 @@ impl Auto {
             Controller::new(1, scenario.max_threads, scenario.cores),
             WaitLimit::new(scenario.max_wait),
         )
+    }
+
+    /// For a trace.
+    pub fn reason(&self) -> &str {
+        self.0.reason().as_str()
     }
 }
 
@@ -43,10 +44,6 @@ impl Policy for Auto {
 
     fn queue(&self) -> usize {
         self.1.tasks_allowed(self.0.spare_threads())
-    }
-
-    fn reason(&self) -> &str {
-        self.0.reason().as_str()
     }
 }
 

@@ -49,7 +49,7 @@ impl Score {
     }
 }
 
-pub fn measure<P: Policy>(scenario: &Scenario, policy: impl Fn() -> P) -> Outcome {
+fn measure<P: Policy>(scenario: &Scenario, policy: impl Fn() -> P) -> Outcome {
     let runs: Vec<_> = (0..RUNS).map(|seed| run(scenario, &policy, seed, |_, _, _| ())).collect();
     let mean = |figure: fn(&Outcome) -> f64| runs.iter().map(figure).sum::<f64>() / RUNS as f64;
     Outcome {
@@ -61,18 +61,17 @@ pub fn measure<P: Policy>(scenario: &Scenario, policy: impl Fn() -> P) -> Outcom
 }
 
 /// What fixed sizes achieve.
-#[derive(Clone, Copy)]
-pub struct Baseline {
-    pub best: Outcome,
+struct Baseline {
+    best: Outcome,
     /// The busy threads of the smallest size with 95% of the best.
-    pub enough_threads: f64,
+    enough_threads: f64,
     /// The largest size, which is `ThreadsFirst`.
-    pub largest: Outcome,
+    largest: Outcome,
 }
 
 impl Baseline {
     /// Tries each power of two, and then searches between them.
-    pub fn of(scenario: &Scenario) -> Self {
+    fn of(scenario: &Scenario) -> Self {
         let max = scenario.max_threads;
         let mut tried = BTreeMap::new();
         let mut at = |size: usize| {
@@ -101,7 +100,7 @@ impl Baseline {
     }
 
     /// A share of the best, in percent. Beating the best counts as 100.
-    pub fn percent(&self, outcome: &Outcome) -> f64 {
+    fn percent(&self, outcome: &Outcome) -> f64 {
         (100.0 * outcome.good / self.best.good).min(100.0)
     }
 }

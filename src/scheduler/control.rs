@@ -144,7 +144,7 @@ fn stats(pool: &Locked<'_>, delayed: usize) -> Stats {
     Stats {
         threads: workers.launched(),
         largest_threads: workers.largest(),
-        active: (side.busy.min(side.running) + about_to_start).min(workers.launched()),
+        active: (side.threads_with_task() + about_to_start).min(workers.launched()),
         queued: side.queue.len() - about_to_start,
         blocked: pool.submit_side.blocked.len(),
         delayed,
@@ -245,7 +245,7 @@ impl Scheduler {
                         .into_iter()
                         .filter_map(|info| info.activity.current_task());
                     stopped.names = tasks.filter_map(|task| task.name).collect();
-                    stopped.running = pool.worker_side.busy.min(pool.worker_side.running);
+                    stopped.running = pool.worker_side.threads_with_task();
                     self.stop.raise(pool.deferred);
                     stopped.had_tasks = !pool.worker_side.is_idle();
                     stopped.jobs = pool.worker_side.queue.drain();

@@ -138,6 +138,11 @@ impl Locked<'_> {
         self.worker_side.queue.ready().saturating_sub(free)
     }
 
+    /// Whether a thread is about to take each ready job.
+    pub(super) fn ready_jobs_have_threads(&self) -> bool {
+        !self.worker_side.paused && self.backlog() == 0
+    }
+
     /// Whether a new task would find no thread, neither a free one nor a new one.
     pub(super) fn lacks_threads(&self) -> bool {
         let room = self.room();

@@ -121,8 +121,7 @@ impl Locked<'_> {
             return false;
         };
         let (queued, ready) = queue.queued_in(lane);
-        let all_have_threads = !self.worker_side.paused && self.backlog() == 0;
-        let waiting = if all_have_threads { queued - ready } else { queued };
+        let waiting = if self.ready_jobs_have_threads() { queued - ready } else { queued };
         if waiting < limit {
             return false;
         }

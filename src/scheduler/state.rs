@@ -355,6 +355,11 @@ impl WorkerSide {
         if self.paused { 0 } else { self.queue.ready().min(allowed) }
     }
 
+    /// A busy thread may be in a hook, and one that joins a task may have several running jobs.
+    pub(super) fn threads_with_task(&self) -> usize {
+        self.busy.min(self.running)
+    }
+
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
         self.running == 0 && self.queue.len() == 0 && self.expected == 0

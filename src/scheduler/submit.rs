@@ -587,7 +587,7 @@ fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
     // More ready jobs than the pool ever had threads came in by slots. Passing over them would be slow.
     let has_few_ready = counts.ready_with_slot() <= pool.submit_side.workers.largest();
     // If `max_wait` allows no queue, one job may still wait. A ready job that has no thread is that one.
-    let is_ready_job_waiting = pool.worker_side.paused || pool.backlog() > 0;
+    let is_ready_job_waiting = !pool.ready_jobs_have_threads();
     let slots = pool.queue_limit().max(usize::from(is_ready_job_waiting));
     counts.waiting_with_slot() >= slots && has_few_ready
 }

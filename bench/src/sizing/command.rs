@@ -1,6 +1,6 @@
 //! The command line, and the steps of a run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs, panic, process};
 
 use anyhow::{Context, Result, ensure};
@@ -55,9 +55,7 @@ pub fn run_sizing() -> Result<()> {
     if args.incidents {
         let table = incidents::table()?.to_string();
         println!("{table}");
-        let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(PAGE);
-        let text = replace_between_markers(&fs::read_to_string(&page)?, "incidents", &table)?;
-        return Ok(fs::write(page, text)?);
+        return update_page("incidents", &table);
     }
     let scenarios = select(&args)?;
     if args.list {
@@ -160,12 +158,19 @@ fn report(scenarios: &[Scenario], with_details: bool) -> Result<String> {
 }
 
 fn write(scenarios: &[Scenario]) -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let phases = store::load("phases")?.context("the chart needs a run of `phases`")?;
-    let page = fs::read_to_string(root.join(PAGE))?;
-    let page = replace_between_markers(&page, "results", &report(scenarios, false)?);
-    fs::write(root.join(PAGE), page.with_context(|| format!("cannot update {PAGE}"))?)?;
-    chart::draw(&phases, &root.join(CHART))?;
+    update_page("results", &report(scenarios, false)?)?;
+    chart::draw(&phases, &project_root().join(CHART))?;
     eprintln!("wrote {PAGE} and {CHART}");
     Ok(())
+}
+
+fn update_page(marker: &str, content: &str) -> Result<()> {
+    let path = project_root().join(PAGE);
+    let page = replace_between_markers(&fs::read_to_string(&path)?, marker, content);
+    Ok(fs::write(path, page.with_context(|| format!("cannot update {PAGE}"))?)?)
+}
+
+fn project_root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }

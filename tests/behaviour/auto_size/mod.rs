@@ -1,5 +1,5 @@
 //! `auto_size` and `max_wait` on real threads. The controller's choices are tested in virtual time, in
-//! `src/sizing`.
+//! the package `simulation`.
 
 mod failures;
 mod max_wait;
