@@ -6,6 +6,8 @@ pub const EBBPOOL: &str = "ebbpool";
 pub const PLAIN: &str = "plain";
 /// The same work with no pool, which shows how little time a pool could take. It is not a peer.
 pub const NO_POOL: &str = "no pool";
+/// ebbpool, if its user gives each task many items. It is no peer, and does not count for the lead.
+pub const IN_CHUNKS: &str = "in chunks";
 /// ebbpool in the binary that `--against` names.
 pub const OTHER_BUILD: &str = "other build";
 

@@ -94,7 +94,7 @@ pub(crate) struct Scheduler {
 #[repr(C)]
 pub(super) struct SubmitSide {
     /// Whether a job that is pushed now must wake a worker.
-    pub(super) needs_searcher: bool,
+    pub(super) should_wake: bool,
     /// How many of the permits may go to jobs that the queue must sort.
     pub(super) inbox_permits: u32,
     pub(super) permits: usize,
@@ -285,7 +285,7 @@ fn run_after_unlock(mut deferred: Deferred) {
 impl SubmitSide {
     fn new(tail: QueueTail, settings: Settings, hooks: Hooks) -> Self {
         Self {
-            needs_searcher: false,
+            should_wake: false,
             permits: 0,
             inbox_permits: 0,
             tail,
@@ -513,7 +513,7 @@ impl Locked<'_> {
         if self.events != Events::default() {
             self.report_events();
         }
-        self.ensure_searcher();
+        self.wake_searchers();
         if !self.submit_side.blocked.is_empty() {
             // Invariant 3, in `reserve.rs`.
             self.serve_blocked_submitters();
@@ -526,8 +526,7 @@ impl Locked<'_> {
 
         // Copies, so that a submit reads one cache line, and a worker need not take the submit side.
         let (submit_side, side) = (&mut *self.submit_side, &mut *self.worker_side);
-        submit_side.needs_searcher =
-            submit_side.workers.needs_searcher() && !side.is_at_thread_limit();
+        submit_side.should_wake = submit_side.workers.should_wake() && !side.is_at_thread_limit();
         side.too_many_threads = submit_side.workers.len() > submit_side.settings.max;
         side.reports_lanes = submit_side.blocked.has_lanes();
         side.reports_idle =
@@ -559,10 +558,11 @@ impl Locked<'_> {
     }
 
     /// Invariant 1.
-    fn ensure_searcher(&mut self) {
-        if self.submit_side.workers.needs_searcher()
-            && self.worker_side.startable() > 0
-            && let Some(parker) = self.submit_side.workers.promote_sleeper()
+    fn wake_searchers(&mut self) {
+        let workers = &mut self.submit_side.workers;
+        while workers.should_wake()
+            && workers.waking < self.worker_side.startable()
+            && let Some(parker) = workers.promote_sleeper()
         {
             self.deferred.unpark(parker);
         }
@@ -626,10 +626,8 @@ impl Locked<'_> {
     fn check_invariants(&self) {
         let (side, workers) = (&self.submit_side, &self.submit_side.workers);
         let is_over = self.worker_side.is_idle() && workers.are_all_gone() && side.helpers == 0;
-        debug_assert!(
-            !workers.needs_searcher() || self.worker_side.startable() == 0,
-            "invariant 1"
-        );
+        let could_miss_a_job = workers.searchers() == 0 && workers.should_wake();
+        debug_assert!(!could_miss_a_job || self.worker_side.startable() == 0, "invariant 1");
         debug_assert!(self.are_blocked_submitters_served(), "invariant 3");
         debug_assert!(
             !(side.is_ending() && is_over) || side.state >= State::Tidying,

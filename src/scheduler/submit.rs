@@ -92,7 +92,7 @@ impl Permit<'_> {
     pub(crate) fn push(self, job: Job) {
         let mut side = self.0;
         side.tail.push(job);
-        if side.needs_searcher {
+        if side.should_wake {
             wake_searcher(side);
         }
     }
@@ -102,7 +102,7 @@ impl Permit<'_> {
 #[cold]
 fn wake_searcher(mut side: MutexGuard<'_, SubmitSide>) {
     if let Some(parker) = side.workers.promote_sleeper() {
-        side.needs_searcher = false;
+        side.should_wake = side.workers.should_wake();
         drop(side);
         parker.unpark();
     }

@@ -5,9 +5,9 @@
 //! Invariant 1 in `state.rs` says: if a job is startable and a worker sleeps, there is a searcher. The
 //! sleepers and the count of searchers are under the submit side's lock. These things could break it:
 //!
-//! 1. **A job is pushed.** The submitter holds that lock. If a worker sleeps and none is searching,
-//!    it makes one a searcher before it unlocks, and then wakes it. (At the thread limit
-//!    the job is not startable, so it wakes nobody.)
+//! 1. **A job is pushed.** The submitter holds that lock. It makes a sleeper a searcher before it unlocks, and
+//!    then wakes it, unless a worker is watching the queue or several are waking already. (At the thread
+//!    limit the job is not startable, so it wakes nobody.)
 //! 2. **A worker goes to sleep.** It does so under both locks, in the same step in which it found no
 //!    job, or found another searcher. So no push can come between its look and its sleep.
 //! 3. **A searcher stops searching**, to run a job or to retire. That is under both locks too, and
@@ -101,8 +101,13 @@ struct Idle {
     /// When it first went to sleep. Its keep-alive counts from then.
     since: Option<Time>,
     may_spin: bool,
-    /// Whether it has spun, stood by or slept yet. If so it is a searcher, unless it is listed as asleep.
-    has_waited: bool,
+    last_wait: Option<Wait>,
+}
+
+enum Wait {
+    /// It spun or stood by.
+    Watched,
+    Slept,
 }
 
 /// What a worker with no task does next.
@@ -188,8 +193,7 @@ impl<'a> WorkerThread<'a> {
             spin_for(gap);
         }
         let scheduler = self.scheduler;
-        let mut idle =
-            Idle { since: None, may_spin: self.spinner.should_spin(), has_waited: false };
+        let mut idle = Idle { since: None, may_spin: self.spinner.should_spin(), last_wait: None };
         loop {
             match scheduler.lock(|pool| self.look(pool, &mut idle)) {
                 Next::Run(job) => {
@@ -213,10 +217,12 @@ impl<'a> WorkerThread<'a> {
 
     /// Chooses what to do, and tells the rest of the pool in the same step.
     fn look(&mut self, pool: &mut Locked<'_>, idle: &mut Idle) -> Next {
-        if idle.has_waited && !self.sleeper.is_listed() {
-            pool.submit_side.workers.end_search();
+        let workers = &mut pool.submit_side.workers;
+        match idle.last_wait {
+            Some(Wait::Watched) => workers.watching -= 1,
+            Some(Wait::Slept) if !self.sleeper.is_listed() => workers.waking -= 1,
+            _ => {}
         }
-        idle.has_waited = true;
         self.become_free(pool);
 
         let next = self.choose(pool, idle);
@@ -225,17 +231,19 @@ impl<'a> WorkerThread<'a> {
             workers.remove_sleeper(&self.sleeper);
         }
         match next {
-            Next::Sleep(_) => workers.add_sleeper(&self.sleeper),
-            Next::Spin(_) | Next::StandBy(_) => workers.begin_search(),
+            Next::Sleep(_) => {
+                workers.add_sleeper(&self.sleeper);
+                idle.last_wait = Some(Wait::Slept);
+            }
+            Next::Spin(_) | Next::StandBy(_) => {
+                workers.watching += 1;
+                idle.last_wait = Some(Wait::Watched);
+            }
             Next::Run(ref job) => {
                 pool.events.started_in = job.lane().filter(|_| pool.worker_side.reports_lanes);
                 self.state.tasks.set(1);
                 self.state.is_busy.set(true);
                 pool.worker_side.count_down(&mut pool.events);
-                // In a burst, each worker that was woken wakes two more, so the wake-ups overlap.
-                if idle.since.is_some() {
-                    pool.add_searchers(2);
-                }
             }
             Next::Retire => {
                 self.has_values = self.state.locals.borrow().is_some();
@@ -261,7 +269,7 @@ impl<'a> WorkerThread<'a> {
 
         let others = workers.working().saturating_sub(1);
         if may_stay && may_search && self.pace.others_keep_up(others, pool.worker_side.completed) {
-            if workers.searchers() == 0 {
+            if workers.watching == 0 {
                 return Next::StandBy(others);
             }
             // It has not looked at the queue, so it must not retire before it has.
@@ -328,18 +336,6 @@ impl WorkerSide {
             self.totals.panicked += 1;
         }
         status != Status::Skipped
-    }
-}
-
-impl Locked<'_> {
-    /// Wakes sleepers until there are `wanted` searchers, or one for each ready job.
-    fn add_searchers(&mut self, wanted: usize) {
-        let workers = &mut self.submit_side.workers;
-        while workers.searchers() < wanted.min(self.worker_side.startable())
-            && let Some(parker) = workers.promote_sleeper()
-        {
-            self.deferred.unpark(parker);
-        }
     }
 }
 

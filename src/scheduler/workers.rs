@@ -10,6 +10,11 @@ use crate::sync::{Arc, CachePadded, CpuClock, Parker, ThreadExit, thread};
 use crate::task::{Job, Task};
 use crate::wait::Deferred;
 
+/// How many woken workers may be on their way at once.
+///
+/// One is enough to lose no job. But the OS may queue it behind a running thread, while another CPU is idle.
+const MAX_WAKING: usize = 4;
+
 /// What a worker shares with the rest of the pool.
 pub(crate) struct WorkerInfo {
     /// Counts up from 1, and is never reused.
@@ -66,8 +71,10 @@ impl Sleeper {
 
 #[derive(Default)]
 pub(super) struct Workers {
-    /// Workers that have no task, and are sure to look at the queue before they sleep.
-    searchers: usize,
+    /// The two kinds of searcher: those that have been woken and have yet to look at the queue, and those
+    /// that spin or stand by.
+    pub(super) waking: usize,
+    pub(super) watching: usize,
     /// Oldest first. The newest is woken first, so that the others can reach their keep-alive.
     sleepers: VecDeque<Arc<Sleeper>>,
     all: BTreeMap<u64, (Arc<WorkerInfo>, Start)>,
@@ -204,26 +211,26 @@ impl Workers {
 
 /// # Sleeping and searching
 impl Workers {
-    /// Whether a ready job would be missed: a worker sleeps, and none is searching.
+    /// Whether a new job should wake a worker. If not, there is a searcher or no worker sleeps.
     #[inline]
-    pub(super) fn needs_searcher(&self) -> bool {
-        self.searchers == 0 && !self.sleepers.is_empty()
+    pub(super) fn should_wake(&self) -> bool {
+        self.watching == 0 && self.waking < MAX_WAKING && !self.sleepers.is_empty()
     }
 
     pub(super) fn searchers(&self) -> usize {
-        self.searchers
+        self.waking + self.watching
     }
 
     /// Workers that are running a task, or have just ended one.
     pub(super) fn working(&self) -> usize {
-        self.launched - self.sleepers.len() - self.searchers
+        self.launched - self.sleepers.len() - self.searchers()
     }
 
     /// Makes the newest sleeper a searcher, and gives its parker for the caller to wake.
     pub(super) fn promote_sleeper(&mut self) -> Option<Arc<Parker>> {
         let sleeper = self.sleepers.pop_back()?;
         sleeper.is_listed.store(false, Relaxed);
-        self.searchers += 1;
+        self.waking += 1;
         Some(Arc::clone(&sleeper.parker))
     }
 
@@ -231,14 +238,6 @@ impl Workers {
         while let Some(parker) = self.promote_sleeper() {
             deferred.unpark(parker);
         }
-    }
-
-    pub(super) fn begin_search(&mut self) {
-        self.searchers += 1;
-    }
-
-    pub(super) fn end_search(&mut self) {
-        self.searchers -= 1;
     }
 
     /// Lists a worker as asleep. One that is listed already keeps its position.

@@ -15,10 +15,12 @@ use super::fixtures::{Files, echo_server};
 use super::{job, measure, varied};
 use crate::pools::{BoundedPool, Channel, Ebbpool, Pool, Rayon, Threadpool};
 use crate::tally;
-use crate::workload::{EBBPOOL, Sample, Workload};
+use crate::workload::{EBBPOOL, IN_CHUNKS, Sample, Workload};
 
 /// A pool with an unbounded queue is polled for the whole job, so that must cost little.
 const POLL: Duration = Duration::from_micros(500);
+/// The items of one task, for [`IN_CHUNKS`].
+const CHUNK: usize = 100;
 
 pub fn workloads() -> Vec<Workload> {
     let (threads, sleepers, submitters) = (varied(256), varied(64), varied(500));
@@ -57,6 +59,12 @@ fn map(name: &'static str, call: &str, size: fn(&PathBuf) -> u64) -> Workload {
         .entry(EBBPOOL, move || {
             add_sizes(Ebbpool::with_defaults, |pool, files| {
                 pool.0.map(&files.paths, size).map(Result::unwrap).sum()
+            })
+        })
+        .entry(IN_CHUNKS, move || {
+            add_sizes(Ebbpool::with_defaults, |pool, files| {
+                let add = move |paths: &[PathBuf]| paths.iter().map(size).sum::<u64>();
+                pool.0.map(files.paths.chunks(CHUNK), add).map(Result::unwrap).sum()
             })
         })
         .entry("par_bridge", move || {

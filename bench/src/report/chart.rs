@@ -9,7 +9,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::numbers::figure;
 use super::row::Row;
-use crate::workload::{EBBPOOL, NO_POOL};
+use crate::workload::{EBBPOOL, IN_CHUNKS, NO_POOL};
 
 const FONT: &str = "sans-serif";
 const OURS: RGBColor = RGBColor(0, 114, 178);
@@ -28,7 +28,8 @@ pub fn draw(rows: &[&Row], path: &Path) -> Result<()> {
 
 /// Bars for the medians, best first, with a line from quartile to quartile.
 fn panel(row: &Row, most_bars: usize, area: &DrawingArea<SVGBackend, Shift>) -> Result<()> {
-    let mut scores: Vec<_> = row.scores.iter().filter(|s| s.contender != NO_POOL).collect();
+    let mut scores: Vec<_> =
+        row.scores.iter().filter(|s| ![NO_POOL, IN_CHUNKS].contains(&s.contender)).collect();
     scores.sort_by(|a, b| a.median.total_cmp(&b.median));
     let widest = scores.iter().map(|s| s.quartiles[1]).fold(0.0, f64::max);
 

@@ -1,7 +1,7 @@
 //! The results of a run. In every row, less is better.
 
 use crate::quantile::quantile;
-use crate::workload::{EBBPOOL, NO_POOL, PLAIN, Sample, Workload};
+use crate::workload::{EBBPOOL, IN_CHUNKS, NO_POOL, PLAIN, Sample, Workload};
 
 /// One of the values that a workload reports, for each contender.
 pub struct Row {
@@ -58,7 +58,8 @@ impl Row {
 
     /// The contenders other than ebbpool, best first.
     pub fn peers(&self) -> Vec<&Score> {
-        let is_peer = |score: &&Score| ![EBBPOOL, PLAIN, NO_POOL].contains(&score.contender);
+        let is_peer =
+            |score: &&Score| ![EBBPOOL, PLAIN, NO_POOL, IN_CHUNKS].contains(&score.contender);
         let mut peers: Vec<_> = self.scores.iter().filter(is_peer).collect();
         peers.sort_by(|a, b| a.median.total_cmp(&b.median));
         peers
