@@ -180,6 +180,17 @@ pub const INCIDENTS: &[Entry] = &[
         let callers = Callers(d.max_threads / 2);
         d.just(Phase { arrivals: callers, secs: 100.0 * d.closed.call, ..d.closed })
     }),
+    ("cold-callers-thrash", |d| {
+        let (excess, call) = (d.between(2.0, 6.0), d.between(2.0, 10.0) * MS);
+        let (arrivals, spread) = (Callers((excess * d.size as f64) as usize), d.between(0.01, 0.3));
+        d.just(Phase {
+            arrivals,
+            call,
+            spread,
+            secs: 100.0 * excess * call,
+            ..d.calling(d.thrash())
+        })
+    }),
 ];
 
 /// The random parameters of one scenario, and the phases that most scenarios are made from.

@@ -61,7 +61,10 @@ impl Search {
         } else {
             (flat.threads().ceil() as usize).clamp(min, limit)
         };
-        let enough = (MARGIN * best.need()).round();
+        // A server that thrashes did best somewhere between the threads that it has and those that would
+        // give it this goodput with no delay.
+        let halfway = (flat.threads() * flat.goodput() * best.cost).sqrt();
+        let enough = (MARGIN * best.need()).min(halfway).round();
         let first = if MARGIN * enough < home as f64 {
             enough as usize
         } else if flat.is_saturated() {
@@ -143,6 +146,10 @@ impl Search {
             (self.goes_up, self.step) = (!self.is_rough, change.min(STEPS.2));
         } else if !self.is_large_enough(&sample, self.step) {
             return Verdict::Wait;
+        }
+        if self.is_rough {
+            // Tasks that are hardly slower than at their best show that the home is nearly right.
+            self.step = ((sample.cost() / self.best_cost).ln() / 2.0).clamp(STEPS.0, STEPS.2);
         }
         (self.home, self.at_home) = (self.limit, sample);
         (self.rounds, self.is_rough) = (Some(Sample::default()), false);
