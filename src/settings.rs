@@ -127,7 +127,8 @@ pub(crate) struct Settings {
     pub(crate) growth: Option<Growth>,
     pub(crate) on_full: OnFull,
     pub(crate) max_delayed: usize,
-    pub(crate) max_queued_per_key: Option<usize>,
+    /// `usize::MAX` is no limit.
+    pub(crate) max_queued_per_key: usize,
     pub(crate) max_running_per_key: usize,
     pub(crate) auto_size: bool,
     pub(crate) max_wait: Duration,
@@ -159,7 +160,7 @@ impl Default for Settings {
             growth: None,
             on_full: OnFull::Block,
             max_delayed: 100_000,
-            max_queued_per_key: None,
+            max_queued_per_key: usize::MAX,
             max_running_per_key: 1,
             auto_size: false,
             max_wait: Duration::MAX,
@@ -170,6 +171,10 @@ impl Default for Settings {
 impl Settings {
     pub(crate) fn capacity(&self) -> usize {
         self.queue.unwrap_or_default().capacity()
+    }
+
+    pub(crate) fn lane_limit(&self) -> Option<usize> {
+        (self.max_queued_per_key != usize::MAX).then_some(self.max_queued_per_key)
     }
 
     pub(crate) fn threads_first(&self) -> bool {

@@ -24,6 +24,30 @@ pub(crate) trait Spelling: Sized {
     fn written(&self) -> Written;
 }
 
+/// A value of a `Config`, whatever its type.
+pub(crate) trait Value {
+    fn expected(&self) -> &'static str;
+
+    /// Returns `None` if the text is not valid.
+    fn read(&mut self, text: &str) -> Option<()>;
+
+    fn written(&self) -> Option<Written>;
+}
+
+impl<T: Spelling> Value for Option<T> {
+    fn expected(&self) -> &'static str {
+        T::EXPECTED
+    }
+
+    fn read(&mut self, text: &str) -> Option<()> {
+        T::parse(text).map(|value| *self = Some(value))
+    }
+
+    fn written(&self) -> Option<Written> {
+        self.as_ref().map(T::written)
+    }
+}
+
 /// A value as it is written in a file.
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -42,13 +66,11 @@ pub(crate) fn same_word(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
-/// The choice whose word `text` is.
-fn choose<T>(
-    text: &str,
-    choices: impl IntoIterator<Item = T>,
-    word: fn(&T) -> &'static str,
-) -> Option<T> {
-    choices.into_iter().find(|choice| same_word(word(choice), text))
+/// The choice that is written as `text`.
+fn choose<T: Spelling>(text: &str, choices: impl IntoIterator<Item = T>) -> Option<T> {
+    let is_meant =
+        |choice: &T| matches!(choice.written(), Written::Text(word) if same_word(&word, text));
+    choices.into_iter().find(is_meant)
 }
 
 impl Spelling for String {
@@ -138,34 +160,12 @@ fn add_time_parts(text: &str) -> Option<Duration> {
     }
 }
 
-pub(crate) fn write_duration<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
-    time.written().serialize(to)
-}
-
-pub(crate) fn write_optional_duration<S: Serializer>(
-    time: &Option<Duration>,
-    to: S,
-) -> Result<S::Ok, S::Error> {
-    time.as_ref().map(Duration::written).serialize(to)
-}
-
-impl Serialize for SizingReason {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(self.as_str())
-    }
-}
-
 impl Spelling for Queue {
     const EXPECTED: &str = r#"a whole number of tasks, "unbounded" or "hand-off""#;
 
     fn parse(text: &str) -> Option<Self> {
-        if same_word(text, "unbounded") {
-            Some(Self::Unbounded)
-        } else if same_word(text, "hand-off") {
-            Some(Self::HandOff)
-        } else {
-            usize::parse(text).map(Self::Bounded)
-        }
+        let bounded = || usize::parse(text).map(Self::Bounded);
+        choose(text, [Self::Unbounded, Self::HandOff]).or_else(bounded)
     }
 
     fn written(&self) -> Written {
@@ -177,49 +177,18 @@ impl Spelling for Queue {
     }
 }
 
-impl Serialize for Queue {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        self.written().serialize(to)
-    }
-}
-
-impl Growth {
-    fn word(&self) -> &'static str {
-        match self {
-            Self::QueueFirst => "queue-first",
-            Self::ThreadsFirst => "threads-first",
-        }
-    }
-}
-
 impl Spelling for Growth {
     const EXPECTED: &str = r#""queue-first" or "threads-first""#;
 
     fn parse(text: &str) -> Option<Self> {
-        choose(text, [Self::QueueFirst, Self::ThreadsFirst], Self::word)
+        choose(text, [Self::QueueFirst, Self::ThreadsFirst])
     }
 
     fn written(&self) -> Written {
-        Written::Text(self.word().to_owned())
-    }
-}
-
-impl Serialize for Growth {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        self.written().serialize(to)
-    }
-}
-
-impl OnFull {
-    fn word(&self) -> &'static str {
-        match self {
-            Self::Block => "block",
-            Self::Reject => "reject",
-            Self::CallerRuns => "caller-runs",
-            Self::Discard => "discard",
-            Self::DiscardOldest => "discard-oldest",
-            Self::Custom(_) => "custom",
-        }
+        Written::Text(String::from(match self {
+            Self::QueueFirst => "queue-first",
+            Self::ThreadsFirst => "threads-first",
+        }))
     }
 }
 
@@ -227,19 +196,46 @@ impl Spelling for OnFull {
     const EXPECTED: &str = r#""block", "reject", "caller-runs", "discard" or "discard-oldest""#;
 
     fn parse(text: &str) -> Option<Self> {
-        let policies =
-            [Self::Block, Self::Reject, Self::CallerRuns, Self::Discard, Self::DiscardOldest];
-        choose(text, policies, Self::word)
+        choose(
+            text,
+            [Self::Block, Self::Reject, Self::CallerRuns, Self::Discard, Self::DiscardOldest],
+        )
     }
 
     fn written(&self) -> Written {
-        Written::Text(self.word().to_owned())
+        Written::Text(String::from(match self {
+            Self::Block => "block",
+            Self::Reject => "reject",
+            Self::CallerRuns => "caller-runs",
+            Self::Discard => "discard",
+            Self::DiscardOldest => "discard-oldest",
+            Self::Custom(_) => "custom",
+        }))
     }
 }
 
-/// A custom handler is written as `"custom"`, which cannot be read back.
-impl Serialize for OnFull {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        self.written().serialize(to)
-    }
+/// This and [`write_option`] are for `#[serde(serialize_with)]`.
+pub(crate) fn write<S: Serializer>(value: &impl Spelling, to: S) -> Result<S::Ok, S::Error> {
+    value.written().serialize(to)
+}
+
+pub(crate) fn write_option<S: Serializer>(value: &impl Value, to: S) -> Result<S::Ok, S::Error> {
+    value.written().serialize(to)
+}
+
+macro_rules! serialize_as {
+    ($($(#[$doc:meta])* $type:ty: $method:ident),*) => {$(
+        $(#[$doc])*
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                self.$method().serialize(to)
+            }
+        }
+    )*};
+}
+
+serialize_as! {
+    SizingReason: as_str, Queue: written, Growth: written,
+    /// A custom handler is written as `"custom"`, which cannot be read back.
+    OnFull: written
 }

@@ -1,13 +1,8 @@
-//! [`Config`], and the one table of its keys.
-//!
-//! Merging, applying, reading and writing all loop over [`KEYS`]. So a new setting needs a field
-//! in `Settings` with its default, a `Builder` method, and in this file a field and a row.
+//! [`Config`], and the list of its keys.
 
 use std::time::Duration;
 
-use crate::settings::{Growth, OnFull, Queue, Settings};
-#[cfg(feature = "serde")]
-use crate::spelling::{Spelling, Written};
+use crate::settings::{Growth, OnFull, Queue};
 
 /// A pool's settings as data. Each key is named after a [`Builder`](crate::Builder) method, and may
 /// be left out.
@@ -82,177 +77,28 @@ pub struct Config {
     pub max_running_per_key: Option<usize>,
 }
 
-/// One row for each field of [`Config`]. Add a new row at the end, since compact formats store the
-/// values in this order, without their names.
-pub(super) const KEYS: &[&dyn AnyKey] = &[
-    &Key::fixed("name", |config| &mut config.name),
-    &Key {
-        name: "core_threads",
-        field: |config| &mut config.core_threads,
-        get: |settings| Some(settings.core),
-        set: |settings, threads| settings.core = threads,
-    },
-    &Key {
-        name: "max_threads",
-        field: |config| &mut config.max_threads,
-        get: |settings| Some(settings.max),
-        set: |settings, threads| settings.max = threads,
-    },
-    &Key {
-        name: "keep_alive",
-        field: |config| &mut config.keep_alive,
-        get: |settings| Some(settings.keep_alive),
-        set: |settings, time| settings.keep_alive = time,
-    },
-    &Key {
-        name: "core_timeout",
-        field: |config| &mut config.core_timeout,
-        get: |settings| Some(settings.core_timeout),
-        set: |settings, allow| settings.core_timeout = allow,
-    },
-    &Key {
-        name: "queue",
-        field: |config| &mut config.queue,
-        get: |settings| Some(settings.queue.unwrap_or_default()),
-        set: |settings, queue| settings.queue = Some(queue),
-    },
-    &Key {
-        name: "growth",
-        field: |config| &mut config.growth,
-        get: |settings| Some(settings.growth.unwrap_or_default()),
-        set: |settings, growth| settings.growth = Some(growth),
-    },
-    &Key {
-        name: "on_full",
-        field: |config| &mut config.on_full,
-        get: |settings| match &settings.on_full {
-            // No file can hold a handler.
-            OnFull::Custom(_) => None,
-            policy => Some(policy.clone()),
-        },
-        set: |settings, policy| settings.on_full = policy,
-    },
-    &Key {
-        name: "max_delayed",
-        field: |config| &mut config.max_delayed,
-        get: |settings| Some(settings.max_delayed),
-        set: |settings, tasks| settings.max_delayed = tasks,
-    },
-    &Key::fixed("stack_size", |config| &mut config.stack_size),
-    &Key {
-        name: "max_queued_per_key",
-        field: |config| &mut config.max_queued_per_key,
-        get: |settings| Some(settings.max_queued_per_key.unwrap_or(usize::MAX)),
-        set: |settings, tasks| settings.max_queued_per_key = (tasks != usize::MAX).then_some(tasks),
-    },
-    &Key {
-        name: "auto_size",
-        field: |config| &mut config.auto_size,
-        get: |settings| Some(settings.auto_size),
-        set: |settings, on| settings.auto_size = on,
-    },
-    &Key {
-        name: "max_wait",
-        field: |config| &mut config.max_wait,
-        get: |settings| Some(settings.max_wait),
-        set: |settings, time| settings.max_wait = time,
-    },
-    &Key {
-        name: "max_running_per_key",
-        field: |config| &mut config.max_running_per_key,
-        get: |settings| Some(settings.max_running_per_key),
-        set: |settings, tasks| settings.max_running_per_key = tasks,
-    },
-];
+/// Writes the code that visits every key. A key that is missing from the list does not compile.
+macro_rules! keys {
+    ($($key:ident),*) => {
+        impl Config {
+            #[cfg(feature = "serde")]
+            pub(super) const KEYS: &[&str] = &[$(stringify!($key)),*];
 
-/// A key whose value is a `T`.
-struct Key<T> {
-    #[cfg_attr(not(feature = "serde"), expect(dead_code))]
-    name: &'static str,
-    /// Where a `Config` holds the value.
-    field: fn(&mut Config) -> &mut Option<T>,
-    /// Reads the value from a pool's settings.
-    get: fn(&Settings) -> Option<T>,
-    /// Writes the value to a pool's settings.
-    set: fn(&mut Settings, T),
-}
+            /// The values, in the order of `KEYS`.
+            #[cfg(feature = "serde")]
+            pub(super) fn values(&mut self) -> Vec<&mut dyn crate::spelling::Value> {
+                vec![$(&mut self.$key),*]
+            }
 
-impl<T> Key<T> {
-    /// A key that cannot change while the pool runs. `Settings` does not hold these, so the methods
-    /// in the parent module copy and check each of them.
-    const fn fixed(name: &'static str, field: fn(&mut Config) -> &mut Option<T>) -> Self {
-        Self { name, field, get: |_| None, set: |_, _| () }
-    }
-}
-
-/// A [`Key`] with any type of value, so that one table can hold them all.
-pub(super) trait AnyKey {
-    /// Moves the value from `fallback`, if `config` has none.
-    fn fill_in(&self, config: &mut Config, fallback: &mut Config);
-
-    fn copy_from_settings(&self, config: &mut Config, settings: &Settings);
-
-    /// Changes nothing if `config` has no value.
-    fn move_to_settings(&self, config: &mut Config, settings: &mut Settings);
-
-    #[cfg(feature = "serde")]
-    fn name(&self) -> &'static str;
-
-    /// What a valid value looks like, for an error message.
-    #[cfg(feature = "serde")]
-    fn expected(&self) -> &'static str;
-
-    /// Sets the value from its text. Returns `None` if the text is not valid.
-    #[cfg(feature = "serde")]
-    fn parse_into(&self, config: &mut Config, text: &str) -> Option<()>;
-
-    /// The value as it is written in a file.
-    #[cfg(feature = "serde")]
-    fn written(&self, config: &mut Config) -> Option<Written>;
-}
-
-/// Without `serde`, no value is read or written, so a key may have any type.
-#[cfg(not(feature = "serde"))]
-trait Spelling {}
-#[cfg(not(feature = "serde"))]
-impl<T> Spelling for T {}
-
-impl<T: Spelling> AnyKey for Key<T> {
-    fn fill_in(&self, config: &mut Config, fallback: &mut Config) {
-        let value = (self.field)(config);
-        if value.is_none() {
-            *value = (self.field)(fallback).take();
+            pub(super) fn fill_in(self, fallback: Self) -> Self {
+                Self { $($key: self.$key.or(fallback.$key)),* }
+            }
         }
-    }
+    };
+}
 
-    fn copy_from_settings(&self, config: &mut Config, settings: &Settings) {
-        *(self.field)(config) = (self.get)(settings);
-    }
-
-    fn move_to_settings(&self, config: &mut Config, settings: &mut Settings) {
-        if let Some(value) = (self.field)(config).take() {
-            (self.set)(settings, value);
-        }
-    }
-
-    #[cfg(feature = "serde")]
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    #[cfg(feature = "serde")]
-    fn expected(&self) -> &'static str {
-        T::EXPECTED
-    }
-
-    #[cfg(feature = "serde")]
-    fn parse_into(&self, config: &mut Config, text: &str) -> Option<()> {
-        *(self.field)(config) = Some(T::parse(text)?);
-        Some(())
-    }
-
-    #[cfg(feature = "serde")]
-    fn written(&self, config: &mut Config) -> Option<Written> {
-        (self.field)(config).as_ref().map(T::written)
-    }
+// Add a new key at the end, since compact formats store the values in this order, without their names.
+keys! {
+    name, core_threads, max_threads, keep_alive, core_timeout, queue, growth, on_full, max_delayed,
+    stack_size, max_queued_per_key, auto_size, max_wait, max_running_per_key
 }

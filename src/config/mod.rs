@@ -7,11 +7,10 @@ mod read;
 mod write;
 
 pub use keys::Config;
-use keys::KEYS;
 
 use crate::error::ConfigError;
 use crate::pool::{Builder, Pool, SharedPool};
-use crate::settings::Settings;
+use crate::settings::{OnFull, Settings};
 
 impl Config {
     /// Makes a pool, with the default for each absent key.
@@ -47,11 +46,7 @@ impl Config {
             fallback.max_threads,
             fallback.auto_size == Some(true),
         );
-        let mut fallback = fallback.clone();
-        for key in KEYS {
-            key.fill_in(&mut self, &mut fallback);
-        }
-        self
+        self.fill_in(fallback.clone())
     }
 
     /// The thread counts that result from these over `core` and `max`. A fixed size stays fixed,
@@ -71,10 +66,21 @@ impl Config {
     }
 
     /// Writes each value that is present, and that can change while a pool runs.
-    fn write_to(mut self, settings: &mut Settings) {
-        for key in KEYS {
-            key.move_to_settings(&mut self, settings);
-        }
+    fn write_to(&self, to: &mut Settings) {
+        *to = Settings {
+            core: self.core_threads.unwrap_or(to.core),
+            max: self.max_threads.unwrap_or(to.max),
+            keep_alive: self.keep_alive.unwrap_or(to.keep_alive),
+            core_timeout: self.core_timeout.unwrap_or(to.core_timeout),
+            queue: self.queue.or(to.queue),
+            growth: self.growth.or(to.growth),
+            on_full: self.on_full.as_ref().unwrap_or(&to.on_full).clone(),
+            max_delayed: self.max_delayed.unwrap_or(to.max_delayed),
+            max_queued_per_key: self.max_queued_per_key.unwrap_or(to.max_queued_per_key),
+            auto_size: self.auto_size.unwrap_or(to.auto_size),
+            max_wait: self.max_wait.unwrap_or(to.max_wait),
+            max_running_per_key: self.max_running_per_key.unwrap_or(to.max_running_per_key),
+        };
     }
 }
 
@@ -91,7 +97,7 @@ impl Builder {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn config(mut self, config: &Config) -> Self {
-        config.clone().write_to(&mut self.settings);
+        config.write_to(&mut self.settings);
         (self.core, self.max) = config.threads_over(self.core, self.max, self.settings.auto_size);
         if let Some(name) = &config.name {
             self = self.name(name);
@@ -138,13 +144,22 @@ impl SharedPool {
     /// file can hold them.
     pub fn config(&self) -> Config {
         let settings = self.scheduler().read_settings(Settings::clone);
-        let mut config = Config::default();
-        for key in KEYS {
-            key.copy_from_settings(&mut config, &settings);
+        Config {
+            name: Some(self.name().to_owned()),
+            core_threads: Some(settings.core),
+            max_threads: Some(settings.max),
+            keep_alive: Some(settings.keep_alive),
+            core_timeout: Some(settings.core_timeout),
+            queue: Some(settings.queue.unwrap_or_default()),
+            growth: Some(settings.growth.unwrap_or_default()),
+            on_full: Some(settings.on_full).filter(|policy| !matches!(policy, OnFull::Custom(_))),
+            max_delayed: Some(settings.max_delayed),
+            stack_size: self.scheduler().hooks().stack_size,
+            max_queued_per_key: Some(settings.max_queued_per_key),
+            auto_size: Some(settings.auto_size),
+            max_wait: Some(settings.max_wait),
+            max_running_per_key: Some(settings.max_running_per_key),
         }
-        config.name = Some(self.name().to_owned());
-        config.stack_size = self.scheduler().hooks().stack_size;
-        config
     }
 }
 

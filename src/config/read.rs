@@ -1,6 +1,7 @@
 //! Deserializing a `Config`. It is not derived, since derived code takes only exact spellings, and
 //! most formats would not say which key has a bad value.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -8,27 +9,20 @@ use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Unexpected, Visitor,
 };
 
-use super::keys::{AnyKey, Config, KEYS};
+use super::keys::Config;
 use crate::settings::{Growth, OnFull, Queue};
-use crate::spelling::{Spelling, same_word};
+use crate::spelling::{Value, same_word};
 
 /// The first version that wrote a list of values had this many keys. Later keys may be missing.
 const SHORTEST_LIST: usize = 10;
 
-static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| KEYS.iter().map(|key| key.name()).collect());
-
 /// Under `#[serde(flatten)]`, serde hands a struct only the keys that it lists, spelt exactly so.
 /// Like derived code with `#[serde(alias)]`, this lists the other spellings too.
 static NAMES_AND_ALIASES: LazyLock<Vec<&str>> = LazyLock::new(|| {
-    static ALIASES: LazyLock<Vec<String>> =
-        LazyLock::new(|| NAMES.iter().flat_map(|name| aliases(name)).collect());
-    let mut all = NAMES.clone();
-    for alias in ALIASES.iter() {
-        if !all.contains(&alias.as_str()) {
-            all.push(alias);
-        }
-    }
-    all
+    static ALIASES: LazyLock<BTreeSet<String>> =
+        LazyLock::new(|| Config::KEYS.iter().flat_map(|name| aliases(name)).collect());
+    let others = ALIASES.iter().map(String::as_str).filter(|alias| !Config::KEYS.contains(alias));
+    Config::KEYS.iter().copied().chain(others).collect()
 });
 
 /// `max_threads` in each usual style: `max-threads`, `maxThreads`, `MAX_THREADS` and so on.
@@ -51,14 +45,11 @@ fn aliases(name: &str) -> Vec<String> {
 
 impl<'de> Deserialize<'de> for Config {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if is_ron::<D>() {
-            return deserializer.deserialize_any(ConfigVisitor { is_ron: true });
+        let visitor = ConfigVisitor { is_ron: is_ron::<D>() };
+        if visitor.is_ron {
+            return deserializer.deserialize_any(visitor);
         }
-        deserializer.deserialize_struct(
-            "Config",
-            &NAMES_AND_ALIASES,
-            ConfigVisitor { is_ron: false },
-        )
+        deserializer.deserialize_struct("Config", &NAMES_AND_ALIASES, visitor)
     }
 }
 
@@ -83,9 +74,10 @@ impl<'de> Visitor<'de> for ConfigVisitor {
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Config, M::Error> {
         let mut config = Config::default();
         let mut seen = Vec::new();
-        while let Some(key) = map.next_key_seed(KeyReader { seen: &seen })? {
-            seen.push(key.name());
-            map.next_value_seed(field_reader(key, &mut config))?;
+        while let Some(index) = map.next_key_seed(KeyReader { seen: &seen })? {
+            seen.push(index);
+            let (key, value) = (Config::KEYS[index], config.values().swap_remove(index));
+            map.next_value_seed(ValueReader { key, value, optional: true })?;
         }
         Ok(config)
     }
@@ -103,9 +95,9 @@ impl<'de> Visitor<'de> for ConfigVisitor {
     fn visit_seq<S: SeqAccess<'de>>(self, mut list: S) -> Result<Config, S::Error> {
         let mut config = Config::default();
         let mut length = 0;
-        for &key in KEYS {
-            match list.next_element_seed(field_reader(key, &mut config))? {
-                Some(_) => length += 1,
+        for (&key, value) in Config::KEYS.iter().zip(config.values()) {
+            match list.next_element_seed(ValueReader { key, value, optional: true })? {
+                Some(()) => length += 1,
                 None => break,
             }
         }
@@ -117,13 +109,13 @@ impl<'de> Visitor<'de> for ConfigVisitor {
     }
 }
 
-/// Reads the name of one of [`KEYS`]. An error that is raised in here gets the key's line number.
+/// Reads a key's name, and gives its index in `Config::KEYS`. An error that is raised in here gets the key's line number.
 struct KeyReader<'a> {
-    seen: &'a [&'static str],
+    seen: &'a [usize],
 }
 
 impl<'de> DeserializeSeed<'de> for KeyReader<'_> {
-    type Value = &'static dyn AnyKey;
+    type Value = usize;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
         if is_ron::<D>() {
@@ -135,17 +127,17 @@ impl<'de> DeserializeSeed<'de> for KeyReader<'_> {
 }
 
 impl Visitor<'_> for KeyReader<'_> {
-    type Value = &'static dyn AnyKey;
+    type Value = usize;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("the name of a pool setting")
     }
 
     fn visit_str<E: Error>(self, typed: &str) -> Result<Self::Value, E> {
-        match KEYS.iter().find(|key| same_word(key.name(), typed)) {
-            Some(key) if self.seen.contains(&key.name()) => Err(E::duplicate_field(key.name())),
-            Some(key) => Ok(*key),
-            None => Err(E::unknown_field(&typed.escape_debug().to_string(), &NAMES)),
+        match Config::KEYS.iter().position(|key| same_word(key, typed)) {
+            Some(key) if self.seen.contains(&key) => Err(E::duplicate_field(Config::KEYS[key])),
+            Some(key) => Ok(key),
+            None => Err(E::unknown_field(&typed.escape_debug().to_string(), Config::KEYS)),
         }
     }
 
@@ -155,43 +147,29 @@ impl Visitor<'_> for KeyReader<'_> {
 }
 
 /// Reads a value by way of its text, so that `500` and `"500"` agree. Each error names the key.
-struct ValueReader<Parse> {
+struct ValueReader<'a> {
     key: &'static str,
-    /// What a valid value looks like.
-    expected: &'static str,
-    /// Whether a null is allowed. It is read as `None`.
+    value: &'a mut dyn Value,
+    /// Whether a null is allowed. It leaves the value absent.
     optional: bool,
-    /// Returns `None` for a text that is not valid.
-    parse: Parse,
 }
 
-/// Reads the value of `key` into `config`.
-fn field_reader(
-    key: &'static dyn AnyKey,
-    config: &mut Config,
-) -> ValueReader<impl FnOnce(&str) -> Option<()>> {
-    let parse = move |text: &str| key.parse_into(config, text);
-    ValueReader { key: key.name(), expected: key.expected(), optional: true, parse }
-}
-
-impl<T, Parse: FnOnce(&str) -> Option<T>> ValueReader<Parse> {
-    fn read_text<E: Error>(self, text: &str, shown: impl fmt::Debug) -> Result<Option<T>, E> {
-        let Self { key, expected, parse, .. } = self;
-        match parse(text) {
-            Some(value) => Ok(Some(value)),
-            None => Err(E::custom(format_args!("{key} cannot be {shown:?}: write {expected}"))),
-        }
+impl ValueReader<'_> {
+    fn read_text<E: Error>(self, text: &str, shown: impl fmt::Debug) -> Result<(), E> {
+        let (key, expected) = (self.key, self.value.expected());
+        let error = || E::custom(format_args!("{key} cannot be {shown:?}: write {expected}"));
+        self.value.read(text).ok_or_else(error)
     }
 
-    fn read_unquoted<E: Error>(self, value: impl fmt::Debug) -> Result<Option<T>, E> {
+    fn read_unquoted<E: Error>(self, value: impl fmt::Debug) -> Result<(), E> {
         self.read_text(&format!("{value:?}"), value)
     }
 }
 
-impl<'de, T, Parse: FnOnce(&str) -> Option<T>> DeserializeSeed<'de> for ValueReader<Parse> {
-    type Value = Option<T>;
+impl<'de> DeserializeSeed<'de> for ValueReader<'_> {
+    type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         if self.optional && !is_ron::<D>() {
             deserializer.deserialize_option(self)
         } else {
@@ -200,72 +178,60 @@ impl<'de, T, Parse: FnOnce(&str) -> Option<T>> DeserializeSeed<'de> for ValueRea
     }
 }
 
-impl<'de, T, Parse: FnOnce(&str) -> Option<T>> Visitor<'de> for ValueReader<Parse> {
-    type Value = Option<T>;
+impl<'de> Visitor<'de> for ValueReader<'_> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} to be {}", self.key, self.expected)
+        write!(f, "{} to be {}", self.key, self.value.expected())
     }
 
-    fn visit_str<E: Error>(self, text: &str) -> Result<Option<T>, E> {
+    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
         self.read_text(text, text)
     }
 
-    fn visit_bool<E: Error>(self, value: bool) -> Result<Option<T>, E> {
+    fn visit_bool<E: Error>(self, value: bool) -> Result<(), E> {
         self.read_unquoted(value)
     }
 
-    fn visit_i64<E: Error>(self, value: i64) -> Result<Option<T>, E> {
+    fn visit_i64<E: Error>(self, value: i64) -> Result<(), E> {
         self.read_unquoted(value)
     }
 
-    fn visit_u64<E: Error>(self, value: u64) -> Result<Option<T>, E> {
+    fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
         self.read_unquoted(value)
     }
 
     /// It keeps its decimal point, so no count is read from `1.000`, which may mean a thousand.
-    fn visit_f64<E: Error>(self, value: f64) -> Result<Option<T>, E> {
+    fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
         self.read_unquoted(value)
     }
 
-    fn visit_none<E: Error>(self) -> Result<Option<T>, E> {
-        if self.optional { Ok(None) } else { Err(E::invalid_type(Unexpected::Unit, &self)) }
+    fn visit_none<E: Error>(self) -> Result<(), E> {
+        if self.optional { Ok(()) } else { Err(E::invalid_type(Unexpected::Unit, &self)) }
     }
 
     /// RON reports a word without quotes as a unit, which must not be read as an absent value.
-    fn visit_unit<E: Error>(self) -> Result<Option<T>, E> {
+    fn visit_unit<E: Error>(self) -> Result<(), E> {
         Err(E::invalid_type(Unexpected::Unit, &self))
     }
 
     /// From here on a value is required.
-    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         Self { optional: false, ..self }.deserialize(deserializer)
     }
 }
 
-/// Reads a setting that is a field of the user's own type.
-fn read_alone<'de, T: Spelling, D: Deserializer<'de>>(
-    key: &'static str,
-    deserializer: D,
-) -> Result<T, D::Error> {
-    let reader = ValueReader { key, expected: T::EXPECTED, optional: false, parse: T::parse };
-    reader.deserialize(deserializer)?.ok_or_else(|| Error::missing_field(key))
+/// A setting may also be a field of the user's own type.
+macro_rules! read_alone {
+    ($($type:ty: $key:literal),*) => {$(
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let mut value = None;
+                ValueReader { key: $key, value: &mut value, optional: false }.deserialize(deserializer)?;
+                value.ok_or_else(|| Error::missing_field($key))
+            }
+        }
+    )*};
 }
 
-impl<'de> Deserialize<'de> for Queue {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read_alone("queue", deserializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Growth {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read_alone("growth", deserializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for OnFull {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        read_alone("on_full", deserializer)
-    }
-}
+read_alone!(Queue: "queue", Growth: "growth", OnFull: "on_full");

@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::error::Error;
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, io};
 
 use super::submit::{Refusal, SubmitErrorKind};
 use crate::sync::drop_guarded;
@@ -51,8 +51,6 @@ pub struct JoinError {
 #[derive(Clone)]
 enum Cause {
     Panic(Arc<Panic>),
-    Spawn(Arc<io::Error>),
-    PoolDropped,
     Refused(Refusal),
 }
 
@@ -87,14 +85,6 @@ impl JoinError {
         Self { kind: JoinErrorKind::Panicked, cause: Some(Cause::Panic(Arc::new(panic))) }
     }
 
-    pub(crate) fn spawn(cause: Arc<io::Error>) -> Self {
-        Self { kind: JoinErrorKind::Spawn, cause: Some(Cause::Spawn(cause)) }
-    }
-
-    pub(crate) fn pool_dropped() -> Self {
-        Self { kind: JoinErrorKind::Shutdown, cause: Some(Cause::PoolDropped) }
-    }
-
     /// Why the task has no result.
     pub fn kind(&self) -> JoinErrorKind {
         self.kind
@@ -113,7 +103,7 @@ impl JoinError {
     pub fn into_panic(self) -> Option<Box<dyn Any + Send>> {
         match self.cause? {
             Cause::Panic(panic) => panic.take(),
-            _ => None,
+            Cause::Refused(_) => None,
         }
     }
 }
@@ -141,9 +131,8 @@ impl fmt::Debug for JoinError {
         tuple.field(&self.kind);
         match &self.cause {
             Some(Cause::Panic(panic)) => tuple.field(&panic.message).finish(),
-            Some(Cause::Spawn(cause)) => tuple.field(cause).finish(),
             Some(Cause::Refused(refusal)) => tuple.field(refusal).finish(),
-            Some(Cause::PoolDropped) | None => tuple.finish(),
+            None => tuple.finish(),
         }
     }
 }
@@ -164,7 +153,6 @@ impl fmt::Display for JoinError {
         })?;
         match &self.cause {
             Some(Cause::Panic(panic)) => panic.message.iter().try_for_each(|m| write!(f, ": {m}")),
-            Some(Cause::PoolDropped) => f.write_str(", because its `Pool` was dropped"),
             _ => Ok(()),
         }
     }
@@ -173,9 +161,7 @@ impl fmt::Display for JoinError {
 impl Error for JoinError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match &self.cause {
-            Some(Cause::Spawn(cause) | Cause::Refused(Refusal::Spawn(Some(cause)))) => {
-                Some(&**cause)
-            }
+            Some(Cause::Refused(Refusal::Spawn(Some(cause)))) => Some(&**cause),
             _ => None,
         }
     }

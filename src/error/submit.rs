@@ -121,13 +121,10 @@ impl<F> SubmitError<F> {
 
     /// Drops the closure, for a caller that reports a refusal as the task's result.
     pub(crate) fn into_join_error(self) -> JoinError {
-        match (self.kind(), self.into_refusal()) {
-            (_, Refusal::Spawn(Some(cause))) => JoinError::spawn(cause),
-            (_, Refusal::Dropped) => JoinError::pool_dropped(),
-            (SubmitErrorKind::Spawn, _) => JoinErrorKind::Spawn.into(),
-            (SubmitErrorKind::Shutdown, _) => JoinErrorKind::Shutdown.into(),
+        match self.into_refusal() {
             // Those callers wait for room, so only their deadline finds the pool full.
-            (SubmitErrorKind::Full, _) => JoinErrorKind::Cancelled.into(),
+            full if full.kind() == SubmitErrorKind::Full => JoinErrorKind::Cancelled.into(),
+            refusal => refusal.into(),
         }
     }
 }

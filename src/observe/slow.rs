@@ -19,7 +19,7 @@ pub struct SlowTask {
     /// The name that the task was given, if any.
     pub name: Option<String>,
     /// It has run for at least this long.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write"))]
     pub running_for: Duration,
 }
 

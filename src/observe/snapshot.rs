@@ -33,7 +33,7 @@ pub struct Snapshot {
     /// The most threads.
     pub max_threads: usize,
     /// How long a spare thread stays idle.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write"))]
     pub keep_alive: Duration,
     /// Whether core threads time out too.
     pub core_timeout: bool,
@@ -56,17 +56,11 @@ pub struct Snapshot {
     /// Why `auto_size` last changed that limit, if it is on.
     pub sizing_reason: Option<SizingReason>,
     /// The [longest wait](crate::Builder::max_wait) for which a task is accepted, if that has a limit.
-    #[cfg_attr(
-        feature = "serde",
-        serde(serialize_with = "crate::spelling::write_optional_duration")
-    )]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_option"))]
     pub max_wait: Option<Duration>,
     /// How long the queued tasks would keep a new one from a thread, and at least as long as none has
     /// ended, if `max_wait` or `auto_size` is on.
-    #[cfg_attr(
-        feature = "serde",
-        serde(serialize_with = "crate::spelling::write_optional_duration")
-    )]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_option"))]
     pub predicted_wait: Option<Duration>,
     /// Its counts, with the blocked submitters.
     pub stats: Stats,
@@ -93,7 +87,7 @@ pub struct RunningTask {
     /// The name that it was given, if any.
     pub name: Option<String>,
     /// How long it has run: exactly, or else at most.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write"))]
     pub running_for: Duration,
     /// Whether `running_for` is exact. It is, unless the task has no name and its thread has just
     /// run a stream of tasks of under 50 µs, which are not timed one by one.
@@ -119,9 +113,9 @@ impl Snapshot {
             sizing_reason: sizing.reason,
             max_wait: settings.sizing().max_wait,
             predicted_wait: sizing.predicted_wait,
+            max_queued_per_key: settings.lane_limit(),
             on_full: settings.on_full,
             max_delayed: settings.max_delayed,
-            max_queued_per_key: settings.max_queued_per_key,
             max_running_per_key: settings.max_running_per_key,
             stats: overview.stats,
             threads: overview.workers.iter().map(|worker| ThreadSnapshot::of(worker)).collect(),
@@ -147,40 +141,24 @@ fn escaped(name: &str) -> String {
 
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Stats { threads, largest_threads, active, queued, blocked, delayed, .. } = self.stats;
-        let Stats {
-            completed,
-            panicked,
-            rejected,
-            cancelled,
-            discarded,
-            expired,
-            ran_on_caller,
-            failed,
-            ..
-        } = self.stats;
+        let Self { core_threads, max_threads, growth, queue, max_delayed, stats, .. } = self;
+        let Stats { threads, largest_threads, active, queued, blocked, delayed, .. } = stats;
+        let Stats { completed, failed, ran_on_caller, panicked, .. } = stats;
+        let Stats { rejected, cancelled, discarded, expired, .. } = stats;
         let paused = if self.paused { ", paused" } else { "" };
         let spare = if self.core_timeout { "every thread" } else { "spare threads" };
         let keep_alive = match self.keep_alive {
             Duration::MAX => "forever".to_owned(),
             time => format!("{time:?}"),
         };
-        let on_full = if let OnFull::Custom(_) = self.on_full {
-            "Custom".to_owned()
-        } else {
-            format!("{:?}", self.on_full)
+        let on_full = match &self.on_full {
+            OnFull::Custom(_) => "Custom".to_owned(),
+            policy => format!("{policy:?}"),
         };
         writeln!(f, "pool {}: {:?}{paused}", escaped(&self.name), self.state)?;
-        writeln!(
-            f,
-            "  settings  core {}, max {}, {:?}, keep-alive {keep_alive} for {spare}",
-            self.core_threads, self.max_threads, self.growth
-        )?;
-        writeln!(
-            f,
-            "            queue {:?}, when full {on_full}, max delayed {}",
-            self.queue, self.max_delayed
-        )?;
+        write!(f, "  settings  core {core_threads}, max {max_threads}, {growth:?}")?;
+        writeln!(f, ", keep-alive {keep_alive} for {spare}")?;
+        writeln!(f, "            queue {queue:?}, when full {on_full}, max delayed {max_delayed}")?;
         if let Some(tasks) = self.max_queued_per_key {
             writeln!(f, "            max queued per key {tasks}")?;
         }
@@ -195,18 +173,12 @@ impl fmt::Display for Snapshot {
             writeln!(f, "  wait      predicted {predicted:.1?}{limit}")?;
         }
         writeln!(f, "  threads   {threads} now, {active} active, {largest_threads} at the most")?;
-        writeln!(
-            f,
-            "  waiting   {queued} queued, {delayed} delayed, {blocked} blocked submitters"
-        )?;
-        writeln!(
-            f,
-            "  ran       {completed} completed, {failed} failed, {ran_on_caller} on callers, {panicked} panicked"
-        )?;
-        write!(
-            f,
-            "  not run   {rejected} rejected, {cancelled} cancelled, {discarded} discarded, {expired} expired"
-        )?;
+        write!(f, "  waiting   {queued} queued, {delayed} delayed")?;
+        writeln!(f, ", {blocked} blocked submitters")?;
+        write!(f, "  ran       {completed} completed, {failed} failed")?;
+        writeln!(f, ", {ran_on_caller} on callers, {panicked} panicked")?;
+        write!(f, "  not run   {rejected} rejected, {cancelled} cancelled")?;
+        write!(f, ", {discarded} discarded, {expired} expired")?;
 
         let names: Vec<String> = self.threads.iter().map(|thread| escaped(&thread.name)).collect();
         let Some(width) = names.iter().map(|name| name.chars().count().max("thread".len())).max()
@@ -218,10 +190,8 @@ impl fmt::Display for Snapshot {
             let (time, task) = match &thread.task {
                 Some(task) => {
                     let bound = if task.exact { "" } else { "<= " };
-                    (
-                        format!("{bound}{:.1?}", task.running_for),
-                        task.name.as_deref().map_or("(unnamed)".to_owned(), escaped),
-                    )
+                    let name = task.name.as_deref().map_or("(unnamed)".to_owned(), escaped);
+                    (format!("{bound}{:.1?}", task.running_for), name)
                 }
                 None => ("-".to_owned(), "(idle)".to_owned()),
             };

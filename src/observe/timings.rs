@@ -32,16 +32,16 @@ pub struct Timings {
 #[non_exhaustive]
 pub struct Percentiles {
     /// The median.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write"))]
     pub p50: Duration,
     /// Nine in ten took no longer.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write"))]
     pub p90: Duration,
     /// 99 in 100 took no longer.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write"))]
     pub p99: Duration,
     /// The longest that was timed.
-    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write_duration"))]
+    #[cfg_attr(feature = "serde", serde(serialize_with = "crate::spelling::write"))]
     pub max: Duration,
 }
 

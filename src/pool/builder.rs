@@ -131,7 +131,7 @@ impl Builder {
     /// # Ok::<(), ebbpool::ConfigError>(())
     /// ```
     pub fn max_queued_per_key(mut self, tasks: usize) -> Self {
-        self.settings.max_queued_per_key = (tasks != usize::MAX).then_some(tasks);
+        self.settings.max_queued_per_key = tasks;
         self
     }
 

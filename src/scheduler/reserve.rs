@@ -84,7 +84,7 @@ impl Locked<'_> {
     /// The room that a newcomer must leave for the blocked submitters.
     #[inline]
     pub(super) fn kept_room(&self) -> KeptRoom {
-        let lanes_have_limit = self.submit_side.settings.max_queued_per_key.is_some();
+        let lanes_have_limit = self.submit_side.settings.lane_limit().is_some();
         self.submit_side.blocked.kept_room(lanes_have_limit)
     }
 
@@ -117,7 +117,7 @@ impl Locked<'_> {
     /// Whether a new job of this lane would pass `max_queued_per_key`.
     pub(super) fn is_lane_full(&self, lane: Option<Lane>) -> bool {
         let queue = &self.worker_side.queue;
-        let Some((lane, limit)) = lane.zip(self.submit_side.settings.max_queued_per_key) else {
+        let Some((lane, limit)) = lane.zip(self.submit_side.settings.lane_limit()) else {
             return false;
         };
         let (queued, ready) = queue.queued_in(lane);

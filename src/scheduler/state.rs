@@ -583,7 +583,7 @@ impl Locked<'_> {
         let in_time = side.limits.queue.saturating_sub(self.backlog() + counts.waiting);
         let permits = slots.min(in_time);
         // With a permit, a job could overtake a blocked submitter of its own lane, or pass the lane's limit.
-        let checks_lanes = side.blocked.has_lanes() || side.settings.max_queued_per_key.is_some();
+        let checks_lanes = side.blocked.has_lanes() || side.settings.lane_limit().is_some();
         let inbox_permits = if checks_lanes { 0 } else { MAX_INBOX };
         (self.submit_side.permits, self.submit_side.inbox_permits) = (permits, inbox_permits);
     }

@@ -13,7 +13,7 @@ use super::factory::Worker;
 use super::state::{Locked, Scheduler};
 use super::worker::work;
 use super::workers::{Purpose, Start, WorkerInfo};
-use crate::error::JoinError;
+use crate::error::Refusal;
 use crate::events::event;
 use crate::sync::{Arc, Parker, Time, thread};
 use crate::task::Job;
@@ -199,7 +199,7 @@ fn fail_observed_jobs(pool: &mut Locked<'_>, cause: &Arc<io::Error>) {
             if let Some(lane) = job.lane() {
                 pool.lane_has_changed(lane);
             }
-            pool.discard(job, JoinError::spawn(Arc::clone(cause)));
+            pool.discard(job, Refusal::Spawn(Some(Arc::clone(cause))));
         } else {
             pool.enqueue(job);
         }

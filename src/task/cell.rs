@@ -99,7 +99,7 @@ impl<F: FnOnce() -> T, T> Cell<F, T> {
 }
 
 /// A counted reference to a cell. It gives the header, and no right to the payload.
-#[derive(PartialEq, Eq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Task(NonNull<Head>);
 
 // SAFETY: the header is `Send` and `Sync`. The payload is reached only through the owners below,

@@ -3,7 +3,7 @@
 //! Nearly every task starts and ends in time. So nobody removes its entry, which would make each
 //! worker take the timer's lock. The entry just becomes stale, and is swept away with others later.
 
-use std::cmp::Ordering;
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::mem;
 use std::time::Duration;
@@ -18,7 +18,7 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(2);
 /// Fewer entries than this are not worth a sweep.
 const MIN_SWEEP: usize = 32;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Action {
     /// The task must not start any more.
     Expire,
@@ -26,6 +26,7 @@ pub(super) enum Action {
     Signal,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Deadline {
     pub(super) time: Time,
     pub(super) action: Action,
@@ -50,7 +51,7 @@ impl Deadline {
 }
 
 pub(super) struct Deadlines {
-    heap: BinaryHeap<Deadline>,
+    heap: BinaryHeap<Reverse<Deadline>>,
     /// It is twice what the last sweep left, so each entry pays for a look at two.
     sweep_at_len: usize,
     sweep_at_time: Time,
@@ -65,20 +66,20 @@ impl Deadlines {
         if self.sweep_at_time == Time::NEVER {
             self.sweep_at_time = Time::after(SWEEP_INTERVAL);
         }
-        self.heap.push(deadline);
+        self.heap.push(Reverse(deadline));
     }
 
     /// When the timer's thread must next look.
     pub(super) fn next_time(&self) -> Time {
-        self.heap.peek().map_or(Time::NEVER, |first| first.time).min(self.sweep_at_time)
+        self.heap.peek().map_or(Time::NEVER, |first| first.0.time).min(self.sweep_at_time)
     }
 
     pub(super) fn pop_passed(&mut self, now: Time) -> Option<Deadline> {
-        if self.heap.peek()?.time <= now { self.heap.pop() } else { None }
+        if self.heap.peek()?.0.time <= now { Some(self.heap.pop()?.0) } else { None }
     }
 
     pub(super) fn has_timeouts(&self) -> bool {
-        self.heap.iter().any(|deadline| deadline.action == Action::Signal)
+        self.heap.iter().any(|Reverse(deadline)| deadline.action == Action::Signal)
     }
 
     pub(super) fn is_long(&self) -> bool {
@@ -91,10 +92,10 @@ impl Deadlines {
 
     /// Takes out the stale entries, for the caller to drop after the unlock.
     #[must_use]
-    pub(super) fn sweep(&mut self) -> Vec<Deadline> {
+    pub(super) fn sweep(&mut self) -> Vec<Reverse<Deadline>> {
         let mut entries = mem::take(&mut self.heap).into_vec();
         let mut stale = Vec::with_capacity(entries.len());
-        stale.extend(entries.extract_if(.., |entry| entry.is_stale()));
+        stale.extend(entries.extract_if(.., |entry| entry.0.is_stale()));
         self.sweep_at_len = MIN_SWEEP + 2 * entries.len();
         entries.shrink_to(4 * self.sweep_at_len);
         self.sweep_at_time =
@@ -103,24 +104,3 @@ impl Deadlines {
         stale
     }
 }
-
-/// The earliest is the greatest, so it is on top of the heap.
-impl Ord for Deadline {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.time.cmp(&self.time)
-    }
-}
-
-impl PartialOrd for Deadline {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Deadline {
-    fn eq(&self, other: &Self) -> bool {
-        self.time == other.time
-    }
-}
-
-impl Eq for Deadline {}
