@@ -11,7 +11,6 @@
 use std::collections::VecDeque;
 use std::mem::{self, MaybeUninit};
 
-use crate::storage::prefetch;
 use crate::sync::{Arc, AtomicU64, CachePadded, Mutex, Ordering, SEGMENT_SIZE, UnsafeCell};
 use crate::task::Job;
 
@@ -76,8 +75,6 @@ impl Producer {
         };
         // SAFETY: rule 1.
         entry(segment, self.tail).with_mut(|entry| unsafe { entry.write(MaybeUninit::new(job)) });
-        // The consumer's CPU has used this memory last. In a flood, waiting for it would double the cost of a push.
-        prefetch(entry(segment, self.tail + 16));
         self.tail += 1;
         self.shared.tail.store(self.tail, Ordering::Release);
     }
@@ -150,20 +147,12 @@ impl Consumer {
 
     #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<Job> {
-        self.pop_if(|_| true)
-    }
-
-    /// Takes the oldest job, if it is `wanted`.
-    #[inline(always)]
-    pub(super) fn pop_if(&mut self, wanted: impl FnOnce(&Job) -> bool) -> Option<Job> {
-        let head = self.head;
-        if head == self.tail {
+        if self.head == self.tail {
             return None;
         }
-        let job = entry(&self.segments[0], head).with(|entry| {
-            // SAFETY: rule 3. If the job is read, `head` moves on, so it is not read again.
-            unsafe { wanted((*entry).assume_init_ref()).then(|| entry.read().assume_init()) }
-        })?;
+        let entry = entry(&self.segments[0], self.head);
+        // SAFETY: rule 3. `head` moves on, so the job is not read again.
+        let job = entry.with(|entry| unsafe { entry.read().assume_init() });
         self.advance();
         if self.holes > 0 {
             self.skip_holes();

@@ -123,15 +123,6 @@ impl JobQueue {
         if self.must_choose_priority() { self.pop_by_priority() } else { self.plain.pop() }
     }
 
-    /// As [`Self::pop`], if the next job is plain, is known already and is only a closure.
-    #[inline(always)]
-    pub(crate) fn pop_closure(&mut self) -> Option<Job> {
-        if self.plain.len() > 0 {
-            self.refresh_if_urgent();
-        }
-        if self.must_choose_priority() { None } else { self.plain.pop_if(Job::is_closure) }
-    }
-
     #[inline]
     fn pop_by_priority(&mut self) -> Option<Job> {
         let has_ready = LOW_TO_HIGH.map(|priority| self.has_ready(priority));

@@ -99,13 +99,11 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     pub(super) fn begin(&self, name: Option<&Name>) {
-        self.advance(1, name);
-    }
-
-    /// Ends one task and begins another, which has no name.
-    #[inline]
-    pub(super) fn next(&self) {
-        self.advance(2, None);
+        let serial = self.activity.serial.load(Ordering::Relaxed) + 1;
+        if serial >= self.record_from.get() || name.is_some() {
+            self.record(serial, name);
+        }
+        self.activity.serial.store(serial, Ordering::Release);
     }
 
     #[inline]
@@ -117,15 +115,6 @@ impl<'a> Recorder<'a> {
     /// Makes it record the next start. After a sleep, the last recorded time says nothing of it.
     pub(super) fn record_next_start(&self) {
         self.record_from.set(0);
-    }
-
-    #[inline]
-    fn advance(&self, steps: u64, name: Option<&Name>) {
-        let serial = self.activity.serial.load(Ordering::Relaxed) + steps;
-        if serial >= self.record_from.get() || name.is_some() {
-            self.record(serial, name);
-        }
-        self.activity.serial.store(serial, Ordering::Release);
     }
 
     #[inline(never)]

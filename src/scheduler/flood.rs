@@ -3,7 +3,7 @@
 //! A tiny task takes less time than a cache line takes to move between two CPUs. So a flood goes
 //! fastest when each thread handles many tasks in a row, and looks at the other side seldom:
 //!
-//! - One worker runs many jobs in a row, well behind the submitter ([`Pace`], [`run_plain_jobs`]).
+//! - One worker runs many jobs in a row, well behind the submitter ([`Pace`]).
 //! - The other workers stand by, since they would only slow it down ([`Pace::others_keep_up`]).
 //! - A lone blocked submitter waits for many free slots, and not for one ([`BatchWait`]).
 //!
@@ -12,10 +12,8 @@
 
 use std::time::Duration;
 
-use super::activity::Recorder;
 use super::state::WorkerSide;
 use crate::sync::{BATCH_WAIT, MIN_SAMPLE, Mutex, Parker, Time, sleep_briefly, spin_until};
-use crate::task::{Finished, Job, Observer};
 
 /// A worker that ends tasks this fast is slowed down by a second worker, not helped.
 const TINY_TASK: Duration = Duration::from_nanos(500);
@@ -62,9 +60,9 @@ pub(super) struct Pace {
 
 impl Pace {
     #[inline]
-    pub(super) fn count_tasks(&mut self, tasks: u64) {
-        self.own_tasks += tasks;
-        self.in_a_row += tasks;
+    pub(super) fn count_task(&mut self) {
+        self.own_tasks += 1;
+        self.in_a_row += 1;
         if let Some(are_tiny) = self.own_meter.are_tiny(self.own_tasks, 1) {
             self.has_tiny_tasks = are_tiny;
         }
@@ -101,38 +99,6 @@ impl Pace {
             }
         }
     }
-}
-
-/// The worker's loop, cut down for jobs that are only a closure. It costs half as much for each.
-///
-/// Call it after such a job has returned. It stops at anything unusual, and gives the last job that
-/// ran, which the caller must finish as usual.
-#[inline(never)]
-pub(super) fn run_plain_jobs(
-    side: &Mutex<WorkerSide>,
-    pace: &mut Pace,
-    recorder: &Recorder<'_>,
-    observer: &impl Observer,
-) -> Finished {
-    let mut count = 0;
-    recorder.begin(None);
-    let count_and_take_next = || {
-        let mut side = side.try_lock()?;
-        let is_over_limit = side.too_many_threads || side.busy > side.thread_limit;
-        if side.paused || is_over_limit || side.countdown == 1 {
-            return None;
-        }
-        let job = side.queue.pop_closure()?;
-        side.completed += 1;
-        side.countdown = side.countdown.saturating_sub(1);
-        drop(side);
-        recorder.next();
-        count += 1;
-        Some(job)
-    };
-    let finished = Job::run_closures(count_and_take_next, observer);
-    pace.count_tasks(count);
-    finished
 }
 
 /// The first part of a lone blocked submitter's wait, in which it is woken only when the queue is half empty.

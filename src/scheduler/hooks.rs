@@ -87,11 +87,6 @@ impl Hooks {
         self.stack_size.is_none() && self.thread_factory.is_some()
     }
 
-    #[inline]
-    pub(super) fn has_task_hooks(&self) -> bool {
-        self.before_task.is_some() || self.after_task.is_some()
-    }
-
     pub(super) fn call(&self, hook: &Option<Hook>) {
         if let Some(hook) = hook {
             _ = self.guard(hook);

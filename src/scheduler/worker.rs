@@ -35,7 +35,7 @@ use std::time::Duration;
 
 use super::activity::Recorder;
 use super::finish::{Finisher, Then};
-use super::flood::{POLL_GAP, Pace, STANDBY, run_plain_jobs};
+use super::flood::{POLL_GAP, Pace, STANDBY};
 use super::hooks::Hooks;
 use super::state::{Events, Locked, Scheduler, WorkerSide};
 use super::stats::State;
@@ -144,21 +144,11 @@ impl<'a> WorkerThread<'a> {
 
     /// The worker's loop.
     fn run(&mut self, first_job: Option<Job>) {
-        let TaskObserver { recorder, hooks } = self.observer;
-        let mut finisher = Finisher::new(self.scheduler, self.state, Some(recorder));
+        let mut finisher = Finisher::new(self.scheduler, self.state, Some(&self.observer.recorder));
         let mut next_job = first_job;
         while let Some(job) = next_job.or_else(|| self.wait_for_job()) {
-            let is_closure = job.is_closure();
-            let mut finished = job.run_observed(self.observer);
-            self.pace.count_tasks(1);
-
-            let has_returned = finished.status == Status::Returned;
-            if self.pace.is_flood() && is_closure && has_returned && !hooks.has_task_hooks() {
-                // A shorter loop, which still takes one job at a time.
-                let side = &self.scheduler.worker_side;
-                finished = run_plain_jobs(side, &mut self.pace, recorder, self.observer);
-            }
-
+            let finished = job.run_observed(self.observer);
+            self.pace.count_task();
             let then = if self.pace.is_flood() { Then::TakeIfCheap } else { Then::Take };
             next_job = finisher.finish(finished, then);
         }

@@ -7,11 +7,8 @@ mod cached_box;
 #[allow(unsafe_code)]
 mod closure;
 #[allow(unsafe_code)]
-mod prefetch;
-#[allow(unsafe_code)]
 mod words;
 
 pub(crate) use cache::{free_shared_cache, keep_burst_in_cache, sleep_and_trim_cache};
 pub(crate) use cached_box::CachedBox;
-pub(crate) use closure::{Closure, ClosureOr, Unpacked};
-pub(crate) use prefetch::prefetch;
+pub(crate) use closure::Closure;

@@ -13,7 +13,7 @@ pub(super) type Word = MaybeUninit<u64>;
 #[repr(C)]
 pub(super) struct Words(pub(super) Word, pub(super) Word, pub(super) Word);
 
-pub(super) const fn fits<V>() -> bool {
+const fn fits<V>() -> bool {
     size_of::<V>() <= size_of::<Words>() && align_of::<V>() <= align_of::<Words>()
 }
 

@@ -46,7 +46,8 @@ struct TaskFrame {
     parent: Option<Arc<Signal>>,
     /// Made when the task first listens for its signal, or starts a subtask.
     signal: Option<Box<TaskSignal>>,
-    is_marked_failed: bool,
+    /// Calls of `mark_failed`. A `bool` would add padding, and that makes each task slower.
+    marks: usize,
 }
 
 /// A running task's signal, and its subscriptions to its parent's and its pool's.
@@ -194,13 +195,7 @@ pub(super) fn enter_task(task: Option<Task>, parent: Option<Arc<Signal>>) -> Ent
     STATE.with(|state| {
         let number = state.last_number.get() + 1;
         state.last_number.set(number);
-        state.tasks.borrow_mut().push(TaskFrame {
-            number,
-            task,
-            parent,
-            signal: None,
-            is_marked_failed: false,
-        });
+        state.tasks.borrow_mut().push(TaskFrame { number, task, parent, signal: None, marks: 0 });
         EnteredTask { number }
     })
 }
@@ -208,15 +203,7 @@ pub(super) fn enter_task(task: Option<Task>, parent: Option<Arc<Signal>>) -> Ent
 impl EnteredTask {
     #[inline]
     pub(super) fn has_failed(&self) -> bool {
-        with_task(|frame, stop| frame.is_marked_failed || frame.is_signalled(stop)) == Some(true)
-    }
-
-    /// Uses the frame again, for another task that has no cell and no parent.
-    #[inline]
-    pub(super) fn renew(&mut self) {
-        if with_task(|frame, _| frame.signal.is_some()) == Some(true) {
-            *self = enter_task(None, None);
-        }
+        with_task(|frame, stop| frame.marks > 0 || frame.is_signalled(stop)) == Some(true)
     }
 }
 
@@ -332,5 +319,5 @@ pub(crate) fn signal() -> Option<Arc<Signal>> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn mark_failed() {
-    with_task(|frame, _| frame.is_marked_failed = true);
+    with_task(|frame, _| frame.marks = frame.marks.saturating_add(1));
 }

@@ -11,7 +11,7 @@ use super::lane::Lane;
 use super::options::{BoxedOptions, Options};
 use super::priority::Priority;
 use crate::error::JoinError;
-use crate::storage::{Closure, ClosureOr, Unpacked};
+use crate::storage::Closure;
 use crate::wait::Deferred;
 
 /// A task with its type erased, which can run on any thread.
@@ -27,13 +27,15 @@ use crate::wait::Deferred;
 /// assert_eq!(answer.join()?, 42);
 /// # Ok::<(), ebbpool::JoinError>(())
 /// ```
-pub struct Job(pub(super) ClosureOr<Boxed>, PhantomData<Cell<()>>);
+pub struct Job(pub(super) Body, PhantomData<Cell<()>>);
 
-/// A job that has a handle or options. Its closure is in the cell if there is one, and otherwise in
-/// the options.
-pub(super) struct Boxed {
-    pub(super) cell: Option<Runnable>,
-    pub(super) options: BoxedOptions,
+pub(super) enum Body {
+    Closure(Closure),
+    /// It has a handle or options. Its closure is in the cell if there is one, and otherwise in the options.
+    Boxed {
+        cell: Option<Runnable>,
+        options: BoxedOptions,
+    },
 }
 
 impl Job {
@@ -44,7 +46,7 @@ impl Job {
     /// ```
     #[inline]
     pub fn new(f: impl FnOnce() + Send + 'static) -> Job {
-        Self(ClosureOr::closure(Closure::new(f)), PhantomData)
+        Self(Body::Closure(Closure::new(f)), PhantomData)
     }
 
     /// A job, and the handle to its result. It needs no pool.
@@ -85,7 +87,7 @@ impl Job {
 
     #[inline(always)]
     fn boxed(cell: Option<Runnable>, options: BoxedOptions) -> Self {
-        Self(ClosureOr::other(Boxed { cell, options }), PhantomData)
+        Self(Body::Boxed { cell, options }, PhantomData)
     }
 
     /// Gives options to a job that has none.
@@ -93,12 +95,12 @@ impl Job {
     pub(crate) fn with_options(self, options: BoxedOptions) -> Self {
         let Some(mut options) = options else { return self };
         debug_assert!(self.options().is_none());
-        match self.0.unpack() {
-            Unpacked::Closure(closure) => {
+        match self.0 {
+            Body::Closure(closure) => {
                 options.closure = Some(closure);
                 Self::boxed(None, Some(options))
             }
-            Unpacked::Other(Boxed { cell, .. }) => Self::boxed(cell, Some(options)),
+            Body::Boxed { cell, .. } => Self::boxed(cell, Some(options)),
         }
     }
 
@@ -108,29 +110,25 @@ impl Job {
         if self.options().is_none() {
             *self = std::mem::replace(self, Self::hole()).with_options(Some(Default::default()));
         }
-        let options = self.0.as_other_mut().and_then(|boxed| boxed.options.as_deref_mut());
-        options.expect("the options were just added")
+        let Body::Boxed { options: Some(options), .. } = &mut self.0 else { unreachable!() };
+        options
     }
 
     #[inline]
     pub(crate) fn is_hole(&self) -> bool {
-        matches!(self.0.as_other(), Some(Boxed { cell: None, options: None }))
-    }
-
-    /// Whether it has neither a cell nor options.
-    #[inline(always)]
-    pub(crate) fn is_closure(&self) -> bool {
-        self.0.as_other().is_none()
+        matches!(self.0, Body::Boxed { cell: None, options: None })
     }
 
     #[inline(always)]
     pub(crate) fn task(&self) -> Option<&Task> {
-        self.0.as_other()?.cell.as_ref().map(Runnable::task)
+        let Body::Boxed { cell, .. } = &self.0 else { return None };
+        cell.as_ref().map(Runnable::task)
     }
 
     #[inline(always)]
     pub(crate) fn options(&self) -> Option<&Options> {
-        self.0.as_other()?.options.as_deref()
+        let Body::Boxed { options, .. } = &self.0 else { return None };
+        options.as_deref()
     }
 
     #[inline]

@@ -7,12 +7,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::cell::{Claim, FollowUp, Ran, Runnable};
 use super::context::{Context, RunInfo};
 use super::current::{self, EnteredTask, Frame};
-use super::job::{Boxed, Job};
+use super::job::{Body, Job};
 use super::lane::Lane;
 use super::options::{Name, Options};
 use super::signal::Signal;
 use crate::error::{JoinError, JoinErrorKind, PanicPayload};
-use crate::storage::{CachedBox, Closure, Unpacked};
+use crate::storage::{CachedBox, Closure};
 use crate::sync::{Arc, Time, drop_guarded};
 use crate::wait::Deferred;
 
@@ -34,8 +34,6 @@ pub(crate) enum Status {
     /// It was cancelled or expired just as it was taken, and has been counted.
     Skipped,
 }
-
-type Outcome = Result<Status, PanicPayload>;
 
 /// A job that has run, and whose handle has not yet resolved.
 #[must_use = "the handle resolves only through `resolve`"]
@@ -71,43 +69,16 @@ impl Job {
     /// Runs the task, and leaves its handle for the caller to resolve.
     #[inline(always)]
     pub(crate) fn run_observed(self, observer: &impl Observer) -> Finished {
-        match self.0.unpack() {
-            Unpacked::Closure(closure) => run_closure(closure, None, None, observer),
-            Unpacked::Other(Boxed { cell, options: Some(options) }) => {
+        match self.0 {
+            Body::Closure(closure) => run_closure(closure, None, None, observer),
+            Body::Boxed { cell, options: Some(options) } => {
                 run_with_options(cell, options, observer)
             }
-            Unpacked::Other(Boxed { cell, options: None }) => {
-                match cell.and_then(Runnable::claim) {
-                    Some(claim) => run_cell(claim, None, None, observer),
-                    None => Finished::without_cell(Status::Skipped),
-                }
-            }
+            Body::Boxed { cell, options: None } => match cell.and_then(Runnable::claim) {
+                Some(claim) => run_cell(claim, None, None, observer),
+                None => Finished::without_cell(Status::Skipped),
+            },
         }
-    }
-
-    /// Runs jobs until `next` has none or one fails. Each must be [only a closure](Self::is_closure).
-    ///
-    /// They share one frame and one `catch_unwind`. The observer is told only of the end of the last.
-    #[inline(always)]
-    pub(crate) fn run_closures(
-        mut next: impl FnMut() -> Option<Self>,
-        observer: &impl Observer,
-    ) -> Finished {
-        let run_all = || {
-            let mut frame = current::enter_task(None, None);
-            while let Some(job) = next() {
-                let Unpacked::Closure(closure) = job.0.unpack() else {
-                    unreachable!("it is only a closure")
-                };
-                closure.call();
-                if frame.has_failed() {
-                    return Status::Failed;
-                }
-                frame.renew();
-            }
-            Status::Returned
-        };
-        finish_closure(catch_unwind(AssertUnwindSafe(run_all)), None, observer)
     }
 }
 
@@ -121,21 +92,8 @@ fn run_closure(
     observer.before(name);
     let frame = current::enter_task(None, parent);
     let panic = catch_unwind(AssertUnwindSafe(|| closure.call())).err();
-    finish_closure(outcome(frame, panic), name, observer)
-}
-
-#[inline(always)]
-fn outcome(frame: EnteredTask, panic: Option<PanicPayload>) -> Outcome {
-    panic
-        .map_or_else(|| Ok(if frame.has_failed() { Status::Failed } else { Status::Returned }), Err)
-}
-
-#[inline(always)]
-fn finish_closure(outcome: Outcome, name: Option<&Name>, observer: &impl Observer) -> Finished {
-    let status = report(&outcome, name, observer);
-    if let Err(payload) = outcome {
-        drop_guarded(payload);
-    }
+    let status = end_task(frame, &panic, name, observer);
+    drop_guarded(panic);
     Finished::without_cell(status)
 }
 
@@ -149,9 +107,8 @@ fn run_cell(
     observer.before(name);
     let frame = current::enter_task(Some(claim.task().clone()), parent);
     let (mut ran, panic) = claim.call();
-    let outcome = outcome(frame, panic);
-    let status = report(&outcome, name, observer);
-    match outcome.err() {
+    let status = end_task(frame, &panic, name, observer);
+    match panic {
         Some(payload) if ran.task().is_observed() && !ran.task().is_done() => {
             ran.task().set_error(JoinError::panicked(payload));
         }
@@ -162,12 +119,19 @@ fn run_cell(
 }
 
 #[inline(always)]
-fn report(outcome: &Outcome, name: Option<&Name>, observer: &impl Observer) -> Status {
-    if let Err(payload) = outcome {
+fn end_task(
+    frame: EnteredTask,
+    panic: &Option<PanicPayload>,
+    name: Option<&Name>,
+    observer: &impl Observer,
+) -> Status {
+    let status = if frame.has_failed() { Status::Failed } else { Status::Returned };
+    drop(frame);
+    if let Some(payload) = panic {
         observer.panicked(&**payload);
     }
-    observer.after(name, outcome.is_err());
-    *outcome.as_ref().unwrap_or(&Status::Panicked)
+    observer.after(name, panic.is_some());
+    if panic.is_some() { Status::Panicked } else { status }
 }
 
 #[inline(never)]
