@@ -87,20 +87,14 @@ impl Executor for Pool {
     }
 }
 
-impl<T: Executor + ?Sized> Executor for &T {
-    fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
-        T::execute_job(self, job)
-    }
+macro_rules! forward {
+    ($($pointer:ty),*) => {$(
+        impl<T: Executor + ?Sized> Executor for $pointer {
+            fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
+                T::execute_job(self, job)
+            }
+        }
+    )*};
 }
 
-impl<T: Executor + ?Sized> Executor for Box<T> {
-    fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
-        T::execute_job(self, job)
-    }
-}
-
-impl<T: Executor + ?Sized> Executor for Arc<T> {
-    fn execute_job(&self, job: Job) -> Result<(), SubmitError<Job>> {
-        T::execute_job(self, job)
-    }
-}
+forward!(&T, Box<T>, Arc<T>);

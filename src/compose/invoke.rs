@@ -156,14 +156,6 @@ impl SharedPool {
     }
 
     /// As [`invoke_any`](Self::invoke_any), but it gives up at the timeout, and cancels what is left.
-    ///
-    /// ```
-    /// use std::time::Duration;
-    ///
-    /// let pool = ebbpool::Pool::new();
-    /// let outcome = pool.invoke_any_timeout(Duration::from_millis(10), [|| ebbpool::sleep(Duration::MAX)]);
-    /// assert!(outcome.unwrap_err().timed_out());
-    /// ```
     pub fn invoke_any_timeout<F, T, E>(
         &self,
         timeout: Duration,

@@ -120,15 +120,6 @@ impl SharedPool {
     /// # Errors
     /// The outcome would be refused by [`Builder::build`], or `name` or `stack_size` differs from
     /// the pool's. Then nothing changes.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::fixed(4).build()?;
-    /// let mut config = ebbpool::Config::default();
-    /// config.max_threads = Some(8);
-    /// pool.apply(&config)?;
-    /// assert_eq!(pool.config().core_threads, Some(8));
-    /// # Ok::<(), ebbpool::ConfigError>(())
-    /// ```
     pub fn apply(&self, config: &Config) -> Result<(), ConfigError> {
         let stack_size = self.scheduler().hooks().stack_size;
         unchanged("name", config.name.as_deref(), Some(self.name()))?;

@@ -10,8 +10,8 @@ use std::time::Duration;
 use std::{io, mem, ptr};
 
 use metrics::{
-    Gauge, Histogram, Key, Label, Level, Metadata, Recorder, Unit, describe_counter,
-    describe_gauge, describe_histogram, with_recorder,
+    Histogram, Key, Label, Level, Metadata, Recorder, Unit, describe_counter, describe_gauge,
+    describe_histogram, with_recorder,
 };
 
 use super::snapshot::Snapshot;
@@ -81,6 +81,8 @@ const COUNTERS: [Metric<Stats, u64>; 8] = [
 static METADATA: Metadata<'static> =
     Metadata::new(module_path!(), Level::INFO, Some(module_path!()));
 
+type Register<Handle> = fn(&dyn Recorder, &Key, &Metadata<'_>) -> Handle;
+
 /// One metric of one pool. It always goes to the recorder that was current when the pool was built.
 ///
 /// `metrics` lends a recorder only for the length of a call, so it cannot be stored. It can be asked
@@ -88,19 +90,20 @@ static METADATA: Metadata<'static> =
 /// recorder, and not of a local one, which has to be reached through the first handle.
 struct Series<Handle> {
     key: Key,
-    register: fn(&dyn Recorder, &Key) -> Handle,
+    register: Register<Handle>,
     recorder_address: Option<usize>,
     first_handle: Handle,
 }
 
 impl<Handle: Clone> Series<Handle> {
-    fn new(name: &'static str, pool: &str, register: fn(&dyn Recorder, &Key) -> Handle) -> Self {
-        Self::with_key(Key::from_parts(name, vec![Label::new("pool", pool.to_owned())]), register)
-    }
-
-    fn with_key(key: Key, register: fn(&dyn Recorder, &Key) -> Handle) -> Self {
+    fn new(
+        name: &'static str,
+        labels: &[(&'static str, String)],
+        register: Register<Handle>,
+    ) -> Self {
+        let key = Key::from_parts(name, labels.iter().map(Label::from).collect::<Vec<_>>());
         with_recorder(|recorder| {
-            let first_handle = register(recorder, &key);
+            let first_handle = register(recorder, &key, &METADATA);
             Self { key, register, recorder_address: address_of(recorder), first_handle }
         })
     }
@@ -109,7 +112,7 @@ impl<Handle: Clone> Series<Handle> {
     fn handle(&self) -> Handle {
         with_recorder(|current| {
             if self.recorder_address.is_some() && self.recorder_address == address_of(current) {
-                (self.register)(current, &self.key)
+                (self.register)(current, &self.key, &METADATA)
             } else {
                 self.first_handle.clone()
             }
@@ -131,7 +134,9 @@ impl Histograms {
     pub(super) fn register(pool: &str) -> Self {
         let histogram = |name: &'static str, help: &'static str| {
             describe_histogram!(name, Unit::Seconds, help);
-            Series::new(name, pool, |recorder, key| recorder.register_histogram(key, &METADATA))
+            Series::new(name, &[("pool", pool.to_owned())], |to, key, data| {
+                to.register_histogram(key, data)
+            })
         };
         Self {
             queue_wait: histogram(
@@ -149,19 +154,6 @@ impl Histograms {
     }
 }
 
-/// One series for each reason, since a metric's value cannot be a word.
-fn reason_gauges(pool: &str) -> Vec<(Series<Gauge>, SizingReason)> {
-    const NAME: &str = "ebbpool_sizing_reason";
-    describe_gauge!(NAME, "1 for the reason why auto_size last changed the thread limit.");
-    let series = |reason: SizingReason| {
-        let labels =
-            vec![Label::new("pool", pool.to_owned()), Label::new("reason", reason.as_str())];
-        let register = |recorder: &dyn Recorder, key: &Key| recorder.register_gauge(key, &METADATA);
-        (Series::with_key(Key::from_parts(NAME, labels), register), reason)
-    };
-    SizingReason::ALL.iter().copied().map(series).collect()
-}
-
 pub(super) fn publish(
     timer: &Arc<Timer>,
     sizer: &Arc<Sizer>,
@@ -169,21 +161,22 @@ pub(super) fn publish(
     after_each: impl Fn() + Send + 'static,
 ) -> io::Result<()> {
     let scheduler = timer.scheduler();
-    let gauges = GAUGES.map(|(name, help, read)| {
+    let pool = [("pool", scheduler.name().to_owned())];
+    let gauge = |name: &'static str, help: &'static str, labels: &[_]| {
         describe_gauge!(name, help);
-        let gauge = Series::new(name, scheduler.name(), |recorder, key| {
-            recorder.register_gauge(key, &METADATA)
-        });
-        (gauge, read)
+        Series::new(name, labels, |to, key, data| to.register_gauge(key, data))
+    };
+    let gauges = GAUGES.map(|(name, help, read)| (gauge(name, help, &pool), read));
+    // One series for each reason, since a metric's value cannot be a word.
+    let reasons = SizingReason::ALL.map(|reason| {
+        let labels = [pool[0].clone(), ("reason", reason.to_string())];
+        let help = "1 for the reason why auto_size last changed the thread limit.";
+        (gauge("ebbpool_sizing_reason", help, &labels), reason)
     });
     let counters = COUNTERS.map(|(name, help, read)| {
         describe_counter!(name, help);
-        let counter = Series::new(name, scheduler.name(), |recorder, key| {
-            recorder.register_counter(key, &METADATA)
-        });
-        (counter, read)
+        (Series::new(name, &pool, |to, key, data| to.register_counter(key, data)), read)
     });
-    let reasons = reason_gauges(scheduler.name());
     let mut published = Stats::default();
     let (timer, sizer) = (Arc::clone(timer), Arc::clone(sizer));
     scheduler.start_helper("metrics", move |_, _| {

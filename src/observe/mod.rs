@@ -89,10 +89,8 @@ impl Instruments {
         self.capture_contexts(options);
         #[cfg(any(feature = "timings", feature = "metrics"))]
         if let Some(sampler) = &self.sampler {
-            options
-                .get_or_insert_default()
-                .contexts
-                .push(sampler::SampleEachRun(Arc::clone(sampler)));
+            let each_run = sampler::SampleEachRun(Arc::clone(sampler));
+            options.get_or_insert_default().contexts.push(each_run);
         }
     }
 

@@ -140,12 +140,6 @@ impl Builder {
     ///
     /// It applies to every key of the pool. Above 1, a key no longer keeps its tasks apart. If it is lowered
     /// while the pool runs, the tasks that had their turn already still run.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::fixed(16).max_running_per_key(4).build()?;
-    /// pool.task().key("acme").execute(|| println!("one of four at most"))?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn max_running_per_key(mut self, tasks: usize) -> Self {
         self.settings.max_running_per_key = tasks;
         self

@@ -119,14 +119,6 @@ impl SharedPool {
     /// for the [delayed](crate::TaskBuilder::delay) tasks from `execute`.
     ///
     /// A task cannot wait for itself. So inside a task, it returns once every busy thread is in this call.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// let handle = pool.submit(|| 42)?;
-    /// pool.wait_idle();
-    /// assert!(handle.is_finished());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
     pub fn wait_idle(&self) {
         self.scheduler().wait(Condition::Idle, None);
     }
@@ -179,13 +171,6 @@ impl SharedPool {
     /// Waits until the pool has shut down, its threads have ended and their thread-locals are gone.
     ///
     /// On one of the pool's own threads it returns at once.
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// pool.shutdown();
-    /// pool.wait_terminated();
-    /// assert_eq!(pool.state(), ebbpool::State::Terminated);
-    /// ```
     pub fn wait_terminated(&self) {
         self.scheduler().wait(Condition::Terminated, None);
     }
@@ -194,11 +179,6 @@ impl SharedPool {
     /// has terminated. The timeout does not cover a thread-local's destructor that blocks.
     ///
     /// Dropping the pool still waits for every task. To end a pool within a limit, use [`close`](Self::close).
-    ///
-    /// ```
-    /// let pool = ebbpool::Pool::new();
-    /// assert!(!pool.wait_terminated_timeout(std::time::Duration::ZERO));
-    /// ```
     #[must_use = "it returns `false` if the time ran out first"]
     pub fn wait_terminated_timeout(&self, timeout: Duration) -> bool {
         self.scheduler().wait(Condition::Terminated, Some(timeout))

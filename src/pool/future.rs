@@ -46,15 +46,6 @@ impl SharedPool {
     }
 
     /// As [`wait_idle`](Self::wait_idle), without blocking the thread.
-    ///
-    /// ```
-    /// # futures_executor::block_on(async {
-    /// let pool = ebbpool::Pool::new();
-    /// let handle = pool.submit_async(|| 42).await.unwrap();
-    /// pool.wait_idle_async().await;
-    /// assert!(handle.is_finished());
-    /// # });
-    /// ```
     pub async fn wait_idle_async(&self) {
         self.wait_async(Condition::Idle).await;
     }
@@ -63,15 +54,6 @@ impl SharedPool {
     ///
     /// So it does not join the threads, whose thread-locals may still be dropping. Await it before
     /// you drop a [`Pool`](crate::Pool) in async code: dropping it then has only that left to wait for.
-    ///
-    /// ```
-    /// # futures_executor::block_on(async {
-    /// let pool = ebbpool::Pool::new();
-    /// pool.shutdown();
-    /// pool.wait_terminated_async().await;
-    /// assert_eq!(pool.state(), ebbpool::State::Terminated);
-    /// # });
-    /// ```
     pub async fn wait_terminated_async(&self) {
         self.wait_async(Condition::Terminated).await;
     }

@@ -43,10 +43,10 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
         mode: WaitMode,
         give_up: &mut dyn FnMut(&Arc<Parker>) -> bool,
     ) -> Result<R, SubmitError<F>> {
-        match self.submit_with_permit(scheduler) {
-            Ok(result) => Ok(result),
-            Err(task) => task.submit_slowly(scheduler, mode, give_up),
-        }
+        self.submit_with_permit(scheduler).or_else(|task| {
+            let (request, owner) = (task.request, OwnerId::queue_of(scheduler.id()));
+            task.offer(owner, |make_job| scheduler.submit(request, mode, make_job, give_up))
+        })
     }
 
     /// Waits for room without blocking. `on_pending` is called each time that it must go on waiting.
@@ -76,6 +76,7 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
     }
 
     /// Lets `admit` decide. It must call its argument if and only if it returns `Ok`.
+    #[inline(never)]
     pub(crate) fn offer(
         self,
         owner: OwnerId,
@@ -92,18 +93,6 @@ impl<F, R, Make: FnOnce(F, OwnerId) -> (Job, R)> NewTask<F, Make> {
         let (job, result) = self.into_job(OwnerId::queue_of(scheduler.id()));
         permit.push(job);
         Ok(result)
-    }
-
-    #[inline(never)]
-    fn submit_slowly(
-        self,
-        scheduler: &Scheduler,
-        mode: WaitMode,
-        give_up: &mut dyn FnMut(&Arc<Parker>) -> bool,
-    ) -> Result<R, SubmitError<F>> {
-        let request = self.request;
-        let owner = OwnerId::queue_of(scheduler.id());
-        self.offer(owner, |make_job| scheduler.submit(request, mode, make_job, give_up))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

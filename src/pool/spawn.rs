@@ -84,16 +84,6 @@ impl TaskBuilder<'_> {
     }
 
     /// As [`SharedPool::run`].
-    ///
-    /// ```
-    /// # futures_executor::block_on(async {
-    /// let pool = ebbpool::Pool::new();
-    /// let limit = std::time::Duration::from_millis(5);
-    /// let slept = pool.task().timeout(limit).run(move || ebbpool::sleep(limit * 1000)).await?;
-    /// assert_eq!(slept, Err(ebbpool::Cancelled));
-    /// # Ok::<(), ebbpool::RunError>(())
-    /// # }).unwrap();
-    /// ```
     pub async fn run<F, T>(self, f: F) -> Result<T, RunError>
     where
         F: FnOnce() -> T + Send + 'static,

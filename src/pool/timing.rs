@@ -31,16 +31,10 @@ impl Timing {
         F: FnOnce() + Send + 'static,
     {
         let mut options = pool.capture(options);
-        if !self.needs_timer() {
-            return NewTask::new(options, f, without_handle).submit(pool.scheduler(), mode);
-        }
         let (timed, f) = self.start(pool, &mut options, f)?;
         if self.expires_in.is_none() && self.timeout.is_none() {
-            return timed.submit(
-                NewTask::new(options, f, without_handle),
-                mode,
-                DelayKind::MustRun,
-            );
+            let task = NewTask::new(options, f, without_handle);
+            return timed.submit(task, mode, DelayKind::MustRun);
         }
         // The timer reaches the task through its cell.
         let with_cell = |f, owner| {
@@ -65,9 +59,6 @@ impl Timing {
         T: Send + 'static,
     {
         let mut options = pool.capture(options);
-        if !self.needs_timer() {
-            return NewTask::new(options, f, Job::owned_by).submit(pool.scheduler(), mode);
-        }
         let (timed, f) = self.start(pool, &mut options, f)?;
         let handle =
             timed.submit(NewTask::new(options, f, Job::owned_by), mode, DelayKind::HasHandle)?;
@@ -126,18 +117,10 @@ impl Timing {
             let run = job.task().cloned();
             (job, (handle, run))
         };
-        let (handle, run) = timed.submit(
-            NewTask::new(None, f, first_run),
-            WaitMode::NoWait,
-            DelayKind::Periodic,
-        )?;
+        let task = NewTask::new(None, f, first_run);
+        let (handle, run) = timed.submit(task, WaitMode::NoWait, DelayKind::Periodic)?;
         timed.watch_expiry(|| run);
         Ok(handle)
-    }
-
-    #[inline(always)]
-    fn needs_timer(self) -> bool {
-        self.delay.is_some() || self.expires_in.is_some() || self.timeout.is_some()
     }
 
     /// Starts the timer, and adds the expiry and the timeout to the options. It gives `f` back either way.
@@ -149,18 +132,15 @@ impl Timing {
         f: F,
     ) -> Result<(Timed<'a>, F), SubmitError<F>> {
         let timer = &pool.0.timer;
-        if self.needs_timer()
-            && let Err(cause) = timer.start()
-        {
+        let needs_timer = self.delay.or(self.expires_in).or(self.timeout).is_some();
+        if needs_timer && let Err(cause) = timer.start() {
             let refusal = Refusal::Spawn(Some(Arc::new(cause)));
             pool.scheduler().count_refusal(&refusal);
             return Err(SubmitError::refused(refusal, f));
         }
         if let Some(limit) = self.timeout {
-            options
-                .get_or_insert_default()
-                .contexts
-                .push(Timeout { timer: Arc::clone(timer), limit });
+            let timeout = Timeout { timer: Arc::clone(timer), limit };
+            options.get_or_insert_default().contexts.push(timeout);
         }
         let now = self.delay.or(self.expires_in).map_or(Time::NEVER, |_| Time::now());
         let after = |time: Option<Duration>| time.map_or(Time::NEVER, |time| now.plus(time));

@@ -259,11 +259,8 @@ impl OrderedQueue {
             self.counts.waiting_without_slot -= without_slot;
         }
         if node.takes_slot {
-            self.evictable[node.priority as usize].unlink(
-                &mut self.nodes,
-                in_priority,
-                node.in_priority,
-            );
+            let evictable = &mut self.evictable[node.priority as usize];
+            evictable.unlink(&mut self.nodes, in_priority, node.in_priority);
         }
         if let Some(lane) = node.job.lane()
             && let Some(state) = self.lanes.get_mut(&lane)
@@ -378,11 +375,9 @@ impl OrderedQueue {
                 links.follow(new_key);
             }
         }
-        self.ready
-            .iter_mut()
-            .flatten()
-            .chain(&mut self.evictable)
-            .for_each(|list| list.follow(new_key));
+        for list in self.ready.iter_mut().flatten().chain(&mut self.evictable) {
+            list.follow(new_key);
+        }
         for state in self.lanes.values_mut() {
             state.jobs.follow(new_key);
             state.first_waiting = state.first_waiting.map(new_key);

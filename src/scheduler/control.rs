@@ -227,24 +227,18 @@ impl Scheduler {
     pub(crate) fn end(&self, how: Ending, delayed: Vec<Job>, deferred: &mut Deferred) -> Stopped {
         self.lock_deferring(deferred, |pool| {
             let mut stopped = Stopped::default();
+            let side = &mut *pool.submit_side;
             match how {
                 Ending::Drop | Ending::Close => {
-                    pool.submit_side.was_dropped |=
-                        how == Ending::Drop && !pool.submit_side.is_ending();
-                    pool.submit_side.is_closing = true;
+                    side.was_dropped |= how == Ending::Drop && !side.is_ending();
+                    side.is_closing = true;
                 }
-                Ending::Shutdown => {
-                    pool.submit_side.state = pool.submit_side.state.max(State::Shutdown)
-                }
+                Ending::Shutdown => side.state = side.state.max(State::Shutdown),
                 Ending::ShutdownNow => {
-                    pool.submit_side.state = pool.submit_side.state.max(State::Stop);
-                    let tasks = pool
-                        .submit_side
-                        .workers
-                        .infos()
-                        .into_iter()
-                        .filter_map(|info| info.activity.current_task());
-                    stopped.names = tasks.filter_map(|task| task.name).collect();
+                    side.state = side.state.max(State::Stop);
+                    let workers = side.workers.infos();
+                    let name_of = |worker: &Arc<WorkerInfo>| worker.activity.current_task()?.name;
+                    stopped.names = workers.iter().filter_map(name_of).collect();
                     stopped.running = pool.worker_side.threads_with_task();
                     self.stop.raise(pool.deferred);
                     stopped.had_tasks = !pool.worker_side.is_idle();

@@ -14,20 +14,12 @@ use std::fmt;
 /// ```
 #[must_use = "the pool gains a thread only when `run` is called"]
 pub struct Worker {
-    name: String,
-    stack_size: Option<usize>,
-    body: Box<dyn FnOnce() + Send + Sync>,
+    pub(super) name: String,
+    pub(super) stack_size: Option<usize>,
+    pub(super) body: Box<dyn FnOnce() + Send + Sync>,
 }
 
 impl Worker {
-    pub(super) fn new(
-        name: String,
-        stack_size: Option<usize>,
-        body: impl FnOnce() + Send + Sync + 'static,
-    ) -> Self {
-        Self { name, stack_size, body: Box::new(body) }
-    }
-
     /// The name that the thread should have: the pool's name and a number.
     pub fn name(&self) -> &str {
         &self.name

@@ -142,14 +142,11 @@ impl Drop for Hooks {
     fn drop(&mut self) {
         // One at a time: a second panic during the first would abort the process.
         drop_guarded(self.thread_factory.take());
-        [&mut self.on_thread_start, &mut self.on_thread_stop, &mut self.on_idle]
-            .map(Option::take)
-            .into_iter()
-            .for_each(drop_guarded);
-        [&mut self.before_task, &mut self.after_task]
-            .map(Option::take)
-            .into_iter()
-            .for_each(drop_guarded);
+        drop_guarded(self.on_thread_start.take());
+        drop_guarded(self.on_thread_stop.take());
+        drop_guarded(self.on_idle.take());
+        drop_guarded(self.before_task.take());
+        drop_guarded(self.after_task.take());
         drop_guarded(self.on_panic.take());
         let on_terminated = self.on_terminated.lock().take();
         drop_guarded(on_terminated);

@@ -107,7 +107,7 @@ enum JoinStep {
 ///
 /// A failed start wakes the joiners. If they tried again each time, they would never sleep.
 fn has_start_failed(pool: &Locked<'_>, joiner: &Joiner) -> bool {
-    let failed_starts = pool.submit_side.workers.failed_starts();
+    let failed_starts = pool.submit_side.workers.failed_starts;
     *joiner.failed_starts_before.get_or_init(|| failed_starts) != failed_starts
 }
 

@@ -40,18 +40,15 @@ impl Scheduler {
             // Refusals may be rarer than readings. One counts for as long as the next would be refused too.
             let was_full = pool.submit_side.was_full;
             pool.submit_side.was_full &= pool.lacks_threads();
-            let side = &pool.worker_side;
+            let (side, settings) = (&pool.worker_side, &pool.submit_side.settings);
             let queued = pool.backlog();
             let has_blocked = pool.submit_side.blocked.first().is_some() && pool.lacks_threads();
             Load {
-                settings: pool.submit_side.settings.sizing(),
+                settings: settings.sizing(),
                 completed: side.completed,
                 failed: side.totals.failed,
                 busy: side.busy,
-                threads: pool
-                    .threads()
-                    .max(pool.submit_side.settings.eager_threads())
-                    .min(pool.submit_side.settings.max),
+                threads: pool.threads().max(settings.eager_threads()).min(settings.max),
                 is_paused: side.paused,
                 is_idle: !pool.has_work(),
                 queued,

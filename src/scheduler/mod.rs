@@ -24,6 +24,7 @@ mod workers;
 mod control;
 mod finish;
 mod flood;
+mod full;
 mod helpers;
 mod join;
 mod limits;

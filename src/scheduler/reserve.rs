@@ -56,22 +56,14 @@ impl Locked<'_> {
         let may_start_thread = wants.may_start_thread || self.threads() == 0;
         let room = self.room_at(wants.priority).after(blocked.reserved());
         let room = room.for_task(is_runnable, may_start_thread);
-        if !room.is_full() {
-            return Some(Reservation {
-                is_runnable,
-                beyond_limits: false,
-                overtaken_in_lane: false,
-            });
-        }
+        let reservation =
+            Reservation { is_runnable, beyond_limits: room.is_full(), overtaken_in_lane: false };
         // Subtasks and delayed tasks are queued beyond the limits, so they could keep the pool full
         // for ever. If more of them have come than are still ready, one of them has started before
         // this submitter, which came earlier. Then it is let in too.
         let is_overtaken = blocked.overtaken_by() > queue.counts().ready;
-        (is_overtaken && self.may_exceed_limits(is_runnable)).then_some(Reservation {
-            is_runnable,
-            beyond_limits: true,
-            overtaken_in_lane: false,
-        })
+        let may_enter = !room.is_full() || (is_overtaken && self.may_exceed_limits(is_runnable));
+        may_enter.then_some(reservation)
     }
 
     /// Whether a submitter that was overtaken may come in. If its lane is busy it still needs a slot,

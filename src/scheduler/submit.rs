@@ -9,7 +9,7 @@
 //! 1. The pool prefers a new thread to a queued task: start a thread with the task.
 //! 2. A thread is free, or the queue has a slot: queue the task.
 //! 3. The pool is below its maximum: start a thread with the task.
-//! 4. The pool is full: wait, refuse, or do what its policy says. A submitter that the pool itself is
+//! 4. The pool is full: wait, refuse, or do what its policy says (`full.rs`). A submitter that the pool itself is
 //!    waiting for, such as one of its workers, must not wait without a time limit. Where it would, its
 //!    task is queued beyond the capacity. So is the task of `spawn`, which must not block.
 //!
@@ -21,6 +21,7 @@ use std::task::{Poll, Waker};
 
 use super::blocked::{SubmitterId, Wants};
 use super::flood::BatchWait;
+use super::full::{give_to_handler, run_on_caller};
 use super::hooks::Hooks;
 use super::room::Room;
 use super::state::{Locked, Scheduler, SubmitSide};
@@ -29,14 +30,11 @@ use super::threads::FirstJob;
 use super::workers::{Purpose, WorkerInfo};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::events::event;
-use crate::settings::{FullHandler, OnFull};
-use crate::sync::{Arc, MutexGuard, Parker, Time, drop_guarded};
+use crate::settings::FullHandler;
+use crate::sync::{Arc, MutexGuard, Parker, Time};
 use crate::task::current::{self, Call, Frame};
-use crate::task::{Job, Lane, Options, OwnerId, Priority, Progress, WaitForRoom};
-use crate::wait::{Deferred, Waiter, current_parker};
-
-/// How deep `CallerRuns` may nest. A chain of tasks that each submit the next has no other bound.
-const MAX_CALLER_RUNS: usize = 32;
+use crate::task::{Job, Lane, Options, Priority, Progress, WaitForRoom};
+use crate::wait::{Waiter, current_parker};
 
 /// Makes the job. It is called once at most, maybe under the locks, so it must run no user code.
 pub(crate) type MakeJob<'a> = &'a mut dyn FnMut() -> Job;
@@ -175,8 +173,8 @@ impl Scheduler {
 
 /// One submit that found no permit. Dropping it gives up its position among the blocked submitters.
 pub(crate) struct PendingSubmit<'a> {
-    scheduler: &'a Scheduler,
-    request: Request,
+    pub(super) scheduler: &'a Scheduler,
+    pub(super) request: Request,
     /// `Some` once it has had to wait.
     id: Option<SubmitterId>,
     /// `Some` once a thread, and not a future, has had to wait.
@@ -187,11 +185,11 @@ pub(crate) struct PendingSubmit<'a> {
     /// `Some` once it has had to wait, if it is on a worker.
     worker_wait: Option<WaitForRoom>,
     /// It has waited, and that may have been a deadlock.
-    must_not_wait: bool,
+    pub(super) must_not_wait: bool,
 }
 
 /// What [`PendingSubmit::choose`] has decided. The submitter acts on it after the unlock.
-enum Step {
+pub(super) enum Step {
     /// The pool has the job. It is queued, or a policy has discarded it.
     Done,
     StartThread(Arc<WorkerInfo>),
@@ -323,26 +321,13 @@ impl<'a> PendingSubmit<'a> {
         if room.new_threads > 0 {
             return Step::StartThread(pool.reserve_thread(Purpose::FirstTask));
         }
-        match self.handle_full(pool, mode, make_job) {
+        match self.when_full(pool, mode, make_job) {
             // Only a thread can make room, and all starts so far have failed. So it tries again, and
             // is refused if that fails too.
             Step::Wait if pool.has_no_thread_for_jobs() => {
                 Step::StartThreadForQueue(pool.reserve_thread(Purpose::Queue))
             }
             step => step,
-        }
-    }
-
-    /// Step 4.
-    fn handle_full(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
-        if pool.submit_side.settings.auto_size && pool.lacks_threads() {
-            pool.submit_side.was_full = true;
-        }
-        match mode {
-            WaitMode::NoWait => self.refuse(pool),
-            WaitMode::Until(_) => Step::Wait,
-            WaitMode::Block => self.block(pool, mode, make_job),
-            WaitMode::Policy | WaitMode::NeverBlock => self.follow_policy(pool, mode, make_job),
         }
     }
 
@@ -395,68 +380,6 @@ impl<'a> PendingSubmit<'a> {
             return Room { slots: 1, ..Room::NONE };
         }
         room
-    }
-
-    /// Does what the pool's `OnFull` says.
-    fn follow_policy(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
-        let id = self.scheduler.id();
-        // Outside the pool, nothing would make such a task wait for its turn.
-        let has_lane = self.request.lane.is_some();
-        match &pool.submit_side.settings.on_full {
-            OnFull::Block => self.block(pool, mode, make_job),
-            OnFull::Reject => self.refuse(pool),
-            OnFull::CallerRuns => {
-                let is_too_deep =
-                    current::count(Frame::Call(id, Call::CallerRuns)) >= MAX_CALLER_RUNS;
-                let is_allowed = !matches!(mode, WaitMode::NeverBlock) && !pool.worker_side.paused;
-                if has_lane || is_too_deep || !is_allowed {
-                    return self.block(pool, mode, make_job);
-                }
-                Step::RunOnCaller(Arc::clone(&pool.submit_side.hooks))
-            }
-            OnFull::Discard => {
-                pool.discard(make_job(), JoinErrorKind::Discarded);
-                Step::Done
-            }
-            OnFull::DiscardOldest => {
-                discard_oldest(pool, make_job());
-                Step::Done
-            }
-            OnFull::Custom(_) if current::count(Frame::Call(id, Call::FullHandler)) > 0 => {
-                self.refuse(pool)
-            }
-            OnFull::Custom(_) if has_lane => self.block(pool, mode, make_job),
-            OnFull::Custom(handler) => Step::GiveTo(handler.clone()),
-        }
-    }
-
-    fn refuse(&self, pool: &Locked<'_>) -> Step {
-        Step::Refuse(if pool.is_lane_full(self.request.lane) {
-            Refusal::TooManyForKey
-        } else if pool.queue_limit() < pool.submit_side.settings.capacity() {
-            Refusal::TooLate
-        } else {
-            Refusal::Full
-        })
-    }
-
-    /// Waits for room, unless the pool is waiting for this thread. Then room might never come, so the
-    /// task is queued beyond the capacity.
-    fn block(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
-        if matches!(mode, WaitMode::NeverBlock) {
-            let mut job = make_job();
-            job.options_mut().due = Time::now();
-            pool.enqueue_without_slot(job);
-            return Step::Done;
-        }
-        let id = self.scheduler.id();
-        if !current::is_inside(id) && !self.must_not_wait {
-            return Step::Wait;
-        }
-        pool.submit_side.blocked.record_overtaking();
-        pool.submit_side.blocked.record_overtaking_in(self.request.lane);
-        pool.enqueue(make_job());
-        Step::Done
     }
 
     /// Called when the thread that this submit asked for has started. The task is accepted only now,
@@ -543,71 +466,4 @@ impl Drop for PendingSubmit<'_> {
             self.scheduler.lock(|pool| self.leave(pool));
         }
     }
-}
-
-fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
-    // One key that is over its limit must not push out the tasks of others.
-    let full_lane = new.lane().filter(|&lane| pool.is_lane_full(Some(lane)));
-    let is_runnable = pool.worker_side.queue.has_free_turn(new.lane());
-    if full_lane.is_none()
-        && pool.room().after(pool.kept_room()).for_task(is_runnable, false).can_queue()
-    {
-        // There is room. The task was only kept behind a blocked submitter of its own lane.
-        return pool.enqueue(new);
-    }
-    let spares_ready = !is_runnable && are_slots_full_of_waiting_jobs(pool);
-    let queue = &mut pool.worker_side.queue;
-    let counts = queue.counts();
-    let has_candidates =
-        counts.waiting_with_slot() > 0 || (!spares_ready && counts.ready_with_slot() > 0);
-    let oldest = match full_lane {
-        Some(lane) => queue.evict_from(lane, new.priority()),
-        None if spares_ready => queue.evict_waiting(new.priority()),
-        None => queue.evict(new.priority()),
-    };
-    match oldest {
-        Some(oldest) => {
-            pool.job_removed(&oldest);
-            pool.discard(oldest, JoinErrorKind::Discarded);
-            pool.enqueue(new);
-        }
-        // No slot is in use: all are kept for blocked submitters, or `max_wait` allows none.
-        None if !has_candidates && full_lane.is_none() => {
-            pool.submit_side.blocked.record_overtaking();
-            pool.enqueue(new);
-        }
-        // Every queued task has a higher priority.
-        None => pool.discard(new, JoinErrorKind::Discarded),
-    }
-}
-
-/// Whether every slot holds a job that waits for its lane. Evicting a ready job would then free no slot.
-fn are_slots_full_of_waiting_jobs(pool: &Locked<'_>) -> bool {
-    let counts = pool.worker_side.queue.counts();
-    // More ready jobs than the pool ever had threads came in by slots. Passing over them would be slow.
-    let has_few_ready = counts.ready_with_slot() <= pool.submit_side.workers.largest();
-    // If `max_wait` allows no queue, one job may still wait. A ready job that has no thread is that one.
-    let is_ready_job_waiting = !pool.ready_jobs_have_threads();
-    let slots = pool.queue_limit().max(usize::from(is_ready_job_waiting));
-    counts.waiting_with_slot() >= slots && has_few_ready
-}
-
-fn run_on_caller(scheduler: &Scheduler, hooks: &Hooks, job: Job) {
-    let frame = current::enter(Frame::Call(scheduler.id(), Call::CallerRuns));
-    let finished = job.run_observed(hooks);
-    drop(frame);
-    let mut side = scheduler.worker_side.lock();
-    if side.count_status(finished.status) {
-        side.totals.ran_on_caller += 1;
-    }
-    drop(side);
-    Deferred::after(|deferred| finished.resolve(deferred));
-}
-
-fn give_to_handler(scheduler: &Scheduler, handler: FullHandler, job: Job) {
-    job.set_owner(OwnerId::NONE);
-    let frame = current::enter(Frame::Call(scheduler.id(), Call::FullHandler));
-    _ = scheduler.hooks().guard(|| handler.0(job));
-    drop(frame);
-    drop_guarded(handler);
 }

@@ -54,7 +54,8 @@ impl Scheduler {
     ) -> Result<bool, Arc<io::Error>> {
         let hooks = self.hooks();
         let new_thread = NewThread { scheduler: self.share(), info: Arc::clone(info) };
-        let worker = Worker::new(info.name.clone(), hooks.stack_size, move || new_thread.run());
+        let body = Box::new(move || new_thread.run());
+        let worker = Worker { name: info.name.clone(), stack_size: hooks.stack_size, body };
         let frame = current::enter(Frame::Call(self.id(), Call::Hook));
         let spawned = hooks.spawn(worker);
         drop(frame);
@@ -157,7 +158,7 @@ fn abandoned() -> io::Error {
 fn roll_back(scheduler: &Scheduler, info: &WorkerInfo, cause: &Arc<io::Error>) {
     event!(ERROR, scheduler.label, "could not start a thread", cause = cause.to_string());
     let needs_thread = scheduler.lock(|pool| {
-        pool.submit_side.workers.count_failed_start();
+        pool.submit_side.workers.failed_starts += 1;
         let mut has_queued_again = false;
         match pool.submit_side.workers.remove(info) {
             Some(Start::Launched { first_job, thread }) => {

@@ -81,7 +81,7 @@ pub(super) struct Workers {
     launched: usize,
     largest: usize,
     last_id: u64,
-    failed_starts: u64,
+    pub(super) failed_starts: u64,
     /// Threads that have retired, and are still in their stop hook.
     stopping: usize,
     /// Those of `stopping` that still have `WorkerLocal` values.
@@ -168,14 +168,6 @@ impl Workers {
             self.launched -= 1;
         }
         Some(start)
-    }
-
-    pub(super) fn count_failed_start(&mut self) {
-        self.failed_starts += 1;
-    }
-
-    pub(super) fn failed_starts(&self) -> u64 {
-        self.failed_starts
     }
 
     /// Removes the current thread. [`Self::stopped`] must follow, after its stop hook.

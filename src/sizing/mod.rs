@@ -152,19 +152,10 @@ impl Ticker {
         let (completed, failed) = (load.completed - completed, load.failed - failed);
         let mut tick = Tick { secs: now.since(then).as_secs_f64(), ..Tick::default() };
         if !self.has_slept {
-            let Load { busy, queued, has_backlog, has_blocked, .. } = load;
-            let (succeeded, cpu_secs) =
-                (completed - failed, tick.secs * self.cpus_in_use(&load, now));
-            tick = Tick {
-                succeeded,
-                failed,
-                busy,
-                queued,
-                has_backlog,
-                has_blocked,
-                cpu_secs,
-                ..tick
-            };
+            (tick.succeeded, tick.failed) = (completed - failed, failed);
+            (tick.busy, tick.queued) = (load.busy, load.queued);
+            (tick.has_backlog, tick.has_blocked) = (load.has_backlog, load.has_blocked);
+            tick.cpu_secs = tick.secs * self.cpus_in_use(&load, now);
         }
         if !load.is_idle || completed > 0 {
             self.busy_at = now;

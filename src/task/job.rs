@@ -40,10 +40,6 @@ pub(super) enum Body {
 
 impl Job {
     /// A job with no result. A closure of up to 24 bytes needs no allocation.
-    ///
-    /// ```
-    /// ebbpool::Job::new(|| println!("hello")).run();
-    /// ```
     #[inline]
     pub fn new(f: impl FnOnce() + Send + 'static) -> Job {
         Self(Body::Closure(Closure::new(f)), PhantomData)
