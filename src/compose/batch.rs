@@ -1,11 +1,11 @@
 //! Tasks whose results are taken in the order in which they come: the base of groups, maps and `invoke_*`.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use crate::error::JoinError;
 use crate::sync::{Arc, Parker, Time};
@@ -26,7 +26,8 @@ pub(super) type Numbered<T> = (u64, Result<T, JoinError>);
 /// Dropping it cancels what is left.
 pub(super) struct Batch<T> {
     /// The members whose results have not been taken, by number. Numbers count from 0.
-    members: HashMap<u64, Member<T>>,
+    /// The hash has no random seed, since loom needs each run to visit them in the same order.
+    members: HashMap<u64, Member<T>, FixedState>,
     /// The members before these have started. Its end is the next member's number.
     may_be_queued: Range<u64>,
     /// Numbers that were taken from `reports`, in order.

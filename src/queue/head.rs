@@ -120,7 +120,10 @@ impl JobQueue {
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<Job> {
         self.refresh_if_urgent();
-        if self.must_choose_priority() { self.pop_by_priority() } else { self.plain.pop() }
+        // A priority that was passed over keeps its count until it is chosen. If it did not, high jobs
+        // that come one at a time would pass it for ever.
+        let must_choose = !self.has_only_plain_ready() || self.passed_over.any();
+        if must_choose { self.pop_by_priority() } else { self.plain.pop() }
     }
 
     #[inline]
@@ -133,13 +136,6 @@ impl JobQueue {
             }
             _ => self.plain.pop(),
         }
-    }
-
-    /// A priority that was passed over keeps its count until it is chosen. If it did not, high jobs
-    /// that come one at a time would pass it for ever.
-    #[inline]
-    fn must_choose_priority(&self) -> bool {
-        !self.has_only_plain_ready() || self.passed_over.any()
     }
 
     /// Whether a job of the ordered queue goes before the plain jobs, among the jobs of this priority.

@@ -93,7 +93,7 @@ pub(crate) struct Scheduler {
 /// The fields are laid out in this order, so that a submit touches as few cache lines as it can.
 #[repr(C)]
 pub(super) struct SubmitSide {
-    /// Whether a job that is pushed now must wake a worker.
+    /// Whether a job that is pushed now should wake a worker.
     pub(super) should_wake: bool,
     /// How many of the permits may go to jobs that the queue must sort.
     pub(super) inbox_permits: u32,

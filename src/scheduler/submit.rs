@@ -89,8 +89,10 @@ impl Permit<'_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn push(self, job: Job) {
         let mut side = self.0;
+        // A job with a lane may have to wait for its turn, so one searcher is enough for it.
+        let wakes = side.should_wake && (job.lane().is_none() || side.workers.waking == 0);
         side.tail.push(job);
-        if side.should_wake {
+        if wakes {
             wake_searcher(side);
         }
     }

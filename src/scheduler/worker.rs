@@ -6,7 +6,7 @@
 //! sleepers and the count of searchers are under the submit side's lock. These things could break it:
 //!
 //! 1. **A job is pushed.** The submitter holds that lock. It makes a sleeper a searcher before it unlocks, and
-//!    then wakes it, unless a worker is watching the queue or several are waking already. (At the thread
+//!    then wakes it, unless there are enough searchers: see `Workers::should_wake`. (At the thread
 //!    limit the job is not startable, so it wakes nobody.)
 //! 2. **A worker goes to sleep.** It does so under both locks, in the same step in which it found no
 //!    job, or found another searcher. So no push can come between its look and its sleep.
@@ -271,7 +271,7 @@ impl<'a> WorkerThread<'a> {
         if !may_stay {
             return Next::Retire;
         }
-        // One spinning worker is enough to see the next push.
+        // One searcher is enough to see the next push.
         if idle.may_spin && may_search && workers.searchers() == 0 {
             return Next::Spin(pool.submit_side.tail.pushes());
         }

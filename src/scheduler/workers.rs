@@ -203,7 +203,7 @@ impl Workers {
 
 /// # Sleeping and searching
 impl Workers {
-    /// Whether a new job should wake a worker. If not, there is a searcher or no worker sleeps.
+    /// Whether a new job should wake a worker. If not, there is a searcher, or no worker sleeps.
     #[inline]
     pub(super) fn should_wake(&self) -> bool {
         self.watching == 0 && self.waking < MAX_WAKING && !self.sleepers.is_empty()

@@ -46,8 +46,8 @@ struct TaskFrame {
     parent: Option<Arc<Signal>>,
     /// Made when the task first listens for its signal, or starts a subtask.
     signal: Option<Box<TaskSignal>>,
-    /// Calls of `mark_failed`. A `bool` would add padding, and that makes each task slower.
-    marks: usize,
+    /// 1 after `mark_failed`. A `bool` would add padding, and that makes each task slower.
+    failure_mark: usize,
 }
 
 /// A running task's signal, and its subscriptions to its parent's and its pool's.
@@ -195,7 +195,13 @@ pub(super) fn enter_task(task: Option<Task>, parent: Option<Arc<Signal>>) -> Ent
     STATE.with(|state| {
         let number = state.last_number.get() + 1;
         state.last_number.set(number);
-        state.tasks.borrow_mut().push(TaskFrame { number, task, parent, signal: None, marks: 0 });
+        state.tasks.borrow_mut().push(TaskFrame {
+            number,
+            task,
+            parent,
+            signal: None,
+            failure_mark: 0,
+        });
         EnteredTask { number }
     })
 }
@@ -203,7 +209,7 @@ pub(super) fn enter_task(task: Option<Task>, parent: Option<Arc<Signal>>) -> Ent
 impl EnteredTask {
     #[inline]
     pub(super) fn has_failed(&self) -> bool {
-        with_task(|frame, stop| frame.marks > 0 || frame.is_signalled(stop)) == Some(true)
+        with_task(|frame, stop| frame.failure_mark > 0 || frame.is_signalled(stop)) == Some(true)
     }
 }
 
@@ -319,5 +325,5 @@ pub(crate) fn signal() -> Option<Arc<Signal>> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn mark_failed() {
-    with_task(|frame, _| frame.marks = frame.marks.saturating_add(1));
+    with_task(|frame, _| frame.failure_mark = 1);
 }

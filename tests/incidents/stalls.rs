@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ebbpool::Pool;
 
@@ -81,13 +81,16 @@ fn tasks_that_always_end_by_their_timeout_get_threads() {
     each_case([0, 200], |earlier_successes| {
         let (pool, polls) = (Pool::auto(64).build().unwrap(), Arc::new(Overlap::default()));
         (0..earlier_successes).for_each(|_| pool.submit(|| sleep(MS)).unwrap().join().unwrap());
+        let mut next_poll = Instant::now();
         while pool.stats().failed < 200 {
             let polls = Arc::clone(&polls);
             pool.task()
                 .timeout(200 * MS)
                 .execute(move || _ = polls.during(|| ebbpool::sleep(HOUR)))
                 .unwrap();
-            sleep(5 * MS);
+            // By the clock, so that the rate holds where a sleep lasts longer than it should.
+            next_poll += 5 * MS;
+            sleep(next_poll.saturating_duration_since(Instant::now()));
         }
         // The load needs 40 threads.
         assert!(polls.most() >= 30 && pool.stats().queued < 40, "{}", pool.snapshot());

@@ -36,7 +36,7 @@ fn every_one_of_many_waiters_sees_the_threads_gone() {
             pool.shutdown();
             let left = race(4, |_| {
                 assert!(pool.wait_terminated_timeout(HOUR));
-                threads_named("watched-")
+                threads_left("watched-")
             });
             assert_eq!(left, [0; 4]);
         }
