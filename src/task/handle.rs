@@ -110,7 +110,7 @@ impl<T> TaskHandle<T> {
 
     /// Removes the task if it has not started, and signals it if it is running.
     ///
-    /// A running task sees the signal through [`is_cancelled`](crate::is_cancelled),
+    /// A removed task's closure is dropped on this thread. A running task sees the signal through [`is_cancelled`](crate::is_cancelled),
     /// [`sleep`](crate::sleep) and [`on_cancel`](crate::on_cancel).
     ///
     /// ```
