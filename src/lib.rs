@@ -7,7 +7,7 @@
 //! pool.execute(|| println!("sent"))?; // with no result
 //! let size = pool.submit(|| "a report".len())?; // with a result
 //! assert_eq!(size.join()?, 8);
-//! // Dropping the pool finishes every accepted task, then joins the threads.
+//! // Dropping the pool waits for the queued and running tasks, then joins the threads.
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -31,8 +31,8 @@
 //!
 //! # Promises
 //!
-//! 1. **No task is lost.** An accepted task runs once, or comes back to you, or is dropped because you asked for
-//!    that, or its handle says why it could not run.
+//! 1. **No task is lost.** While the process lives, an accepted task runs once, or comes back to you, or is dropped
+//!    because you asked for that, or its handle says why it could not run.
 //! 2. **Every [`TaskHandle`] resolves**, whatever becomes of its task.
 //! 3. **Limits hold.** There are never more workers or queued tasks than you set, except after you lower a
 //!    limit, and for the tasks listed under [`Builder::queue`].

@@ -7,6 +7,8 @@ mod catalog;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/sizing/decisions/mod.rs"]
 mod decisions;
+#[cfg(test)]
+mod demand_tests;
 mod pool;
 mod resource;
 mod run;

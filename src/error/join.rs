@@ -128,10 +128,12 @@ impl From<JoinErrorKind> for JoinError {
 impl fmt::Debug for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut tuple = f.debug_tuple("JoinError");
+        tuple.field(&self.kind);
         match &self.cause {
-            Some(Cause::Panic(panic)) => tuple.field(&self.kind).field(&panic.message).finish(),
-            Some(Cause::Refused(refusal)) => tuple.field(refusal).finish(),
-            None => tuple.field(&self.kind).finish(),
+            Some(Cause::Panic(panic)) => tuple.field(&panic.message).finish(),
+            Some(Cause::Refused(Refusal::Spawn(Some(cause)))) => tuple.field(cause).finish(),
+            Some(Cause::Refused(refusal)) => tuple.field(&refusal.to_string()).finish(),
+            None => tuple.finish(),
         }
     }
 }

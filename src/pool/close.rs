@@ -52,7 +52,7 @@ impl SharedPool {
     /// At the limit it signals the tasks that are running, and returns without them. Dropping the
     /// [`Pool`](crate::Pool) does not wait beyond that limit either. So a stuck task cannot keep the
     /// process from exiting. To give them time to clean up, call
-    /// [`wait_terminated_timeout`](Self::wait_terminated_timeout) next. It also ends a pool in a static.
+    /// [`wait_terminated_timeout`](Self::wait_terminated_timeout) next. `close` also ends a pool in a static.
     ///
     /// It may take 50 ms more, for `on_cancel` callbacks or for threads that are just ending. A task that
     /// closes its own pool waits only as [`wait_idle`](Self::wait_idle) would. Dropping the `Pool`

@@ -41,7 +41,8 @@ fn global() -> &'static SharedPool {
 /// # The global pool
 impl Builder {
     /// Builds the pool on which [`spawn`](crate::spawn) runs its tasks. Call it early in `main`, and keep the
-    /// `Pool`: once that has ended, every `spawn` is refused.
+    /// `Pool`: once that has ended, every `spawn` is refused. Dropping it waits for the tasks, so build it before
+    /// an async runtime, and not inside one.
     ///
     /// # Errors
     /// As for [`build`](Self::build), or there is a global pool already.

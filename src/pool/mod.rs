@@ -44,8 +44,8 @@ use crate::timer::Timer;
 /// | [`close`](SharedPool::close) | end the pool within a time limit |
 ///
 /// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
-/// tasks that those submit, and joins the threads. That includes tasks from `execute` that are
-/// [delayed](TaskBuilder::delay). It signals no task, so one that never ends makes it wait for ever.
+/// tasks that those submit, and joins the threads. Of the [delayed](TaskBuilder::delay) tasks, it waits only for
+/// those from `execute`. It signals no task, so one that never ends makes it wait for ever.
 /// To set a limit on the wait, call [`close`](SharedPool::close) first. Not to wait at all, call
 /// [`detach`](Self::detach). On one of the pool's own
 /// threads, dropping it returns at once, and the pool ends in the background.

@@ -6,8 +6,8 @@
 //! sleepers and the count of searchers are under the submit side's lock. These things could break it:
 //!
 //! 1. **A job is pushed.** The submitter holds that lock. It makes a sleeper a searcher before it unlocks, and
-//!    then wakes it, unless there are enough searchers: see `Workers::should_wake`. (At the thread
-//!    limit the job is not startable, so it wakes nobody.)
+//!    then wakes it, unless there are enough searchers. One would do: `Workers::should_wake` and
+//!    `Permit::push` allow a few. (At the thread limit the job is not startable, so it wakes nobody.)
 //! 2. **A worker goes to sleep.** It does so under both locks, in the same step in which it found no
 //!    job, or found another searcher. So no push can come between its look and its sleep.
 //! 3. **A searcher stops searching**, to run a job or to retire. That is under both locks too, and

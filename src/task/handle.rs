@@ -110,8 +110,8 @@ impl<T> TaskHandle<T> {
 
     /// Removes the task if it has not started, and signals it if it is running.
     ///
-    /// A removed task's closure is dropped on this thread. A running task sees the signal through [`is_cancelled`](crate::is_cancelled),
-    /// [`sleep`](crate::sleep) and [`on_cancel`](crate::on_cancel).
+    /// A removed task's closure is dropped on this thread. A running task sees the signal through
+    /// [`is_cancelled`](crate::is_cancelled), [`sleep`](crate::sleep) and [`on_cancel`](crate::on_cancel).
     ///
     /// ```
     /// use ebbpool::{CancelOutcome, Job, JoinErrorKind};

@@ -60,6 +60,19 @@ fn the_wake_up_chain_reaches_a_third_worker() {
     });
 }
 
+/// Such a submit wakes nobody if a worker is waking already.
+#[test]
+fn the_wake_up_chain_reaches_a_third_worker_for_tasks_with_keys() {
+    check(2, || {
+        let (pool, gate) = (asleep(Pool::fixed(3)), Gate::new());
+        pool.task().key(1).execute(gate.hold()).unwrap();
+        pool.task().key(2).execute(gate.hold()).unwrap();
+        pool.task().key(3).execute(gate.opener()).unwrap();
+        gate.wait();
+        wind_up();
+    });
+}
+
 #[test]
 fn a_worker_that_times_out_as_it_is_woken_passes_the_search_on() {
     check(2, || {

@@ -48,7 +48,7 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// `flat` is of the rounds in which more threads did not help. The first trial goes to the need, or below it.
+    /// `flat` is of the rounds in which more threads did not help. The first trial goes near the need, or lower.
     pub(super) fn start(
         limit: usize,
         min: usize,
@@ -148,7 +148,7 @@ impl Search {
             return Verdict::Wait;
         }
         if self.is_rough {
-            // This replaces any step from above. If tasks are hardly slower than at their best, the home is near.
+            // This replaces any step set above. If tasks are hardly slower than at their best, the home is near.
             self.step = ((sample.cost() / self.best_cost).ln() / 2.0).clamp(STEPS.0, STEPS.2);
         }
         (self.home, self.at_home) = (self.limit, sample);
