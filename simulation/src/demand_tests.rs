@@ -1,12 +1,10 @@
-//! The times in `demand.rs`. Its types are private to their folder, so this compiles the file again.
+//! The times in `demand.rs`. Its types are private to their folder, so this compiles the files again.
+#![allow(dead_code, clippy::duplicate_mod)]
 
-#[allow(dead_code)]
-#[expect(clippy::duplicate_mod)]
 #[path = "../../src/sizing/decisions/demand.rs"]
 mod demand;
-mod sample {
-    pub(super) use crate::decisions::Tick;
-}
+#[path = "../../src/sizing/decisions/sample.rs"]
+mod sample;
 
 use demand::Demand;
 use sample::Tick;
