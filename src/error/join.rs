@@ -5,7 +5,7 @@ use std::error::Error;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::submit::{Refusal, SubmitErrorKind};
+use super::submit::{Refusal, SubmitError, SubmitErrorKind};
 use crate::sync::drop_guarded;
 
 /// What a panic carries.
@@ -116,6 +116,17 @@ impl From<Refusal> for JoinError {
             SubmitErrorKind::Spawn => JoinErrorKind::Spawn,
         };
         Self { kind, cause: Some(Cause::Refused(refusal)) }
+    }
+}
+
+impl<F> SubmitError<F> {
+    /// Drops the closure, for a caller that reports a refusal as the task's result.
+    pub(crate) fn into_join_error(self) -> JoinError {
+        match self.into_refusal() {
+            // Those callers wait for room, so only their deadline finds the pool full.
+            full if full.kind() == SubmitErrorKind::Full => JoinErrorKind::Cancelled.into(),
+            refusal => refusal.into(),
+        }
     }
 }
 

@@ -4,7 +4,6 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
-use super::join::{JoinError, JoinErrorKind};
 use crate::sync::drop_guarded;
 
 /// Why a pool refused a task.
@@ -117,15 +116,6 @@ impl<F> SubmitError<F> {
     pub(crate) fn into_refusal(self) -> Refusal {
         drop_guarded(self.task);
         self.refusal
-    }
-
-    /// Drops the closure, for a caller that reports a refusal as the task's result.
-    pub(crate) fn into_join_error(self) -> JoinError {
-        match self.into_refusal() {
-            // Those callers wait for room, so only their deadline finds the pool full.
-            full if full.kind() == SubmitErrorKind::Full => JoinErrorKind::Cancelled.into(),
-            refusal => refusal.into(),
-        }
     }
 }
 

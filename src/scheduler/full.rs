@@ -1,100 +1,15 @@
-//! Step 4 of a submit: what becomes of a task that finds the pool full.
+//! What the policies do with a task that finds the pool full. Step 4 in `submit.rs` chooses among them.
 
 use super::hooks::Hooks;
 use super::state::{Locked, Scheduler};
-use super::submit::{MakeJob, PendingSubmit, Step, WaitMode};
-use crate::error::{JoinErrorKind, Refusal};
-use crate::settings::{FullHandler, OnFull};
-use crate::sync::{Arc, Time, drop_guarded};
+use crate::error::JoinErrorKind;
+use crate::settings::FullHandler;
+use crate::sync::drop_guarded;
 use crate::task::current::{self, Call, Frame};
 use crate::task::{Job, OwnerId};
 use crate::wait::Deferred;
 
-/// How deep `CallerRuns` may nest. A chain of tasks that each submit the next has no other bound.
-const MAX_CALLER_RUNS: usize = 32;
-
-impl PendingSubmit<'_> {
-    pub(super) fn when_full(
-        &self,
-        pool: &mut Locked<'_>,
-        mode: WaitMode,
-        make_job: MakeJob<'_>,
-    ) -> Step {
-        if pool.submit_side.settings.auto_size && pool.lacks_threads() {
-            pool.submit_side.was_full = true;
-        }
-        match mode {
-            WaitMode::NoWait => self.refuse(pool),
-            WaitMode::Until(_) => Step::Wait,
-            WaitMode::Block => self.block(pool, mode, make_job),
-            WaitMode::Policy | WaitMode::NeverBlock => self.follow_policy(pool, mode, make_job),
-        }
-    }
-
-    /// Does what the pool's `OnFull` says.
-    fn follow_policy(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
-        let id = self.scheduler.id();
-        // Outside the pool, nothing would make such a task wait for its turn.
-        let has_lane = self.request.lane.is_some();
-        match &pool.submit_side.settings.on_full {
-            OnFull::Block => self.block(pool, mode, make_job),
-            OnFull::Reject => self.refuse(pool),
-            OnFull::CallerRuns => {
-                let is_too_deep =
-                    current::count(Frame::Call(id, Call::CallerRuns)) >= MAX_CALLER_RUNS;
-                let is_allowed = !matches!(mode, WaitMode::NeverBlock) && !pool.worker_side.paused;
-                if has_lane || is_too_deep || !is_allowed {
-                    return self.block(pool, mode, make_job);
-                }
-                Step::RunOnCaller(Arc::clone(&pool.submit_side.hooks))
-            }
-            OnFull::Discard => {
-                pool.discard(make_job(), JoinErrorKind::Discarded);
-                Step::Done
-            }
-            OnFull::DiscardOldest => {
-                discard_oldest(pool, make_job());
-                Step::Done
-            }
-            OnFull::Custom(_) if current::count(Frame::Call(id, Call::FullHandler)) > 0 => {
-                self.refuse(pool)
-            }
-            OnFull::Custom(_) if has_lane => self.block(pool, mode, make_job),
-            OnFull::Custom(handler) => Step::GiveTo(handler.clone()),
-        }
-    }
-
-    fn refuse(&self, pool: &Locked<'_>) -> Step {
-        Step::Refuse(if pool.is_lane_full(self.request.lane) {
-            Refusal::TooManyForKey
-        } else if pool.queue_limit() < pool.submit_side.settings.capacity() {
-            Refusal::TooLate
-        } else {
-            Refusal::Full
-        })
-    }
-
-    /// Waits for room, unless the pool is waiting for this thread. Then room might never come, so the
-    /// task is queued beyond the capacity.
-    fn block(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
-        if matches!(mode, WaitMode::NeverBlock) {
-            let mut job = make_job();
-            job.options_mut().due = Time::now();
-            pool.enqueue_without_slot(job);
-            return Step::Done;
-        }
-        let id = self.scheduler.id();
-        if !current::is_inside(id) && !self.must_not_wait {
-            return Step::Wait;
-        }
-        pool.submit_side.blocked.record_overtaking();
-        pool.submit_side.blocked.record_overtaking_in(self.request.lane);
-        pool.enqueue(make_job());
-        Step::Done
-    }
-}
-
-fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
+pub(super) fn discard_oldest(pool: &mut Locked<'_>, new: Job) {
     // One key that is over its limit must not push out the tasks of others.
     let full_lane = new.lane().filter(|&lane| pool.is_lane_full(Some(lane)));
     let is_runnable = pool.worker_side.queue.has_free_turn(new.lane());

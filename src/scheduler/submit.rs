@@ -21,7 +21,7 @@ use std::task::{Poll, Waker};
 
 use super::blocked::{SubmitterId, Wants};
 use super::flood::BatchWait;
-use super::full::{give_to_handler, run_on_caller};
+use super::full::{discard_oldest, give_to_handler, run_on_caller};
 use super::hooks::Hooks;
 use super::room::Room;
 use super::state::{Locked, Scheduler, SubmitSide};
@@ -30,11 +30,14 @@ use super::threads::FirstJob;
 use super::workers::{Purpose, WorkerInfo};
 use crate::error::{JoinErrorKind, Refusal};
 use crate::events::event;
-use crate::settings::FullHandler;
+use crate::settings::{FullHandler, OnFull};
 use crate::sync::{Arc, MutexGuard, Parker, Time};
 use crate::task::current::{self, Call, Frame};
 use crate::task::{Job, Lane, Options, Priority, Progress, WaitForRoom};
 use crate::wait::{Waiter, current_parker};
+
+/// How deep `CallerRuns` may nest. A chain of tasks that each submit the next has no other bound.
+const MAX_CALLER_RUNS: usize = 32;
 
 /// Makes the job. It is called once at most, maybe under the locks, so it must run no user code.
 pub(crate) type MakeJob<'a> = &'a mut dyn FnMut() -> Job;
@@ -175,8 +178,8 @@ impl Scheduler {
 
 /// One submit that found no permit. Dropping it gives up its position among the blocked submitters.
 pub(crate) struct PendingSubmit<'a> {
-    pub(super) scheduler: &'a Scheduler,
-    pub(super) request: Request,
+    scheduler: &'a Scheduler,
+    request: Request,
     /// `Some` once it has had to wait.
     id: Option<SubmitterId>,
     /// `Some` once a thread, and not a future, has had to wait.
@@ -187,11 +190,11 @@ pub(crate) struct PendingSubmit<'a> {
     /// `Some` once it has had to wait, if it is on a worker.
     worker_wait: Option<WaitForRoom>,
     /// It has waited, and that may have been a deadlock.
-    pub(super) must_not_wait: bool,
+    must_not_wait: bool,
 }
 
 /// What [`PendingSubmit::choose`] has decided. The submitter acts on it after the unlock.
-pub(super) enum Step {
+enum Step {
     /// The pool has the job. It is queued, or a policy has discarded it.
     Done,
     StartThread(Arc<WorkerInfo>),
@@ -331,6 +334,81 @@ impl<'a> PendingSubmit<'a> {
             }
             step => step,
         }
+    }
+
+    /// Step 4.
+    fn when_full(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
+        if pool.submit_side.settings.auto_size && pool.lacks_threads() {
+            pool.submit_side.was_full = true;
+        }
+        match mode {
+            WaitMode::NoWait => self.refuse(pool),
+            WaitMode::Until(_) => Step::Wait,
+            WaitMode::Block => self.block(pool, mode, make_job),
+            WaitMode::Policy | WaitMode::NeverBlock => self.follow_policy(pool, mode, make_job),
+        }
+    }
+
+    /// Does what the pool's `OnFull` says.
+    fn follow_policy(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
+        let id = self.scheduler.id();
+        // Outside the pool, nothing would make such a task wait for its turn.
+        let has_lane = self.request.lane.is_some();
+        match &pool.submit_side.settings.on_full {
+            OnFull::Block => self.block(pool, mode, make_job),
+            OnFull::Reject => self.refuse(pool),
+            OnFull::CallerRuns => {
+                let is_too_deep =
+                    current::count(Frame::Call(id, Call::CallerRuns)) >= MAX_CALLER_RUNS;
+                let is_allowed = !matches!(mode, WaitMode::NeverBlock) && !pool.worker_side.paused;
+                if has_lane || is_too_deep || !is_allowed {
+                    return self.block(pool, mode, make_job);
+                }
+                Step::RunOnCaller(Arc::clone(&pool.submit_side.hooks))
+            }
+            OnFull::Discard => {
+                pool.discard(make_job(), JoinErrorKind::Discarded);
+                Step::Done
+            }
+            OnFull::DiscardOldest => {
+                discard_oldest(pool, make_job());
+                Step::Done
+            }
+            OnFull::Custom(_) if current::count(Frame::Call(id, Call::FullHandler)) > 0 => {
+                self.refuse(pool)
+            }
+            OnFull::Custom(_) if has_lane => self.block(pool, mode, make_job),
+            OnFull::Custom(handler) => Step::GiveTo(handler.clone()),
+        }
+    }
+
+    fn refuse(&self, pool: &Locked<'_>) -> Step {
+        Step::Refuse(if pool.is_lane_full(self.request.lane) {
+            Refusal::TooManyForKey
+        } else if pool.queue_limit() < pool.submit_side.settings.capacity() {
+            Refusal::TooLate
+        } else {
+            Refusal::Full
+        })
+    }
+
+    /// Waits for room, unless the pool is waiting for this thread. Then room might never come, so the
+    /// task is queued beyond the capacity.
+    fn block(&self, pool: &mut Locked<'_>, mode: WaitMode, make_job: MakeJob<'_>) -> Step {
+        if matches!(mode, WaitMode::NeverBlock) {
+            let mut job = make_job();
+            job.options_mut().due = Time::now();
+            pool.enqueue_without_slot(job);
+            return Step::Done;
+        }
+        let id = self.scheduler.id();
+        if !current::is_inside(id) && !self.must_not_wait {
+            return Step::Wait;
+        }
+        pool.submit_side.blocked.record_overtaking();
+        pool.submit_side.blocked.record_overtaking_in(self.request.lane);
+        pool.enqueue(make_job());
+        Step::Done
     }
 
     /// The answer for a task that none of the steps can apply to.
