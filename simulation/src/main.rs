@@ -7,10 +7,10 @@ mod catalog;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/sizing/decisions/mod.rs"]
 mod decisions;
-#[cfg(test)]
-mod demand_tests;
 mod pool;
 mod resource;
+#[cfg(test)]
+mod rule_tests;
 mod run;
 mod scenario;
 mod score;
