@@ -63,6 +63,7 @@ fn quick_check_that_a_calm_pool_tries_fewer_threads_only_if_tasks_are_over_twice
     assert_eq!(after_rounds(calm(), 16, 0.1), Some(TryingFewer));
 }
 
+/// The trial gets the very ticks of the home, so its gain is exactly zero.
 #[test]
 fn quick_check_that_a_trial_with_no_gain_is_undone() {
     assert_eq!(after_rounds(calm(), 1, 0.125), Some(TrialUndone));

@@ -47,7 +47,7 @@ impl SharedPool {
     /// Ends the pool as dropping it does, but returns within `limit`.
     ///
     /// It refuses new work from outside at once, and waits for the accepted tasks and for those that
-    /// they submit. Periodic tasks, and delayed ones from `submit`, end at once.
+    /// they submit. Periodic tasks, and delayed ones from `submit` or `spawn`, end at once.
     ///
     /// At the limit it signals the tasks that are running, and returns without them. Dropping the
     /// [`Pool`](crate::Pool) does not wait beyond that limit either. So a stuck task cannot keep the

@@ -43,12 +43,12 @@ use crate::timer::Timer;
 /// | [`map`](SharedPool::map) | process many items |
 /// | [`close`](SharedPool::close) | end the pool within a time limit |
 ///
-/// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the
-/// tasks that those submit, and joins the threads. Of the [delayed](TaskBuilder::delay) tasks, it waits only for
-/// those from `execute`. It signals no task, so one that never ends makes it wait for ever.
-/// To set a limit on the wait, call [`close`](SharedPool::close) first. Not to wait at all, call
-/// [`detach`](Self::detach). On one of the pool's own
-/// threads, dropping it returns at once, and the pool ends in the background.
+/// Dropping it refuses new work from outside at once, waits for the accepted tasks and for the tasks that those
+/// submit, and joins the threads. Of the [delayed](TaskBuilder::delay) tasks that are not yet due, it waits
+/// only for those from `execute`. It signals no task, so one that never ends makes it wait for ever. To set a
+/// limit on the wait, call [`close`](SharedPool::close) first. Not to wait at all, call
+/// [`detach`](Self::detach). On one of the pool's own threads, dropping it returns at once, and the pool ends
+/// in the background.
 ///
 /// A pool in a static is never dropped, and `fork` must come before any pool is in use. See
 /// `docs/limits.md`, which also has the limits on Windows.

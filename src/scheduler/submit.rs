@@ -9,7 +9,7 @@
 //! 1. The pool prefers a new thread to a queued task: start a thread with the task.
 //! 2. A thread is free, or the queue has a slot: queue the task.
 //! 3. The pool is below its maximum: start a thread with the task.
-//! 4. The pool is full: wait, refuse, or do what its policy says (`full.rs`). A submitter that the pool itself is
+//! 4. The pool is full: wait, refuse, or do what its policy says. A submitter that the pool itself is
 //!    waiting for, such as one of its workers, must not wait without a time limit. Where it would, its
 //!    task is queued beyond the capacity. So is the task of `spawn`, which must not block.
 //!
