@@ -66,7 +66,7 @@ where
 /// It reads the input on the thread that asks for a result. So while the input itself waits, as a
 /// channel does, finished results wait with it; a [`Group`](crate::Group) suits such input better.
 ///
-/// Each item is a task, which costs about half a microsecond. So map over `chunks` of items that take only a few.
+/// Each item is a task. So if an item takes only a few microseconds, map over `chunks` of them.
 /// Inside a task, its tasks are subtasks, as in a [`Scope`](crate::Scope), and may exceed the queue's capacity.
 ///
 /// ```

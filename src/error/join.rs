@@ -173,7 +173,7 @@ impl fmt::Display for JoinError {
 impl Error for JoinError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match &self.cause {
-            Some(Cause::Refused(Refusal::Spawn(Some(cause)))) => Some(&**cause),
+            Some(Cause::Refused(refusal)) => refusal.source(),
             _ => None,
         }
     }

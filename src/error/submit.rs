@@ -56,6 +56,10 @@ impl Refusal {
             Self::Spawn(_) => SubmitErrorKind::Spawn,
         }
     }
+
+    pub(super) fn source(&self) -> Option<&(dyn Error + 'static)> {
+        if let Self::Spawn(Some(cause)) = self { Some(&**cause) } else { None }
+    }
 }
 
 /// A task that the pool refused. It holds the closure, which has not run.
@@ -153,9 +157,6 @@ impl fmt::Display for Refusal {
 
 impl<F> Error for SubmitError<F> {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        match &self.refusal {
-            Refusal::Spawn(Some(cause)) => Some(&**cause),
-            _ => None,
-        }
+        self.refusal.source()
     }
 }

@@ -56,14 +56,16 @@ impl Locked<'_> {
         let may_start_thread = wants.may_start_thread || self.threads() == 0;
         let room = self.room_at(wants.priority).after(blocked.reserved());
         let room = room.for_task(is_runnable, may_start_thread);
-        let reservation =
-            Reservation { is_runnable, beyond_limits: room.is_full(), overtaken_in_lane: false };
+        let usual = Reservation { is_runnable, beyond_limits: false, overtaken_in_lane: false };
+        if !room.is_full() {
+            return Some(usual);
+        }
         // Subtasks and delayed tasks are queued beyond the limits, so they could keep the pool full
         // for ever. If more of them have come than are still ready, one of them has started before
         // this submitter, which came earlier. Then it is let in too.
         let is_overtaken = blocked.overtaken_by() > queue.counts().ready;
-        let may_enter = !room.is_full() || (is_overtaken && self.may_exceed_limits(is_runnable));
-        may_enter.then_some(reservation)
+        let may_enter = is_overtaken && self.may_exceed_limits(is_runnable);
+        may_enter.then_some(Reservation { beyond_limits: true, ..usual })
     }
 
     /// Whether a submitter that was overtaken may come in. If its lane is busy it still needs a slot,
